@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+# FindHDF5 needs C enabled.
+project(calibscope VERSION 0.1.0 DESCRIPTION "An inspector for quantization calibration" LANGUAGES C CXX)
+
+option(CALIBSCOPE_GUI "Build the window (needs Qt 6 and QCustomPlot)" ON)
+option(CALIBSCOPE_TESTS "Build the tests (needs Qt Test and RapidCheck)" ON)
+option(CALIBSCOPE_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+set(CALIBSCOPE_SANITIZE "" CACHE STRING "Sanitizers to build with, as given to -fsanitize=")
+
+include(cmake/Toolchain.cmake)
+
+add_subdirectory(core)
+add_subdirectory(resources)
+if(CALIBSCOPE_GUI)
+    add_subdirectory(ui)
+endif()
+add_subdirectory(app)
+if(CALIBSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+if(CALIBSCOPE_FUZZ)
+    add_subdirectory(tests/fuzz)
+endif()
