@@ -1,0 +1,179 @@
+#include "core/dump/dump.h"
+
+#include "core/base/text.h"
+#include "core/dump/geometry.h"
+#include "core/dump/grouping.h"
+#include "core/dump/hdf5/file.h"
+#include "core/dump/hdf5/walk.h"
+#include "core/dump/layer_reader.h"
+#include "core/dump/layout_warnings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace calibscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file named like a dump counts even if it is broken: passing over one batch would skew every layer.
+bool belongsToDump(const Path& path)
+{
+    const std::string extension = asciiLower(path.extension().string());
+    return extension == ".h5" || extension == ".hdf5" || extension == ".he5" || isHdf5File(path);
+}
+
+/// The dumps in a folder or, if it has none, in the folders below it.
+std::vector<Path> dumpsIn(const Path& folder)
+{
+    std::vector<Path> files;
+    std::vector<Path> subfolders;
+    std::error_code error;
+    for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator(); it.increment(error)) {
+        std::error_code ignored;
+        if (it->path().filename().string().starts_with('.'))
+            continue;
+        if (!it->is_directory(ignored) && belongsToDump(it->path()))
+            files.push_back(it->path());
+        else if (it->is_directory(ignored) && !it->is_symlink(ignored))
+            subfolders.push_back(it->path());
+    }
+    if (error)
+        throw Error(Cause::Unreadable, fmt::format("{} cannot be read: {}.", folder.string(), error.message()));
+    if (files.empty()) {
+        for (const Path& subfolder : subfolders)
+            std::ranges::copy(dumpsIn(subfolder), std::back_inserter(files));
+    }
+    return files;
+}
+
+std::vector<Path> expandFolders(std::span<const Path> inputs)
+{
+    std::vector<Path> files;
+    for (const Path& input : inputs) {
+        std::error_code ignored;
+        const std::vector<Path> found = fs::is_directory(input, ignored) ? dumpsIn(input) : std::vector{input};
+        if (found.empty())
+            throw Error(Cause::NoLayers, fmt::format("The folder {} has no HDF5 files.", input.string()));
+        files.insert(files.end(), found.begin(), found.end());
+    }
+    std::ranges::sort(files, [](const Path& a, const Path& b) { return naturalLess(a.native(), b.native()); });
+    return files;
+}
+
+Error noLayersError(const Dump& dump)
+{
+    std::vector<std::string> skipped;
+    skipped.reserve(dump.skipped.size());
+    for (const Skipped& item : dump.skipped)
+        skipped.push_back(fmt::format("{} ({})", item.path, explain(item)));
+    const std::string name = dump.inputs.size() == 1 ? dump.inputs[0].path.string() : dump.title();
+    return {Cause::NoLayers,
+            fmt::format("{} has no layers: {}.", name,
+                        skipped.empty() ? "it holds no datasets" : "it holds only " + listOfNames(skipped, 2))};
+}
+
+} // namespace
+
+Box Part::reshape(Box box) const
+{
+    if (slicedAxis) {
+        box.start.erase(box.start.begin() + static_cast<ptrdiff_t>(*slicedAxis));
+        box.extent.erase(box.extent.begin() + static_cast<ptrdiff_t>(*slicedAxis));
+    }
+    if (addsSampleAxis) {
+        box.start.insert(box.start.begin(), 0);
+        box.extent.insert(box.extent.begin(), 1);
+    }
+    return box;
+}
+
+std::string_view skipCode(SkipReason reason)
+{
+    constexpr std::array<std::string_view, 7> codes{"dangling_link", "alias",     "not_numeric",  "empty",
+                                                    "scalar",        "side_data", "never_written"};
+    return codes[static_cast<size_t>(reason)];
+}
+
+std::string explain(const Skipped& skipped)
+{
+    constexpr std::array<const char*, 7> phrases{
+        "a link to nothing",        "another name for data that is already read",
+        "not real numbers",         "empty",
+        "a single value",           "labels, ids or other side data",
+        "created but never written"};
+    return skipped.detail.empty() ? phrases[static_cast<size_t>(skipped.reason)] : skipped.detail;
+}
+
+std::vector<Path> Dump::otherFiles() const
+{
+    std::set<Path> opened;
+    for (const DumpFile& input : inputs)
+        opened.insert(input.path);
+    std::vector<Path> others;
+    for (const DumpFile& file : files) {
+        if (!opened.contains(file.path))
+            others.push_back(file.path);
+    }
+    return others;
+}
+
+bool Dump::changedOnDisk() const
+{
+    return std::ranges::any_of(files, [](const DumpFile& file) { return stampOf(file.path) != file.stamp; });
+}
+
+std::string Dump::title() const
+{
+    const std::string first = validUtf8(inputs.front().path.filename().string());
+    return inputs.size() == 1 ? first : fmt::format("{} and {} more", first, inputs.size() - 1);
+}
+
+uint64_t Dump::sampleCount() const
+{
+    uint64_t count = 0;
+    for (const Layer& layer : layers)
+        count = std::max(count, layer.info.sampleCount());
+    return count;
+}
+
+bool isHdf5File(const Path& path)
+{
+    try {
+        return hdf5::hasHdf5Signature(InputFile(path));
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer)
+{
+    return {failure.cause, validUtf8(fmt::format("{}, layer {}: {}", file.string(), layer, failure.message))};
+}
+
+Dump openDump(std::span<const Path> inputs, const ReadOptions& options, const std::stop_token& stop)
+{
+    if (inputs.empty())
+        throw UsageError("Name at least one dump.");
+    Listing listing = hdf5::listFiles(expandFolders(inputs), options.readAs, stop);
+    Dump dump{.files = listing.files, .options = options};
+    for (const InputTraits& input : listing.inputs)
+        dump.inputs.push_back(listing.files[input.file]);
+
+    Grouping grouping = groupEntries(listing, options);
+    dump.skipped = std::move(grouping.skipped);
+    if (grouping.drafts.empty())
+        throw noLayersError(dump);
+    dump.warnings = layoutWarnings(listing, grouping.drafts, options);
+    if (options.dropTrailingFill) {
+        hdf5::OpenFiles files(dump.files);
+        for (LayerDraft& draft : grouping.drafts)
+            dropTrailingFill(draft.layer, dump, files, stop);
+    }
+    dump.layers = shapeLayers(std::move(grouping.drafts), options);
+    return dump;
+}
+
+} // namespace calibscope

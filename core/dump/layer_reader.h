@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/dump/dump.h"
+#include "core/dump/hdf5/tile_reader.h"
+
+#include <atomic>
+
+namespace calibscope {
+
+/// A layer of a dump as blocks of floats.
+class LayerReader : public BlockSource {
+public:
+    /// `channelAxis` replaces the layer's own, if the layer has such an axis.
+    LayerReader(const Dump& dump, const Layer& layer, hdf5::OpenFiles& files,
+                std::optional<size_t> channelAxis = {});
+
+    const LayerInfo& info() const override { return m_info; }
+    uint64_t pieceCount() const override { return m_firstPiece.back(); }
+    void read(uint64_t piece, const BlockSink& sink) const override;
+
+    /// Once all is read: whether some dataset ends in rows of its fill value, as a preallocated one does.
+    bool sawTrailingFill() const;
+
+private:
+    void readTiles(size_t part, uint64_t piece, const BlockSink& sink) const;
+    void emit(const Part& part, std::span<std::byte> bytes, const Box& box, const BlockSink& sink) const;
+
+    const Dump& m_dump;
+    const Layer& m_layer;
+    hdf5::OpenFiles& m_files;
+    LayerInfo m_info;
+    std::vector<uint64_t> m_firstPiece;                    ///< Of each part, and then the total.
+    mutable std::vector<std::atomic<uint64_t>> m_liveRows; ///< Of each part: the rows up to its last real value.
+};
+
+/// Shortens each of the layer's parts by its final rows of fill values. A read error becomes the layer's failure.
+void dropTrailingFill(Layer& layer, const Dump& dump, hdf5::OpenFiles& files, const std::stop_token& stop);
+
+} // namespace calibscope

@@ -1,0 +1,16 @@
+// Bounds on what a dump may ask of us. docs/dumps.md states them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace calibscope::limits {
+
+constexpr size_t objects = 1'000'000;
+constexpr size_t layers = 200'000;
+constexpr size_t nesting = 256;
+constexpr uint64_t chunkBytes = uint64_t{2} << 30;
+/// Chunks of a partly written dataset, or tiles of a partly mapped virtual one: these are listed one by one.
+constexpr uint64_t listedTiles = 4'000'000;
+
+} // namespace calibscope::limits

@@ -1,0 +1,26 @@
+// From a dataset's path to its layer's name. docs/dumps.md states the rule.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace calibscope {
+
+struct PathReading {
+    std::vector<std::string> layer; ///< The components that remain without the batch components.
+    bool hasBatch = false;
+    bool isOneSample = false; ///< A component names a single input: `image_3`, `cat.jpg`.
+};
+
+/// `batchLevel` is a depth, from 0, whose component is a batch whatever it is called.
+PathReading readPath(std::span<const std::string> path, std::optional<size_t> batchLevel);
+
+/// Labels, token ids and the like.
+bool namesSideData(std::string_view component);
+
+/// Whether bare numbers below this component are surely layers, as in `features/3`.
+bool holdsNumberedLayers(std::string_view component);
+
+} // namespace calibscope

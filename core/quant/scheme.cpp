@@ -1,0 +1,132 @@
+#include "core/quant/scheme.h"
+
+#include "core/base/error.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace calibscope {
+
+NumberType parseNumberType(std::string_view name)
+{
+    std::vector<NumberType> known{{NumberType::E4M3, 8}, {NumberType::E5M2, 8}, keptFloat};
+    for (int bits = 2; bits <= 16; ++bits)
+        known.insert(known.end(), {{NumberType::Signed, bits}, {NumberType::Unsigned, bits}});
+    for (const NumberType type : known) {
+        if (nameOf(type) == name)
+            return type;
+    }
+    throw UsageError(fmt::format(
+        "There is no type '{}'. Use int2 to int16, uint2 to uint16, fp8-e4m3, fp8-e5m2 or float.", name));
+}
+
+std::string nameOf(NumberType type)
+{
+    switch (type.family) {
+    case NumberType::Signed: return fmt::format("int{}", type.bits);
+    case NumberType::Unsigned: return fmt::format("uint{}", type.bits);
+    case NumberType::E4M3: return "fp8-e4m3";
+    case NumberType::E5M2: return "fp8-e5m2";
+    case NumberType::Float: break;
+    }
+    return "float";
+}
+
+std::vector<uint64_t> parseBlock(std::string_view text)
+{
+    std::vector<uint64_t> block;
+    for (const std::string& part : split(asciiLower(text), 'x')) {
+        const auto extent = parseInteger(trimmed(part));
+        if (!extent || *extent < 1)
+            throw UsageError(fmt::format("'{}' is not a block shape. Write it as 32 or 2x4.", text));
+        block.push_back(static_cast<uint64_t>(*extent));
+    }
+    return block;
+}
+
+std::string blockText(std::span<const uint64_t> block)
+{
+    std::string text;
+    for (const uint64_t extent : block)
+        text += fmt::format("{}{}", text.empty() ? "" : "x", extent);
+    return text;
+}
+
+Scheme withType(Scheme scheme, NumberType type)
+{
+    if (type.family != scheme.type.family)
+        scheme.symmetric = type.family != NumberType::Unsigned;
+    scheme.type = type;
+    return scheme;
+}
+
+void validate(const Scheme& scheme)
+{
+    if (!scheme.symmetric && !scheme.type.isInteger() && scheme.type != keptFloat)
+        throw UsageError(fmt::format("{} has no zero point, so it cannot be asymmetric.", nameOf(scheme.type)));
+    if (scheme.granularity.axis && !scheme.granularity.block.empty())
+        throw UsageError("Scales are either per channel or per block, not both.");
+}
+
+std::string describe(const Scheme& scheme)
+{
+    std::string text = nameOf(scheme.type);
+    if (scheme.type == keptFloat)
+        return text;
+    if (scheme.type.isInteger())
+        text += scheme.symmetric ? " symmetric" : " asymmetric";
+    if (scheme.fullRange && scheme.symmetric && scheme.type.family == NumberType::Signed)
+        text += ", full range";
+    if (scheme.powerOfTwo)
+        text += ", power-of-two scale";
+    if (scheme.granularity.axis)
+        text += fmt::format(", per channel on axis {}", *scheme.granularity.axis);
+    if (!scheme.granularity.block.empty())
+        text += ", per block of " + blockText(scheme.granularity.block);
+    return text;
+}
+
+Grid gridOf(const Scheme& scheme)
+{
+    const NumberType type = scheme.type;
+    switch (type.family) {
+    case NumberType::Signed: {
+        const int largest = (1 << (type.bits - 1)) - 1;
+        return {type, scheme.symmetric && !scheme.fullRange ? -largest : -largest - 1, largest};
+    }
+    case NumberType::Unsigned: return {type, 0, (1 << type.bits) - 1};
+    case NumberType::E4M3: return {type, -448, 448};
+    case NumberType::E5M2: return {type, -57344, 57344};
+    case NumberType::Float: break;
+    }
+    return {type, 0, 0};
+}
+
+std::span<const Target> targets()
+{
+    static const std::array<Target, 6> all{{
+        {"onnxruntime", "ONNX Runtime", {.symmetric = false}},
+        {"tensorrt", "TensorRT", {}},
+        {"qualcomm", "Qualcomm", {.type = {NumberType::Unsigned, 8}, .symmetric = false}},
+        {"paddle", "Paddle", {}},
+        {"ppq", "PPQ", {.fullRange = true}},
+        {"burn", "Burn", {}},
+    }};
+    return all;
+}
+
+const Target& findTarget(std::string_view id)
+{
+    std::vector<std::string> ids;
+    for (const Target& target : targets()) {
+        if (target.id == id)
+            return target;
+        ids.emplace_back(target.id);
+    }
+    throw UsageError(fmt::format("There is no target '{}'. Use one of {}.", id, join(ids, ", ")));
+}
+
+} // namespace calibscope

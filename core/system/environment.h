@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+
+namespace calibscope {
+
+bool isTerminal(std::FILE* stream);
+
+/// Call before any thread starts.
+void setEnvironmentVariable(const char* name, const char* value);
+
+/// Holds the samples and the Python package: `share/calibscope` beside the program's `bin`.
+std::filesystem::path resourceFolder();
+
+} // namespace calibscope
