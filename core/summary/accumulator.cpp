@@ -1,0 +1,173 @@
+#include "core/summary/accumulator.h"
+
+#include "core/summary/kernels.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace calibscope {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// Clearing a fresh table takes longer than scanning a small layer, so each thread keeps an empty one.
+thread_local std::vector<uint32_t> spareTable;
+
+} // namespace
+
+Accumulator::Accumulator(const LayerInfo& layer) : m_layer(layer)
+{
+    m_table.swap(spareTable);
+    m_table.resize(size_t{2} * bins::perSign);
+    m_summary.samples = AxisExtents(layer.sampleCount());
+    m_summary.channels = AxisExtents(layer.channelCount());
+}
+
+Accumulator::~Accumulator()
+{
+    if (m_inTable == 0)
+        spareTable.swap(m_table);
+}
+
+void Accumulator::add(const Block& block)
+{
+    if (m_inTable > UINT32_MAX - blockCapacity)
+        drainTable();
+    const kernels::Tally tally = kernels::countValues(block.values, m_table.data());
+    m_inTable += tally.binned;
+
+    Summary& summary = m_summary;
+    const uint64_t finite = block.values.size() - tally.nonFinite;
+    summary.count += finite;
+    summary.zeros += finite - tally.binned;
+    summary.droppedOr |= tally.droppedOr;
+    summary.droppedSum += tally.droppedSum;
+    summary.leastMagnitude = std::min(summary.leastMagnitude, tally.leastMagnitude);
+    if (tally.nonFinite > block.blanked) {
+        const auto infinite = std::ranges::count_if(block.values, [](float value) { return std::isinf(value); });
+        summary.inf += static_cast<uint64_t>(infinite);
+        summary.nan += tally.nonFinite - block.blanked - static_cast<uint64_t>(infinite);
+    }
+    if (finite == 0)
+        return;
+
+    const Range extent = addExtents(block, m_layer.channelAxis, summary.channels);
+    const auto low = static_cast<float>(extent.min);
+    const auto high = static_cast<float>(extent.max);
+    if (const auto axis = m_layer.sampleAxis; axis && block.box.extent[*axis] == 1)
+        summary.samples.add(block.box.start[*axis], low, high);
+    else if (axis)
+        addExtents(block, axis, summary.samples);
+    if (low < 0)
+        addExtremes(block, low, summary.negative.extremes);
+    if (high > 0)
+        addExtremes(block, high, summary.positive.extremes);
+
+    if (block.exact.empty()) {
+        summary.sum += tally.sum;
+        summary.sumOfSquares += tally.sumOfSquares;
+    }
+    addStatistics(block, extent);
+}
+
+Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records)
+{
+    const size_t length = axis ? block.box.extent[*axis] : 1;
+    m_lows.assign(length, infinity);
+    m_highs.assign(length, -infinity);
+    kernels::extentsAlong(block.values, axis ? block.box.stride(*axis) : 1, m_lows, m_highs);
+    for (size_t i = 0; axis && i < length; ++i)
+        records.add(block.box.start[*axis] + i, m_lows[i], m_highs[i]);
+
+    float low = infinity;
+    float high = -infinity;
+    kernels::extentsAlong(m_lows, 1, {&low, 1}, {&high, 1});
+    kernels::extentsAlong(m_highs, 1, {&low, 1}, {&high, 1});
+    // Adding zero turns -0 into 0, which would otherwise depend on which came first.
+    return {low + 0.0, high + 0.0};
+}
+
+void Accumulator::addExtremes(const Block& block, float peak, std::vector<Extreme>& heap) const
+{
+    const auto at = [&](float value, size_t position) {
+        return Extreme{value, m_layer.sampleAxis ? block.box.coordinate(*m_layer.sampleAxis, position) : 0,
+                       m_layer.channelAxis ? block.box.coordinate(*m_layer.channelAxis, position) : 0};
+    };
+    const auto isFull = [&] { return heap.size() == SignedPart::extremesKept; };
+    // Most blocks end here: not even their peak, placed first, would displace anything.
+    const Extreme bestCase = at(peak, 0);
+    for (size_t i = 0; !isFull() || isMoreExtreme(bestCase, heap.front()); ++i) {
+        const float threshold = isFull() ? std::abs(heap.front().value) : std::numeric_limits<float>::denorm_min();
+        i = kernels::findReaching(block.values, i, peak, threshold);
+        if (i == block.values.size())
+            break;
+        const Extreme found = at(block.values[i], i);
+        if (isFull()) {
+            if (!isMoreExtreme(found, heap.front()))
+                continue;
+            std::ranges::pop_heap(heap, isMoreExtreme);
+            heap.pop_back();
+        }
+        heap.push_back(found);
+        std::ranges::push_heap(heap, isMoreExtreme);
+    }
+}
+
+void Accumulator::addStatistics(const Block& block, Range extent)
+{
+    Summary& summary = m_summary;
+    const bool mayHoldMasks = !block.integers && extent.min <= -65504;
+    if (block.exact.empty() && !mayHoldMasks) {
+        summary.min = std::min(summary.min, extent.min);
+        summary.max = std::max(summary.max, extent.max);
+        summary.minUnmasked = std::min(summary.minUnmasked, extent.min);
+        return;
+    }
+    for (size_t i = 0; i < block.values.size(); ++i) {
+        if (!std::isfinite(block.values[i]))
+            continue;
+        const double value = (block.exact.empty() ? block.values[i] : block.exact[i]) + 0.0;
+        summary.min = std::min(summary.min, value);
+        summary.max = std::max(summary.max, value);
+        if (mayHoldMasks && isMask(block.values[i]))
+            ++summary.masked;
+        else
+            summary.minUnmasked = std::min(summary.minUnmasked, value);
+        if (!block.exact.empty()) {
+            summary.sum += value;
+            summary.sumOfSquares += static_cast<long double>(value) * value;
+        }
+    }
+}
+
+void Accumulator::drainTable()
+{
+    const auto drain = [&](double peak, uint32_t offset, SignedPart& into) {
+        if (peak < m_summary.leastMagnitude)
+            return;
+        const uint32_t first = bins::keyOf(m_summary.leastMagnitude);
+        const uint32_t size = bins::keyOf(static_cast<float>(peak)) + 1 - first;
+        thread_local std::vector<uint32_t> keys(bins::perSign + kernels::drainSlack);
+        thread_local std::vector<uint32_t> counts(keys.size());
+        const auto found = static_cast<ptrdiff_t>(
+            kernels::drainTable({&m_table[offset + first], size}, first, keys.data(), counts.data()));
+        SignedPart drained{{keys.begin(), keys.begin() + found}, {counts.begin(), counts.begin() + found}};
+        if (!into.keys.empty())
+            drained.merge({std::move(into.keys), std::move(into.counts)});
+        into.keys = std::move(drained.keys);
+        into.counts = std::move(drained.counts);
+    };
+    drain(-m_summary.range().min, bins::perSign, m_summary.negative);
+    drain(m_summary.range().max, 0, m_summary.positive);
+    m_inTable = 0;
+}
+
+Summary Accumulator::finish()
+{
+    drainTable();
+    std::ranges::sort_heap(m_summary.negative.extremes, isMoreExtreme);
+    std::ranges::sort_heap(m_summary.positive.extremes, isMoreExtreme);
+    return std::move(m_summary);
+}
+
+} // namespace calibscope

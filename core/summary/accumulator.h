@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/dump/block.h"
+#include "core/summary/summary.h"
+
+namespace calibscope {
+
+/// Builds the Summary of the blocks that one thread reads.
+class Accumulator {
+public:
+    explicit Accumulator(const LayerInfo& layer);
+    ~Accumulator();
+    Accumulator(const Accumulator&) = delete;
+    Accumulator& operator=(const Accumulator&) = delete;
+
+    void add(const Block& block);
+    /// Call once, after the last block.
+    Summary finish();
+
+private:
+    /// Returns the extent of the whole block.
+    Range addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records);
+    void addExtremes(const Block& block, float peak, std::vector<Extreme>& heap) const;
+    void addStatistics(const Block& block, Range extent);
+    void drainTable();
+
+    const LayerInfo& m_layer;
+    Summary m_summary;             ///< Until `finish`, its extremes are heaps with the least extreme on top.
+    std::vector<uint32_t> m_table; ///< A counter for every bin. 32 bits keep twice as many in the cache as 64.
+    uint64_t m_inTable = 0;
+    std::vector<float> m_lows;
+    std::vector<float> m_highs;
+};
+
+} // namespace calibscope

@@ -1,0 +1,200 @@
+#include "core/summary/distribution.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace calibscope {
+namespace {
+
+constexpr uint32_t indexedOctaves = 12;
+
+double droppedPart(float value)
+{
+    return std::bit_cast<uint32_t>(value) & bins::droppedMask;
+}
+
+/// The bins without the extremes, and then the extremes as points.
+std::vector<Cell> cellsOf(const SignedPart& part, bool binsAreExact)
+{
+    std::vector<Cell> cells;
+    cells.reserve(part.keys.size() + part.extremes.size());
+    for (size_t i = 0; i < part.keys.size(); ++i) {
+        const uint32_t key = part.keys[i];
+        cells.push_back({bins::lowerEdge(key), bins::lowerEdge(binsAreExact ? key : key + 1),
+                         static_cast<double>(part.counts[i])});
+    }
+    if (binsAreExact || cells.empty())
+        return cells;
+    for (size_t i = 0; i < part.extremes.size(); ++i) {
+        if (--cells.back().count == 0)
+            cells.pop_back();
+    }
+    if (!cells.empty())
+        cells.back().high = std::min(cells.back().high, std::abs(part.extremes.back().value));
+    for (auto it = part.extremes.rbegin(); it != part.extremes.rend(); ++it)
+        cells.push_back({std::abs(it->value), std::abs(it->value), 1});
+    return cells;
+}
+
+/// Whether a bin holds so much more than its neighbours that one repeated value must be the cause.
+bool isSpike(std::span<const Cell> cells, size_t i)
+{
+    const auto towersOver = [&](const Cell& other) {
+        const bool touches = other.high == cells[i].low || other.low == cells[i].high;
+        return !touches || cells[i].count > 8 * other.count;
+    };
+    return cells[i].count >= 16 && (i == 0 || towersOver(cells[i - 1])) &&
+           (i + 1 == cells.size() || towersOver(cells[i + 1]));
+}
+
+/// A clamp piles values on one number, which the extremes give exactly.
+void placeClampedValues(std::vector<Cell>& cells, const SignedPart& part)
+{
+    if (cells.size() <= part.extremes.size())
+        return;
+    const size_t last = cells.size() - part.extremes.size() - 1;
+    const auto repeated = std::span(part.extremes).last(8);
+    const float value = std::abs(repeated.back().value);
+    if (repeated.front().value == repeated.back().value && cells[last].high == value && isSpike(cells, last))
+        cells[last].low = value;
+}
+
+/// Padding and plain backgrounds repeat one value, whose error then outweighs all others and depends on just
+/// where in its bin it lies. The dropped bits of other values average out, so their total gives that away.
+void placeDominantValue(std::array<std::vector<Cell>, 2>& sides, uint64_t droppedSum)
+{
+    auto unexplained = static_cast<double>(droppedSum);
+    double spread = 0;
+    Cell* largest = nullptr;
+    bool largestIsSpike = false;
+    for (std::vector<Cell>& cells : sides) {
+        for (size_t i = 0; i < cells.size(); ++i) {
+            if (cells[i].isPoint()) {
+                unexplained -= cells[i].count * droppedPart(cells[i].low);
+                continue;
+            }
+            spread += cells[i].count;
+            if (!largest || cells[i].count > largest->count) {
+                largest = &cells[i];
+                largestIsSpike = isSpike(cells, i);
+            }
+        }
+    }
+    if (!largestIsSpike || largest->count < spread / 8)
+        return;
+    const double others = spread - largest->count;
+    const double dropped = (unexplained - others * bins::droppedMask / 2) / largest->count;
+    const double noise = 1 + bins::droppedMask * std::sqrt(others) / largest->count;
+    if (dropped < -noise || dropped > bins::droppedMask + noise)
+        return;
+    const auto bits = static_cast<uint32_t>(std::lround(std::clamp<double>(dropped, 0, bins::droppedMask)));
+    const auto value = std::bit_cast<float>(std::bit_cast<uint32_t>(largest->low) | bits);
+    largest->low = largest->high = std::min(value, largest->high);
+}
+
+} // namespace
+
+Tail::Tail(std::vector<Cell> cells) : m_cells(std::move(cells)), m_fromCell(m_cells.size() + 1)
+{
+    if (m_cells.empty())
+        return;
+    for (size_t i = m_cells.size(); i-- > 0;) {
+        const Moments own = evenMoments(m_cells[i].low, m_cells[i].high, m_cells[i].count);
+        const Moments& above = m_fromCell[i + 1];
+        m_fromCell[i] = {own.count + above.count, own.sum + above.sum, own.squares + above.squares};
+    }
+    const uint32_t endKey = bins::keyOf(m_cells.back().high) + 1;
+    m_firstIndexedKey = endKey - std::min(endKey, indexedOctaves * bins::perOctave);
+    m_cellAtKey.assign(endKey - m_firstIndexedKey, static_cast<uint32_t>(m_cells.size() - 1));
+    for (size_t i = m_cells.size(); i-- > 0 && bins::keyOf(m_cells[i].low) >= m_firstIndexedKey;)
+        m_cellAtKey[bins::keyOf(m_cells[i].low) - m_firstIndexedKey] = static_cast<uint32_t>(i);
+    for (size_t key = m_cellAtKey.size() - 1; key-- > 0;)
+        m_cellAtKey[key] = std::min(m_cellAtKey[key], m_cellAtKey[key + 1]);
+}
+
+Tail::Moments Tail::evenMoments(double low, double high, double count)
+{
+    const double middle = (low + high) / 2;
+    return {count, count * middle, count * (middle * middle + (high - low) * (high - low) * (1.0 / 12))};
+}
+
+Tail::Moments Tail::momentsAbove(double threshold) const
+{
+    if (threshold >= peak())
+        return {};
+    if (threshold <= 0)
+        return m_fromCell.front();
+    // One bin early, in case the conversion to float rounded up into the next.
+    const uint32_t key = bins::keyOf(static_cast<float>(threshold));
+    const auto isBelow = [&](const Cell& cell) { return cell.high <= threshold; };
+    size_t i = key > m_firstIndexedKey
+                   ? m_cellAtKey[key - 1 - m_firstIndexedKey]
+                   : static_cast<size_t>(std::ranges::partition_point(m_cells, isBelow) - m_cells.begin());
+    while (isBelow(m_cells[i]))
+        ++i;
+    const Cell& cell = m_cells[i];
+    if (cell.low >= threshold)
+        return m_fromCell[i];
+    const Moments part = evenMoments(threshold, cell.high, cell.count * (cell.high - threshold) / cell.width());
+    const Moments& above = m_fromCell[i + 1];
+    return {part.count + above.count, part.sum + above.sum, part.squares + above.squares};
+}
+
+double Tail::excessAbove(double threshold) const
+{
+    const Moments above = momentsAbove(threshold);
+    return above.sum - threshold * above.count;
+}
+
+double Tail::squaredDistanceAbove(double threshold, double centre) const
+{
+    const Moments above = momentsAbove(threshold);
+    return std::max(0.0, above.squares - centre * (2 * above.sum - centre * above.count));
+}
+
+Distribution::Distribution(const Summary& summary) : zeros(static_cast<double>(summary.zeros))
+{
+    const bool binsAreExact = summary.droppedOr == 0;
+    std::array sides{cellsOf(summary.negative, binsAreExact), cellsOf(summary.positive, binsAreExact)};
+    if (!binsAreExact) {
+        placeClampedValues(sides[0], summary.negative);
+        placeClampedValues(sides[1], summary.positive);
+        placeDominantValue(sides, summary.droppedSum);
+    }
+    negative = Tail(std::move(sides[0]));
+    positive = Tail(std::move(sides[1]));
+}
+
+double Distribution::nonZeroCountIn(double low, double high) const
+{
+    const auto countFrom = [&](double value) {
+        return value > 0 ? positive.countAbove(std::nextafter(value, 0.0))
+                         : positive.count() + negative.count() - negative.countAbove(-value);
+    };
+    return countFrom(low) - countFrom(high);
+}
+
+double magnitudeAtRank(std::span<const Tail* const> tails, double rank)
+{
+    // Bisects the float32 bit patterns, so that a value that the Summary knows exactly comes out exactly.
+    const auto atWholeRank = [&](double whole) -> double {
+        uint32_t low = 0;
+        auto high = std::bit_cast<uint32_t>(std::numeric_limits<float>::max());
+        while (low < high) {
+            const uint32_t middle = low + (high - low) / 2;
+            double above = 0;
+            for (const Tail* tail : tails)
+                above += tail->countAbove(std::bit_cast<float>(middle));
+            if (above <= whole + 0.5)
+                high = middle;
+            else
+                low = middle + 1;
+        }
+        return std::bit_cast<float>(low);
+    };
+    const double whole = std::floor(rank);
+    return std::lerp(atWholeRank(whole), atWholeRank(whole + 1), rank - whole);
+}
+
+} // namespace calibscope

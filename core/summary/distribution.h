@@ -1,0 +1,70 @@
+// A Summary's counts as a distribution that answers questions in constant time. It takes several times the
+// Summary's memory, so it is built when needed and then dropped.
+#pragma once
+
+#include "core/summary/summary.h"
+
+#include <span>
+
+namespace calibscope {
+
+/// Values taken to lie evenly between two magnitudes, or all on one.
+struct Cell {
+    float low = 0;
+    float high = 0;
+    double count = 0;
+
+    bool isPoint() const { return low == high; }
+    double width() const { return static_cast<double>(high) - low; }
+    double middle() const { return (static_cast<double>(low) + high) / 2; }
+};
+
+/// The magnitudes of the values of one sign.
+class Tail {
+public:
+    Tail() = default;
+    explicit Tail(std::vector<Cell> cells);
+
+    /// Ascending, and not overlapping.
+    std::span<const Cell> cells() const { return m_cells; }
+    double count() const { return m_fromCell.front().count; }
+    double peak() const { return m_cells.empty() ? 0 : m_cells.back().high; }
+
+    /// Over the magnitudes x above `threshold`: the sums of 1, of (x - threshold), and of (x - centre)².
+    double countAbove(double threshold) const { return momentsAbove(threshold).count; }
+    double excessAbove(double threshold) const;
+    double squaredDistanceAbove(double threshold, double centre) const;
+
+private:
+    struct Moments {
+        double count = 0;
+        double sum = 0;
+        double squares = 0;
+    };
+
+    static Moments evenMoments(double low, double high, double count);
+    Moments momentsAbove(double threshold) const;
+
+    std::vector<Cell> m_cells;
+    std::vector<Moments> m_fromCell{1}; ///< Of each cell and all above it.
+    uint32_t m_firstIndexedKey = 0;
+    std::vector<uint32_t> m_cellAtKey; ///< The first cell in or above each bin of the top octaves.
+};
+
+struct Distribution {
+    explicit Distribution(const Summary& summary);
+
+    Tail negative;
+    Tail positive;
+    double zeros = 0;
+
+    double count() const { return negative.count() + positive.count() + zeros; }
+    /// How many values lie in [low, high). Zeros are left out.
+    double nonZeroCountIn(double low, double high) const;
+};
+
+/// The magnitude with `rank` values above it in the tails together, or 0 if they hold too few. A fractional rank
+/// interpolates between two values, as NumPy's percentile does.
+double magnitudeAtRank(std::span<const Tail* const> tails, double rank);
+
+} // namespace calibscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/dump/block.h"
+
+#include <set>
+
+namespace calibscope {
+
+/// The part of a layer that a scan looks at. A layer without samples or channels stays whole.
+struct Selection {
+    std::set<uint64_t> excludedSamples;
+    std::optional<uint64_t> channel;
+    bool ignoreMasks = false;
+
+    bool operator==(const Selection&) const = default;
+};
+
+/// Turns the values that a selection leaves out into NaN, which every kernel passes over anyway.
+class SelectionFilter {
+public:
+    SelectionFilter(const LayerInfo& layer, const Selection& selection) : m_layer(layer), m_selection(selection) {}
+
+    /// Passes on the block or a blanked copy, unless nothing of it is left.
+    void apply(const Block& block, const BlockSink& sink);
+
+private:
+    const LayerInfo& m_layer;
+    const Selection& m_selection;
+    std::vector<uint8_t> m_leftOut;
+    std::vector<float> m_values;
+};
+
+} // namespace calibscope

@@ -1,0 +1,112 @@
+#include "core/summary/summary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace calibscope {
+namespace {
+
+void mergeExtents(AxisExtents& into, const AxisExtents& other)
+{
+    if (into.length != other.length)
+        into = {};
+    for (size_t i = 0; i < into.size(); ++i) {
+        into.min[i] = std::min(into.min[i], other.min[i]);
+        into.max[i] = std::max(into.max[i], other.max[i]);
+    }
+}
+
+} // namespace
+
+bool isMoreExtreme(const Extreme& a, const Extreme& b)
+{
+    return std::tuple(-std::abs(a.value), a.sample, a.channel) <
+           std::tuple(-std::abs(b.value), b.sample, b.channel);
+}
+
+void SignedPart::merge(const SignedPart& other)
+{
+    SignedPart merged;
+    merged.keys.reserve(std::max(keys.size(), other.keys.size()));
+    std::ranges::set_union(keys, other.keys, std::back_inserter(merged.keys));
+    merged.counts.resize(merged.keys.size());
+    for (const SignedPart* part : {static_cast<const SignedPart*>(this), &other}) {
+        for (size_t from = 0, to = 0; from < part->keys.size(); ++to) {
+            if (merged.keys[to] == part->keys[from])
+                merged.counts[to] += part->counts[from++];
+        }
+    }
+    std::ranges::merge(extremes, other.extremes, std::back_inserter(merged.extremes), isMoreExtreme);
+    merged.extremes.resize(std::min(merged.extremes.size(), extremesKept));
+    *this = std::move(merged);
+}
+
+AxisExtents::AxisExtents(uint64_t axisLength) : length(axisLength)
+{
+    if (length == 0)
+        return;
+    while ((length - 1) >> runShift >= mostRecords)
+        ++runShift;
+    min.assign(((length - 1) >> runShift) + 1, std::numeric_limits<float>::infinity());
+    max.assign(min.size(), -std::numeric_limits<float>::infinity());
+}
+
+void AxisExtents::add(uint64_t index, float low, float high)
+{
+    const uint64_t record = index >> runShift;
+    min[record] = std::min(min[record], low);
+    max[record] = std::max(max[record], high);
+}
+
+Range Statistics::range() const
+{
+    const auto narrowed = [](double value) -> double {
+        constexpr double largest = std::numeric_limits<float>::max();
+        return static_cast<float>(std::clamp(value, -largest, largest));
+    };
+    return count == 0 ? Range{} : Range{narrowed(min), narrowed(max)};
+}
+
+double Statistics::mean() const
+{
+    return min == max ? min : static_cast<double>(sum / static_cast<long double>(count));
+}
+
+double Statistics::standardDeviation() const
+{
+    if (min == max)
+        return 0;
+    const auto n = static_cast<long double>(count);
+    return static_cast<double>(std::sqrt(std::max(sumOfSquares / n - (sum / n) * (sum / n), 0.0L)));
+}
+
+size_t Summary::memoryUse() const
+{
+    return sizeof(Summary) + 12 * (negative.keys.size() + positive.keys.size()) +
+           sizeof(Extreme) * (negative.extremes.size() + positive.extremes.size()) +
+           8 * (samples.size() + channels.size());
+}
+
+void Summary::merge(const Summary& other)
+{
+    count += other.count;
+    zeros += other.zeros;
+    nan += other.nan;
+    inf += other.inf;
+    masked += other.masked;
+    min = std::min(min, other.min);
+    max = std::max(max, other.max);
+    minUnmasked = std::min(minUnmasked, other.minUnmasked);
+    leastMagnitude = std::min(leastMagnitude, other.leastMagnitude);
+    sum += other.sum;
+    sumOfSquares += other.sumOfSquares;
+    negative.merge(other.negative);
+    positive.merge(other.positive);
+    droppedOr |= other.droppedOr;
+    droppedSum += other.droppedSum;
+    mergeExtents(samples, other.samples);
+    mergeExtents(channels, other.channels);
+}
+
+} // namespace calibscope
