@@ -1,0 +1,182 @@
+#include "core/methods/calibrate.h"
+
+#include "core/base/numbers.h"
+#include "core/methods/own.h"
+#include "core/summary/exact_metrics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+namespace calibscope {
+namespace {
+
+constexpr double heavyClipping = 0.01;
+
+std::span<const Quantizer> quantizersOf(const Proposal& proposal)
+{
+    return proposal.groups ? std::span(proposal.groups->quantizers) : std::span(&proposal.quantizer, 1);
+}
+
+Granularity granularityOf(const Proposal& proposal)
+{
+    return proposal.groups ? proposal.groups->granularity : Granularity{};
+}
+
+void addRequest(const Method& method, const MethodInput& input, SurveyRequest& request)
+{
+    if (input.summary.count == 0)
+        refuse("The layer has no finite value");
+    if (!input.scheme.granularity.perTensor() && !method.isCustom) {
+        if (!method.fromRange)
+            refuse("Only min-max methods give a scale for each channel or block");
+        if (input.layer.hasGaps && !input.scheme.granularity.block.empty())
+            refuse("Blocks need a tensor without gaps");
+        request.groups = ScaleGroups(input.scheme.granularity, input.layer.shape);
+    }
+    if (method.request)
+        method.request(input, request);
+}
+
+Proposal proposePerGroup(const Method& method, const MethodInput& input)
+{
+    GroupScales groups{input.scheme.granularity};
+    std::map<std::string, size_t> groupsByNote;
+    for (const Range range : input.survey.groupRanges) {
+        const Proposal proposal = method.fromRange(range, input.scheme, input.options);
+        groups.ranges.push_back(proposal.range);
+        groups.quantizers.push_back(proposal.quantizer);
+        for (const std::string& note : proposal.notes)
+            ++groupsByNote[note];
+    }
+    const size_t count = groups.ranges.size();
+    Proposal proposal = proposalFromGroups(std::move(groups));
+    for (const auto& [note, affected] : groupsByNote)
+        proposal.notes.push_back(
+            affected == count ? note : fmt::format("For {} of {} scales: {}", affected, count, note));
+    return proposal;
+}
+
+Proposal propose(const Method& method, const MethodInput& input)
+{
+    if (!method.fromRange)
+        return method.choose(input);
+    if (!input.scheme.granularity.perTensor())
+        return proposePerGroup(method, input);
+    return method.fromRange(input.summary.range(), input.scheme, input.options);
+}
+
+void checkQuantizers(Candidate& candidate)
+{
+    for (const Quantizer& quantizer : quantizersOf(candidate)) {
+        const Grid& grid = quantizer.grid;
+        if (!(quantizer.scale > 0) || !std::isfinite(quantizer.scale))
+            refuse(fmt::format("Its scale comes out as {}", quantizer.scale));
+        if (quantizer.zeroPoint < grid.qmin || quantizer.zeroPoint > grid.qmax) {
+            candidate.obstacle =
+                fmt::format("Its zero point {} is off the grid {}..{}", quantizer.zeroPoint, grid.qmin, grid.qmax);
+        }
+    }
+}
+
+void noteCircumstances(Candidate& candidate, const Method& method, const Summary& summary)
+{
+    if (candidate.metrics.clipped >= heavyClipping)
+        candidate.notes.push_back(fmt::format("Clips {} of the values.", formatShare(candidate.metrics.clipped)));
+    if (summary.nan + summary.inf > 0 && !method.source.empty() && !method.isCustom)
+        candidate.notes.push_back(
+            fmt::format("NaN and infinity are left out here; {} may fail on them.", method.source));
+    if (summary.max > FLT_MAX || summary.min < -FLT_MAX)
+        candidate.notes.emplace_back("Values beyond float32's range count as its largest.");
+}
+
+template <typename Step>
+void attempt(Candidate& candidate, Step step)
+{
+    try {
+        if (candidate.hasNumbers())
+            step();
+    } catch (const Error& error) {
+        candidate.error = error.what();
+    }
+}
+
+} // namespace
+
+std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const Distribution& distribution,
+                                 const Scheme& scheme, std::span<const BoundMethod> methods)
+{
+    Survey survey;
+    const auto inputFor = [&](const BoundMethod& bound) {
+        return MethodInput{scan.source.info(), summary, distribution, scheme, bound.options, survey, scan.stop};
+    };
+    std::vector<Candidate> candidates(methods.size());
+    SurveyRequest request;
+    for (size_t i = 0; i < methods.size(); ++i) {
+        candidates[i].label = methods[i].label;
+        attempt(candidates[i], [&] { addRequest(*methods[i].method, inputFor(methods[i]), request); });
+    }
+    survey = runSurvey(scan, summary, request);
+
+    // The Summary pools all groups, so the error of per-group scales takes a pass of its own.
+    std::vector<Candidate*> unmeasured;
+    for (size_t i = 0; i < methods.size(); ++i) {
+        if (scan.stop.stop_requested())
+            throw Cancelled{};
+        Candidate& candidate = candidates[i];
+        attempt(candidate, [&] {
+            static_cast<Proposal&>(candidate) = propose(*methods[i].method, inputFor(methods[i]));
+            checkQuantizers(candidate);
+            if (candidate.groups)
+                unmeasured.push_back(&candidate);
+            else
+                candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
+        });
+    }
+    measureCandidates(scan, unmeasured);
+    for (size_t i = 0; i < methods.size(); ++i)
+        noteCircumstances(candidates[i], *methods[i].method, summary);
+    return candidates;
+}
+
+Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme, Range range)
+{
+    Candidate candidate{proposeRange(range, scheme), std::string(manualLabel)};
+    candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
+    return candidate;
+}
+
+void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates)
+{
+    const auto isPending = [](const Candidate* candidate) {
+        return candidate->hasNumbers() && !candidate->metrics.exact;
+    };
+    for (const Candidate* first : candidates) {
+        if (!isPending(first))
+            continue;
+        const Granularity granularity = granularityOf(*first);
+        std::vector<Candidate*> alike;
+        std::vector<std::vector<Quantizer>> sets;
+        for (Candidate* candidate : candidates) {
+            if (isPending(candidate) && granularityOf(*candidate) == granularity) {
+                alike.push_back(candidate);
+                sets.emplace_back(quantizersOf(*candidate).begin(), quantizersOf(*candidate).end());
+            }
+        }
+        const auto metrics = measureExactly(scan, ScaleGroups(granularity, scan.source.info().shape), sets);
+        for (size_t i = 0; i < alike.size(); ++i)
+            alike[i]->metrics = metrics[i];
+    }
+}
+
+Metrics measureGroupScales(const Scan& scan, const GroupScales& scales)
+{
+    const ScaleGroups groups(scales.granularity, scan.source.info().shape);
+    if (groups.count() != scales.quantizers.size())
+        refuse(fmt::format("Its shape needs {} scales, not {}", groups.count(), scales.quantizers.size()));
+    return measureExactly(scan, groups, {&scales.quantizers, 1})[0];
+}
+
+} // namespace calibscope

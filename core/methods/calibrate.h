@@ -1,0 +1,34 @@
+// Runs methods on one layer and measures what each proposes.
+#pragma once
+
+#include "core/methods/registry.h"
+#include "core/summary/metrics.h"
+
+namespace calibscope {
+
+struct Candidate : Proposal {
+    std::string label;
+    Metrics metrics;
+    std::optional<Metrics> heldOut; ///< The same scales on the layer of the same name in a second dump.
+    std::string error;              ///< If set, the method could not serve, and there are no numbers.
+    std::string obstacle;           ///< If set, the numbers are the toolkit's, but no runtime could use them.
+
+    bool hasNumbers() const { return error.empty(); }
+    bool isExportable() const { return error.empty() && obstacle.empty(); }
+};
+
+/// One candidate for each method, in their order. Reads the layer again only if a method needs it, once for all.
+/// Throws Error if that reading fails.
+std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const Distribution& distribution,
+                                 const Scheme& scheme, std::span<const BoundMethod> methods);
+
+/// A range that the user set, with one scale for the whole tensor.
+Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme, Range range);
+
+/// Replaces estimated metrics with those of quantizing the real values.
+void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates);
+
+/// Measures per-group scales on another layer. Throws Error if its shape does not fit them.
+Metrics measureGroupScales(const Scan& scan, const GroupScales& scales);
+
+} // namespace calibscope

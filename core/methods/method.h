@@ -1,0 +1,75 @@
+// A calibration method: from what is known of a layer to a clipping range and its scale.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/methods/options.h"
+#include "core/summary/distribution.h"
+#include "core/summary/survey.h"
+
+namespace calibscope {
+
+/// The layer has at least one finite value.
+struct MethodInput {
+    const LayerInfo& layer;
+    const Summary& summary;
+    const Distribution& distribution;
+    const Scheme& scheme;
+    const Options& options;
+    const Survey& survey; ///< Empty while the method is asked for its request.
+    std::stop_token stop;
+};
+
+/// What a KL search minimised, at each threshold that it tried.
+struct Divergences {
+    std::vector<double> thresholds;
+    std::vector<double> values;
+
+    void add(double threshold, double value)
+    {
+        thresholds.push_back(threshold);
+        values.push_back(value);
+    }
+};
+
+/// One scale for each channel or block.
+struct GroupScales {
+    Granularity granularity;
+    std::vector<Range> ranges;
+    std::vector<Quantizer> quantizers;
+};
+
+struct Proposal {
+    Range range;         ///< With `groups`: the span of all their ranges.
+    Quantizer quantizer; ///< With `groups`: that of the widest range.
+    std::vector<std::string> notes;
+    std::shared_ptr<const GroupScales> groups;
+    Divergences divergences;
+    std::optional<int> index; ///< The bin that a toolkit's search ended on, for comparing with the toolkit.
+    std::optional<int> indexLow;
+};
+
+/// Sums up per-group scales, of which there is at least one.
+Proposal proposalFromGroups(GroupScales groups);
+
+struct Method {
+    std::string id;
+    std::string source; ///< The toolkit or plugin file that it comes from; empty for our own.
+    std::string description;
+    std::vector<OptionSpec> options;
+
+    /// Optional. Adds what `choose` needs of the second pass.
+    std::function<void(const MethodInput&, SurveyRequest&)> request;
+    std::function<Proposal(const MethodInput&)> choose;
+    /// In place of `choose`, for a min-max method. These can serve per channel and per block too.
+    std::function<Proposal(Range, const Scheme&, const Options&)> fromRange;
+    /// A custom method looks after granularity itself.
+    bool isCustom = false;
+};
+
+/// For a method that cannot serve this scheme or this data. The reason takes the place of its numbers.
+[[noreturn]] inline void refuse(const std::string& reason)
+{
+    throw Error(Cause::NoScale, reason);
+}
+
+} // namespace calibscope

@@ -1,0 +1,92 @@
+#include "core/methods/registry.h"
+
+#include "core/methods/own.h"
+#include "core/methods/toolkits/toolkits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace calibscope {
+namespace {
+
+constexpr std::array builtIn{
+    minmaxMethod,
+    klMethod,
+    percentileMethod,
+    mseMethod,
+    toolkits::minmaxOnnxRuntime,
+    toolkits::klOnnxRuntime,
+    toolkits::percentileOnnxRuntime,
+    toolkits::klNvidia,
+    toolkits::percentileNvidia,
+    toolkits::mseNvidia,
+    toolkits::minmaxPyTorch,
+    toolkits::msePyTorch,
+    toolkits::klPaddle,
+    toolkits::minmaxPpq,
+    toolkits::klPpq,
+    toolkits::percentilePpq,
+    toolkits::msePpq,
+    toolkits::minmaxBurn,
+};
+
+const std::string& idOf(const std::shared_ptr<const Method>& method)
+{
+    return method->id;
+}
+
+} // namespace
+
+MethodRegistry::MethodRegistry()
+{
+    for (const auto make : builtIn)
+        m_methods.push_back(std::make_shared<Method>(make()));
+}
+
+const Method* MethodRegistry::find(std::string_view id) const
+{
+    const auto found = std::ranges::find(m_methods, id, idOf);
+    return found != m_methods.end() ? found->get() : nullptr;
+}
+
+void MethodRegistry::add(Method method)
+{
+    if (const Method* existing = find(method.id); method.id == manualLabel || (existing && !existing->isCustom))
+        throw UsageError(fmt::format("{} defines '{}', which is a built-in name.", method.source, method.id));
+    std::erase_if(m_methods, [&](const auto& other) { return other->id == method.id; });
+    m_methods.push_back(std::make_shared<Method>(std::move(method)));
+}
+
+BoundMethod MethodRegistry::bind(std::string_view label) const
+{
+    const std::string_view id = methodId(label);
+    const auto found = std::ranges::find(m_methods, id, idOf);
+    if (found == m_methods.end())
+        throw UsageError(fmt::format("There is no method '{}'. `calibscope-cli methods` lists them.", id));
+    return {std::string(label), *found,
+            Options(id, (*found)->options, label.substr(std::min(id.size() + 1, label.size())))};
+}
+
+std::string_view methodId(std::string_view label)
+{
+    return label.substr(0, label.find(':'));
+}
+
+std::vector<std::string> ownMethodIds()
+{
+    std::vector<std::string> ids;
+    for (const MethodRegistry registry; const auto& method : registry.all()) {
+        if (method->source.empty())
+            ids.push_back(method->id);
+    }
+    return ids;
+}
+
+std::string defaultMethodFor(const Scheme& scheme)
+{
+    return scheme.granularity.perTensor() ? "mse" : "minmax";
+}
+
+} // namespace calibscope
