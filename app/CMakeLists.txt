@@ -1,0 +1,8 @@
+find_package(CLI11 REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_definitions(CALIBSCOPE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(calibscope-cli ${cli_sources})
+target_link_libraries(calibscope-cli PRIVATE core_formats CLI11::CLI11)

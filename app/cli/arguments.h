@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace calibscope::cli {
+
+/// The command line as typed. What is unset leaves a project's own choice, or the default, in force.
+struct Arguments {
+    std::vector<std::string> inputs;
+    std::vector<std::string> layers;
+    std::vector<int64_t> excludedSamples;
+    unsigned threads = 0;
+    bool ignoreMasks = false;
+
+    std::optional<int> batchLevel;
+    std::optional<int> layerAxis;
+    std::optional<int> channelAxis;
+    std::optional<std::string> readAs;
+    bool dropTrailingFill = false;
+
+    std::optional<std::string> target;
+    std::optional<std::string> type;
+    bool symmetric = false;
+    bool asymmetric = false;
+    bool fullRange = false;
+    bool powerOfTwo = false;
+    std::optional<int> axis;
+    std::optional<std::string> block;
+    std::vector<std::string> overrides;
+    std::vector<std::string> groups;
+
+    std::optional<std::string> method;
+    std::vector<std::string> compared;
+    std::vector<std::string> plugins;
+    std::optional<double> pluginTimeout;
+    std::vector<std::string> heldOut;
+    bool exact = false;
+
+    bool json = false;
+    std::string format = "json";
+    std::string output;
+};
+
+enum ExitStatus : int { Done = 0, NothingUsable = 1, WrongUsage = 2, SomeLayersFailed = 3 };
+
+ExitStatus inspectCommand(const Arguments& arguments);
+ExitStatus compareCommand(const Arguments& arguments);
+ExitStatus calibrateCommand(const Arguments& arguments);
+ExitStatus diagnoseCommand(const Arguments& arguments);
+ExitStatus reportCommand(const Arguments& arguments);
+ExitStatus methodsCommand(const Arguments& arguments);
+
+} // namespace calibscope::cli

@@ -1,0 +1,180 @@
+// The commands and their flags. This is the only file that includes CLI11.
+#include "app/cli/arguments.h"
+#include "app/cli/output.h"
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+
+#include <CLI/CLI.hpp>
+
+namespace calibscope::cli {
+namespace {
+
+/// Takes one value each time it is given, so that it does not swallow the inputs after it.
+template <typename Value>
+CLI::Option* addRepeatable(CLI::App& app, const std::string& name, std::vector<Value>& values,
+                           const std::string& help)
+{
+    return app.add_option(name, values, help)->allow_extra_args(false);
+}
+
+template <typename Items>
+std::string idsOf(const Items& items)
+{
+    std::vector<std::string> ids;
+    for (const auto& item : items)
+        ids.emplace_back(item.id);
+    return join(ids, ", ");
+}
+
+void addReading(CLI::App& app, Arguments& to)
+{
+    app.add_option("INPUT", to.inputs, "Dump files, a folder of them, or one project file")
+        ->required()
+        ->type_name("");
+    app.option_defaults()->group("Reading");
+    addRepeatable(app, "--layer", to.layers, "Only the layers that match; repeatable")->type_name("GLOB");
+    addRepeatable(app, "--exclude-sample", to.excludedSamples, "Leave out a sample, counted from 0; repeatable")
+        ->type_name("N");
+    app.add_flag("--ignore-masks", to.ignoreMasks, "Leave out attention masks (-65504, or -1e9 and below)");
+    app.add_option("--batch-level", to.batchLevel, "The path component at this depth, from 0, is a batch")
+        ->check(CLI::Range(0, 255).description(""))
+        ->type_name("N");
+    app.add_option("--layer-axis", to.layerAxis, "Each index of this axis is a layer")->type_name("N");
+    app.add_option("--channel-axis", to.channelAxis, "Channels lie along this axis")->type_name("N");
+    app.add_option("--read-as", to.readAs, "What integers or opaque bytes of that size hold, such as bfloat16")
+        ->type_name("TYPE");
+    app.add_flag("--drop-trailing-fill", to.dropTrailingFill,
+                 "Leave out final rows that hold only the fill value");
+    app.add_option("--threads", to.threads, "By default, one for each core")
+        ->check(CLI::Range(1, 1024).description(""))
+        ->type_name("N");
+}
+
+void addPlugins(CLI::App& app, Arguments& to)
+{
+    app.option_defaults()->group("Custom methods");
+    addRepeatable(app, "--plugin", to.plugins, "Run a Python file that defines methods; repeatable")
+        ->type_name("FILE.py");
+    app.add_option("--plugin-timeout", to.pluginTimeout, "How long one may take on a layer; 20 by default")
+        ->check(CLI::Range(0.01, 1e6).description(""))
+        ->type_name("SECONDS");
+}
+
+void addCalibration(CLI::App& app, Arguments& to)
+{
+    addRepeatable(app, "--held-out", to.heldOut, "Also measure the scales on this second dump; repeatable")
+        ->type_name("INPUT");
+    addReading(app, to);
+    app.option_defaults()->group("Scheme");
+    app.add_option("--target", to.target, "Start from a toolkit's usual scheme: " + idsOf(targets()))
+        ->type_name("NAME");
+    app.add_option("--type", to.type, "int2..int16, uint2..uint16, fp8-e4m3 or fp8-e5m2; int8 by default")
+        ->type_name("T");
+    auto* symmetric =
+        app.add_flag("--symmetric", to.symmetric, "Zero point 0; the default unless the type is unsigned");
+    app.add_flag("--asymmetric", to.asymmetric, "A zero point anywhere on the grid")->excludes(symmetric);
+    app.add_flag("--full-range", to.fullRange, "A symmetric signed grid is -128..127, not -127..127");
+    app.add_flag("--power-of-two", to.powerOfTwo, "The scale is a power of two");
+    auto* axis =
+        app.add_option("--axis", to.axis, "A scale for each index of this axis; min-max only")->type_name("N");
+    app.add_option("--block", to.block, "A scale for each block of this shape; min-max only")
+        ->type_name("AxB")
+        ->excludes(axis);
+    addRepeatable(app, "--override", to.overrides, "Another type, or float, for the layers that match; repeatable")
+        ->type_name("GLOB=T");
+    addRepeatable(app, "--group", to.groups, "The layers that match share one scale; repeatable")
+        ->type_name("GLOB");
+    addPlugins(app, to);
+}
+
+void addMethod(CLI::App& app, Arguments& to)
+{
+    app.add_option("--method", to.method, "ID[:KEY=VALUE,...], as `methods` lists them; mse by default")
+        ->type_name("M");
+}
+
+void addJson(CLI::App& app, Arguments& to)
+{
+    app.add_flag("--json", to.json, "Print JSON instead of a table");
+}
+
+void addOutput(CLI::App& app, Arguments& to)
+{
+    app.add_option("-o,--output", to.output, "Write here, atomically, instead of to standard output")
+        ->type_name("FILE");
+}
+
+int run(int argc, char** argv)
+{
+    CLI::App app("Calibrates quantization scales from a network's activation dumps.", "calibscope-cli");
+    app.set_version_flag("--version", "calibscope " CALIBSCOPE_VERSION);
+    app.footer("Exit status: 0 done; 1 nothing usable, or the output could not be written; 2 wrong usage;\n"
+               "3 done, but some layers failed.");
+    app.require_subcommand(0, 1);
+    Arguments arguments;
+    ExitStatus (*command)(const Arguments&) = nullptr;
+    const auto add = [&](const char* name, const char* help, decltype(command) handler) -> CLI::App& {
+        return *app.add_subcommand(name, help)->callback([&command, handler] { command = handler; });
+    };
+
+    CLI::App& inspect = add("inspect", "List the layers, their statistics, and what was skipped", inspectCommand);
+    addJson(inspect, arguments);
+    addReading(inspect, arguments);
+
+    CLI::App& compare = add("compare", "Show each method's range and error, layer by layer", compareCommand);
+    addRepeatable(compare, "--method", arguments.compared, "ID[:KEY=VALUE,...]; repeatable; our four by default")
+        ->type_name("M");
+    compare.add_flag("--exact", arguments.exact, "Measure errors on the values instead of estimating them");
+    addJson(compare, arguments);
+    addCalibration(compare, arguments);
+
+    CLI::App& calibrate = add("calibrate", "Export a scale for each layer", calibrateCommand);
+    addMethod(calibrate, arguments);
+    calibrate.add_option("--format", arguments.format, "One of " + idsOf(scaleFormats()) + "; json by default")
+        ->type_name("F");
+    addOutput(calibrate, arguments);
+    addCalibration(calibrate, arguments);
+
+    CLI::App& diagnose = add("diagnose", "Look for what commonly costs accuracy", diagnoseCommand);
+    addMethod(diagnose, arguments);
+    addJson(diagnose, arguments);
+    addCalibration(diagnose, arguments);
+
+    CLI::App& report = add("report", "Write choices, findings and plots as one HTML page", reportCommand);
+    addMethod(report, arguments);
+    addOutput(report, arguments);
+    addCalibration(report, arguments);
+
+    CLI::App& methods = add("methods", "List the calibration methods and their options", methodsCommand);
+    addJson(methods, arguments);
+    addPlugins(methods, arguments);
+
+    try {
+        app.parse(argc, argv);
+        if (command)
+            return command(arguments);
+        std::fputs(app.help().c_str(), stderr);
+        return WrongUsage;
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        complain("error", std::string(error.what()) + ". See --help.");
+        return WrongUsage;
+    } catch (const UsageError& error) {
+        complain("error", error.what());
+        return WrongUsage;
+    } catch (const Error& error) {
+        reportError(error.failure(), arguments.json);
+    } catch (const std::bad_alloc&) {
+        complain("error", "There is not enough memory.");
+    }
+    return NothingUsable;
+}
+
+} // namespace
+} // namespace calibscope::cli
+
+int main(int argc, char** argv)
+{
+    return calibscope::cli::run(argc, argv);
+}

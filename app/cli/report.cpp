@@ -1,0 +1,14 @@
+#include "core/formats/report.h"
+
+#include "app/cli/run.h"
+
+namespace calibscope::cli {
+
+ExitStatus reportCommand(const Arguments& arguments)
+{
+    const Run run(arguments, Run::ComparedMethods, true);
+    run.deliver(writeReport(run.source(), run.plan(), run.results(), run.heldOut()));
+    return run.finish();
+}
+
+} // namespace calibscope::cli

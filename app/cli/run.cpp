@@ -1,0 +1,108 @@
+#include "app/cli/run.h"
+
+#include "app/cli/output.h"
+#include "app/cli/setup.h"
+#include "core/base/text.h"
+
+#include <fmt/core.h>
+
+namespace calibscope::cli {
+namespace {
+
+/// Enough that the members of a group are not read twice.
+constexpr size_t groupCacheBytes = size_t{32} << 20;
+
+} // namespace
+
+Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
+    : m_arguments(arguments), m_methods(registryFor(arguments)), m_project(projectFor(arguments, m_methods))
+{
+    const bool grouped = !arguments.groups.empty() || !plan().groups.empty();
+    m_source =
+        std::make_unique<Source>(openDump(m_project.inputs, m_project.reading), grouped ? groupCacheBytes : 0);
+    if (!m_project.heldOut.empty() && depth != StatisticsOnly)
+        m_heldOut = std::make_unique<Source>(openDump(m_project.heldOut, m_project.reading));
+    const auto adapted = m_project.adaptTo(dump());
+    applyLayerFlags(arguments, dump(), m_project.plan);
+    analyzeLayers(depth, diagnose);
+
+    m_warnings = warningsOf(source(), m_results, heldOut());
+    if (adapted)
+        m_warnings.push_back(*adapted);
+    for (const std::string& pattern : arguments.layers) {
+        if (matchingLayers(dump(), {&pattern, 1}).empty())
+            m_warnings.push_back(
+                {"unmatched_pattern", {}, fmt::format("--layer '{}' matches no layer.", pattern)});
+    }
+    for (const Warning& warning : m_warnings)
+        complain("warning", trimmed(warning.message + " " + flagsFor(warning, dump().options)));
+    std::vector<std::string> others;
+    for (const Path& path : dump().otherFiles())
+        others.push_back(path.string());
+    if (!others.empty())
+        complain("note", fmt::format("{} also draws on {}.", dump().title(), listOfNames(others, 10)));
+}
+
+void Run::analyzeLayers(Depth depth, bool diagnose)
+{
+    std::vector<LayerRequest> requests;
+    uint64_t values = 0;
+    for (const size_t layer : matchingLayers(dump(), m_arguments.layers)) {
+        LayerRequest request = requestFor(source(), plan(), layer, depth == ComparedMethods);
+        request.exact = m_arguments.exact;
+        // Methods that were named, or that stand in for a choice nobody made, are all that is wanted.
+        const bool unchosen =
+            plan().method.empty() && plan().choicesFor(dump().layers[layer].info.name).method.empty();
+        if (depth == StatisticsOnly)
+            request = {request.view};
+        else if (depth == ComparedMethods && !diagnose && (!m_arguments.compared.empty() || unchosen))
+            request = {request.view, request.group, request.scheme, plan().compared, {}, {}, request.exact};
+        requests.push_back(std::move(request));
+        values += dump().layers[layer].info.storedValues;
+    }
+    if (requests.empty())
+        throw Error(Cause::NoLayers,
+                    fmt::format("No layer of {} matches {}.", dump().title(), join(m_arguments.layers, " or ")));
+
+    WorkerPool pool(m_arguments.threads);
+    ProgressLine progress(values);
+    m_storage = analyze({source(), m_methods, pool, heldOut(), {}, &progress.done(), diagnose}, requests);
+    m_results = pointersTo(m_storage);
+    for (const LayerResult& result : m_storage) {
+        if (result.failure)
+            m_failures.emplace_back(infoOf(result).name, *result.failure);
+    }
+}
+
+void Run::printJson(Json object) const
+{
+    Json failed = Json::object();
+    for (const auto& [layer, failure] : m_failures)
+        appendMember(failed, layer, {{"cause", causeCode(failure.cause)}, {"message", failure.message}});
+    object["failed"] = std::move(failed);
+    Json& warnings = object["warnings"] = Json::array();
+    for (const Warning& warning : m_warnings)
+        warnings.push_back({{"code", warning.code}, {"layers", warning.layers}, {"message", warning.message}});
+    print(jsonText(object));
+}
+
+void Run::deliver(std::string_view content) const
+{
+    if (m_arguments.output.empty() || m_arguments.output == "-")
+        return print(content);
+    std::vector<Path> inputs = filesOf(dump());
+    if (m_heldOut)
+        std::ranges::copy(filesOf(m_heldOut->dump()), std::back_inserter(inputs));
+    inputs.insert(inputs.end(), m_arguments.inputs.begin(), m_arguments.inputs.end());
+    inputs.insert(inputs.end(), m_arguments.plugins.begin(), m_arguments.plugins.end());
+    writeOutput(m_arguments.output, content, inputs);
+}
+
+ExitStatus Run::finish(const Failures& failures) const
+{
+    for (const auto& [layer, failure] : failures)
+        complain("error", failure.message);
+    return failures.empty() ? Done : failures.size() == m_results.size() ? NothingUsable : SomeLayersFailed;
+}
+
+} // namespace calibscope::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "app/cli/arguments.h"
+#include "core/base/json.h"
+#include "core/project/overview.h"
+#include "core/project/project.h"
+
+namespace calibscope::cli {
+
+using Failures = std::vector<std::pair<std::string, Failure>>;
+
+/// What every command that reads a dump does: open it, analyse its layers, and say what went wrong.
+class Run {
+public:
+    enum Depth { StatisticsOnly, ChosenMethod, ComparedMethods };
+
+    Run(const Arguments& arguments, Depth depth, bool diagnose = false);
+
+    const Source& source() const { return *m_source; }
+    const Source* heldOut() const { return m_heldOut.get(); }
+    const Dump& dump() const { return m_source->dump(); }
+    const Plan& plan() const { return m_project.plan; }
+    const Results& results() const { return m_results; }
+    const LayerInfo& infoOf(const LayerResult& result) const
+    {
+        return dump().layers[result.request.view.layer].info;
+    }
+
+    /// Adds "failed" and "warnings", and prints the object.
+    void printJson(Json object) const;
+    /// To the output file, or else to standard output.
+    void deliver(std::string_view content) const;
+
+    /// Reports the layers that could not be read.
+    ExitStatus finish() const { return finish(m_failures); }
+    ExitStatus finish(const Failures& failures) const;
+
+private:
+    void analyzeLayers(Depth depth, bool diagnose);
+
+    const Arguments& m_arguments;
+    MethodRegistry m_methods;
+    Project m_project;
+    std::unique_ptr<Source> m_source;
+    std::unique_ptr<Source> m_heldOut;
+    std::vector<LayerResult> m_storage;
+    Results m_results;
+    Failures m_failures;
+    std::vector<Warning> m_warnings;
+};
+
+} // namespace calibscope::cli

@@ -1,0 +1,20 @@
+// From flags to a project. Flags outrank what a project file says.
+#pragma once
+
+#include "app/cli/arguments.h"
+#include "core/project/project.h"
+
+namespace calibscope::cli {
+
+MethodRegistry registryFor(const Arguments& arguments);
+
+/// All that can be settled without the dump. Throws UsageError or Error.
+Project projectFor(const Arguments& arguments, const MethodRegistry& methods);
+
+/// The flags that name layers and samples. Throws UsageError if one names none.
+void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan);
+
+/// The flags that would take a warning's advice, or nothing.
+std::string flagsFor(const Warning& warning, const ReadOptions& current);
+
+} // namespace calibscope::cli

@@ -1,0 +1,31 @@
+# One library for each folder. A folder may use only those above it in this file.
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(hwy REQUIRED GLOBAL)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(liblzf REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libdeflate libzstd liblz4 blosc)
+
+function(add_core_folder folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    add_library(core_${folder} STATIC ${sources})
+    target_link_libraries(core_${folder} ${ARGN})
+endfunction()
+
+add_core_folder(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+add_core_folder(system PUBLIC core_base)
+add_core_folder(quant PUBLIC core_base)
+add_core_folder(dump PUBLIC core_system PRIVATE HDF5::HDF5 hwy::hwy PkgConfig::Codecs liblzf::liblzf)
+add_core_folder(summary PUBLIC core_dump core_quant PRIVATE hwy::hwy Eigen3::Eigen)
+add_core_folder(methods PUBLIC core_summary PRIVATE Eigen3::Eigen)
+add_core_folder(findings PUBLIC core_methods)
+add_core_folder(project PUBLIC core_findings)
+add_core_folder(formats PUBLIC core_project)
+
+# GCC vectorises plain loops only at -O3.
+set_source_files_properties(dump/convert_kernels.cpp summary/selection.cpp
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

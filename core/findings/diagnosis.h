@@ -1,0 +1,60 @@
+// A diagnosis looks at one layer at a time. Observations of one cause then become one finding (findings.h).
+#pragma once
+
+#include "core/methods/calibrate.h"
+
+namespace calibscope {
+
+enum class Severity { Hint, Warning, Serious };
+
+/// What one click can do about a finding. Apart from excluding samples, it applies to the finding's layers.
+struct Remedy {
+    std::string title; ///< Empty if there is none.
+    std::vector<uint64_t> excludeSamples;
+    std::optional<NumberType> type;
+    std::optional<bool> symmetric;
+    std::string method;
+};
+
+struct Observation {
+    std::string code;
+    Severity severity = Severity::Warning;
+    double weight = 0;  ///< Orders the observations of one code.
+    std::string seen;   ///< The start of a sentence, with numbers: "Sample 7 peaks 41× higher than the median".
+    std::string advice; ///< Its end: "check that input, and exclude it if it is faulty".
+    Remedy remedy;
+    std::vector<uint64_t> samples;
+    std::vector<uint64_t> channels;
+    std::string cause; ///< Tells apart causes that share a code.
+};
+
+struct LayerFacts {
+    const LayerInfo& info;
+    const Summary& summary;
+    const Distribution& distribution;
+    const Scheme& scheme;
+    const Candidate* chosen; ///< Null if the layer stays float or its method cannot serve.
+    const Options* options;  ///< Of the chosen method, if it is one.
+
+    /// The one scale that all values share, if there is one.
+    const Quantizer* tensorQuantizer() const { return chosen && !chosen->groups ? &chosen->quantizer : nullptr; }
+};
+
+using Observations = std::vector<Observation>;
+
+void findOutlierSamples(const LayerFacts& layer, Observations& found);
+void findDeadLayer(const LayerFacts& layer, Observations& found);
+void findErasedChannels(const LayerFacts& layer, Observations& found);
+void findOutlierChannels(const LayerFacts& layer, Observations& found);
+void findHeavyClipping(const LayerFacts& layer, Observations& found);
+void findFewSamples(const LayerFacts& layer, Observations& found);
+void findTooFewValues(const LayerFacts& layer, Observations& found);
+void findWastedSign(const LayerFacts& layer, Observations& found);
+
+/// For a layer whose channels need more levels than it has. None if it has 16 bits already.
+Remedy widenTo16Bits(const Scheme& scheme);
+
+/// "channel 3", "channels 3, 9, 12 and 40 more".
+std::string numbered(std::string_view noun, std::span<const uint64_t> indices);
+
+} // namespace calibscope

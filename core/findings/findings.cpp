@@ -1,0 +1,114 @@
+#include "core/findings/findings.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace calibscope {
+namespace {
+
+struct Diagnosis {
+    std::string_view code;
+    void (*find)(const LayerFacts&, Observations&);
+};
+
+/// Findings of equal severity come in this order.
+constexpr std::array<Diagnosis, 8> diagnoses{{
+    {"outlier_sample", findOutlierSamples},
+    {"dead_layer", findDeadLayer},
+    {"erased_channels", findErasedChannels},
+    {"heavy_clipping", findHeavyClipping},
+    {"outlier_channels", findOutlierChannels},
+    {"few_samples", findFewSamples},
+    {"too_few_values", findTooFewValues},
+    {"wasted_sign", findWastedSign},
+}};
+
+bool isWorse(const Observation& a, const Observation& b)
+{
+    const auto rank = [](const Observation& observation) {
+        const auto order = std::ranges::find(diagnoses, observation.code, &Diagnosis::code) - diagnoses.begin();
+        return std::tuple(observation.severity, -order, observation.weight);
+    };
+    return rank(a) > rank(b);
+}
+
+/// Deeper in the network a faulty input fades, until it only looks like a range that rests on few samples.
+void dropEchoesOfOutliers(std::vector<Sighting>& sightings)
+{
+    std::set<uint64_t> outliers;
+    for (const Sighting& sighting : sightings) {
+        if (sighting.observation.code == "outlier_sample")
+            outliers.insert(sighting.observation.samples.front());
+    }
+    std::erase_if(sightings, [&](const Sighting& sighting) {
+        return sighting.observation.code == "few_samples" &&
+               std::ranges::any_of(sighting.observation.samples,
+                                   [&](uint64_t sample) { return outliers.contains(sample); });
+    });
+}
+
+} // namespace
+
+Observations observe(const LayerFacts& layer)
+{
+    Observations found;
+    for (const Diagnosis& diagnosis : diagnoses) {
+        const size_t before = found.size();
+        diagnosis.find(layer, found);
+        for (Observation& observation : std::span(found).subspan(before))
+            observation.code = diagnosis.code;
+    }
+    std::ranges::stable_sort(found, isWorse);
+    return found;
+}
+
+std::vector<Finding> conclude(std::vector<Sighting> sightings)
+{
+    dropEchoesOfOutliers(sightings);
+    std::ranges::stable_sort(sightings, isWorse, &Sighting::observation);
+    std::vector<Finding> findings;
+    std::map<std::pair<std::string, std::string>, size_t> byCause;
+    for (Sighting& sighting : sightings) {
+        const auto [entry, isNew] =
+            byCause.try_emplace({sighting.observation.code, sighting.observation.cause}, findings.size());
+        if (isNew)
+            findings.emplace_back();
+        findings[entry->second].sightings.push_back(std::move(sighting));
+    }
+    for (Finding& finding : findings) {
+        const size_t others = finding.sightings.size() - 1;
+        finding.message =
+            fmt::format("{} in {}{}: {}.", finding.worst().seen, finding.sightings[0].layerName,
+                        others > 0 ? fmt::format(" (also seen in {})", counted(others, "other layer")) : "",
+                        finding.worst().advice);
+    }
+    return findings;
+}
+
+std::string_view nameOf(Severity severity)
+{
+    return severity == Severity::Serious ? "serious" : severity == Severity::Warning ? "warning" : "hint";
+}
+
+Remedy widenTo16Bits(const Scheme& scheme)
+{
+    if (scheme.type.bits == 16)
+        return {};
+    return {.title = "Use 16 bits",
+            .type = NumberType{scheme.type.isInteger() ? scheme.type.family : NumberType::Signed, 16}};
+}
+
+std::string numbered(std::string_view noun, std::span<const uint64_t> indices)
+{
+    std::vector<std::string> numbers;
+    for (const uint64_t index : indices)
+        numbers.push_back(std::to_string(index));
+    return fmt::format("{}{} {}", noun, indices.size() == 1 ? "" : "s", listOfNames(numbers));
+}
+
+} // namespace calibscope

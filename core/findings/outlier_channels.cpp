@@ -1,0 +1,39 @@
+// A transformer's few huge channels set the scale for hundreds of ordinary ones.
+#include "core/base/numbers.h"
+#include "core/findings/diagnosis.h"
+#include "core/summary/axis_analysis.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace calibscope {
+
+void findOutlierChannels(const LayerFacts& layer, Observations& found)
+{
+    constexpr double leastRatio = 8;
+    std::vector<Peak> peaks = peaksOf(layer.summary.channels);
+    std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
+    if (!layer.tensorQuantizer() || layer.scheme.type.bits == 16 || peaks.size() < 4)
+        return;
+    // Measured against a channel that is wide but ordinary, since after a ReLU the median one may be nearly
+    // silent.
+    const double ordinary = peaks[std::max<size_t>(peaks.size() / 4, 1)].magnitude;
+    std::vector<uint64_t> wide;
+    for (size_t i = 0; peaks[i].magnitude >= leastRatio * ordinary; ++i)
+        wide.push_back(peaks[i].index);
+    if (wide.empty())
+        return;
+    const double ratio = peaks[0].magnitude / medianOf(peaks);
+    std::string subject = numbered("channel", wide);
+    subject[0] = 'C';
+    found.push_back(
+        {.weight = ratio,
+         .seen = fmt::format("{} {} {}× wider than the median channel, which costs it {:.0f} bits", subject,
+                             wide.size() == 1 ? "is" : "are up to", formatNumber(ratio, 2), std::log2(ratio)),
+         .advice = "use 16 bits, or move the imbalance into the weights as SmoothQuant does",
+         .remedy = widenTo16Bits(layer.scheme),
+         .channels = std::move(wide)});
+}
+
+} // namespace calibscope

@@ -1,0 +1,31 @@
+#include "core/formats/formats.h"
+
+#include "core/base/text.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace calibscope {
+
+std::span<const ScaleFormat> scaleFormats()
+{
+    static constexpr std::array<ScaleFormat, 2> all{{
+        {"json", "calibscope scales", "json", writeScalesJson},
+        {"csv", "Spreadsheet", "csv", writeScalesCsv},
+    }};
+    return all;
+}
+
+const ScaleFormat& findScaleFormat(std::string_view id)
+{
+    std::vector<std::string> ids;
+    for (const ScaleFormat& format : scaleFormats()) {
+        if (format.id == id)
+            return format;
+        ids.emplace_back(format.id);
+    }
+    throw UsageError(fmt::format("There is no format '{}'. Use one of {}.", id, join(ids, ", ")));
+}
+
+} // namespace calibscope

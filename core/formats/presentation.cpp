@@ -1,0 +1,98 @@
+#include "core/formats/presentation.h"
+
+#include "core/base/numbers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace calibscope {
+namespace {
+
+struct Shades {
+    uint32_t onLight;
+    uint32_t onDark;
+};
+
+/// Okabe and Ito's palette for our four, in the registry's order, then further hues for the toolkits.
+constexpr std::array<Shades, 18> shades{{
+    {0xD55E00, 0xFF8A4C},
+    {0x009E73, 0x2FD1A0},
+    {0xC2629A, 0xEC9CCB},
+    {0x0072B2, 0x5CB8F5},
+    {0xB07D00, 0xF0C040},
+    {0x5A8F00, 0xA4D65E},
+    {0x8A4FD0, 0xC09BFF},
+    {0x117733, 0x6FCF7F},
+    {0xAA3377, 0xFF7FB8},
+    {0x332288, 0x9A93FF},
+    {0x8C510A, 0xD9A066},
+    {0x0092A8, 0x5FDDEE},
+    {0x7F7F12, 0xD6D65A},
+    {0xCC3311, 0xFF7A66},
+    {0x2A7F72, 0x7FD6C8},
+    {0x882255, 0xD98CAE},
+    {0x4A66C8, 0x9DB4FF},
+    {0xA0522D, 0xF2A97F},
+}};
+constexpr size_t ownShades = 4;
+
+size_t shadeIndex(std::string_view label)
+{
+    static const MethodRegistry registry;
+    const auto methods = registry.all();
+    const auto found =
+        std::ranges::find_if(methods, [&](const auto& method) { return method->id == methodId(label); });
+    const auto position = static_cast<size_t>(found - methods.begin());
+    if (found != methods.end() && position < shades.size())
+        return position;
+    size_t hash = 0;
+    for (const char c : methodId(label))
+        hash = 31 * hash + static_cast<unsigned char>(c);
+    return ownShades + hash % (shades.size() - ownShades);
+}
+
+} // namespace
+
+uint32_t methodColor(std::string_view label, bool onDark)
+{
+    const Shades shade = label == manualLabel ? Shades{0x30343B, 0xE8EAED} : shades[shadeIndex(label)];
+    return onDark ? shade.onDark : shade.onLight;
+}
+
+std::string sqnrText(std::optional<double> sqnrDb)
+{
+    return sqnrDb ? fmt::format("{:.1f}", *sqnrDb) : "–";
+}
+
+std::string sqnrText(const Metrics& metrics)
+{
+    return metrics.signal > 0 && metrics.mse() == 0 ? "exact" : sqnrText(metrics.sqnrDb());
+}
+
+std::string rangeText(Range range)
+{
+    if (range.min == -range.max && range.max > 0)
+        return "±" + formatNumber(range.max);
+    return fmt::format("{} … {}", formatNumber(range.min, 3), formatNumber(range.max, 3));
+}
+
+std::string scaleText(const Candidate& candidate)
+{
+    const std::string scale = formatNumber(candidate.quantizer.scale);
+    return candidate.groups ? fmt::format("{} up to {}", counted(candidate.groups->ranges.size(), "scale"), scale)
+                            : scale;
+}
+
+std::vector<std::string> remarksOn(const Candidate& candidate)
+{
+    if (!candidate.hasNumbers())
+        return {candidate.error + (candidate.error.ends_with('.') ? "" : ".")};
+    std::vector<std::string> remarks = candidate.notes;
+    if (!candidate.obstacle.empty())
+        remarks.insert(remarks.begin(), candidate.obstacle + ", so it cannot be exported.");
+    return remarks;
+}
+
+} // namespace calibscope

@@ -1,0 +1,27 @@
+// How results read, wherever they are shown: in the window, the terminal or the report.
+#pragma once
+
+#include "core/methods/calibrate.h"
+
+namespace calibscope {
+
+/// 0xRRGGBB. Our four and the manual range have colours that stay apart with any common colour blindness.
+uint32_t methodColor(std::string_view label, bool onDark);
+
+/// "38.4", or "exact" where there is no error, or "–" where there is no signal.
+std::string sqnrText(const Metrics& metrics);
+std::string sqnrText(std::optional<double> sqnrDb);
+
+/// "±5.12", or "-0.17 … 5.12".
+std::string rangeText(Range range);
+
+/// "0.0403", or "64 scales up to 0.0403".
+std::string scaleText(const Candidate& candidate);
+
+/// Its error, or why it cannot be exported and its notes, as sentences.
+std::vector<std::string> remarksOn(const Candidate& candidate);
+
+constexpr std::string_view sqnrCaveat =
+    "SQNR is a proxy for accuracy: it measures each tensor alone, not what its error does to the model's output.";
+
+} // namespace calibscope

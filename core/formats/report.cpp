@@ -1,0 +1,158 @@
+#include "core/formats/report.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/presentation.h"
+#include "core/formats/report_plots.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace calibscope {
+namespace {
+
+constexpr size_t mostHistograms = 300;
+
+constexpr std::string_view style = R"(
+body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 1080px; margin: 2em auto; padding: 0 1em }
+h1 { margin-bottom: 0 } h2 { margin-top: 1.8em; border-bottom: 1px solid #d8dee4 }
+.quiet, svg text { color: #636c76; fill: #636c76 } svg text { font-size: 11px }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { padding: .25em .6em; border-bottom: 1px solid #eaeef2; text-align: right } th { color: #636c76; font-weight: 600 }
+th:first-child, td:first-child { text-align: left; overflow-wrap: anywhere }
+.notes td { text-align: left; color: #636c76; font-size: 13px; padding-left: 2em }
+.finding { border-left: 4px solid #8c959f; background: #f6f8fa; padding: .4em .8em; margin: .5em 0; overflow-wrap: anywhere }
+.serious { border-color: #cf222e } .warning { border-color: #bf8700 }
+.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(300px, 1fr)); gap: 1.2em }
+figure { margin: 0; break-inside: avoid } figcaption { font-size: 13px; overflow-wrap: anywhere }
+.bars { fill: #a9b4c2 } .grid { stroke: #eaeef2 } .line { fill: none; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round }
+)";
+
+std::string methodChip(std::string_view label)
+{
+    return fmt::format(R"(<span style="color:{}">▌</span>{})", cssColor(label), escapeHtml(label));
+}
+
+std::string row(std::string_view tag, const std::vector<std::string>& cells)
+{
+    return fmt::format("<tr><{0}>{1}</{0}></tr>\n", tag, join(cells, fmt::format("</{0}><{0}>", tag)));
+}
+
+std::string settingsSection(const Dump& dump, const Plan& plan, const Results& results, const Source* heldOut)
+{
+    uint64_t values = 0;
+    for (const LayerResult* result : results)
+        values += result->statistics.count;
+    std::vector<std::string> facts{counted(results.size(), "layer"), formatCount(values) + " values",
+                                   describe(plan.scheme)};
+    if (dump.sampleCount() > 0)
+        facts.push_back(counted(dump.sampleCount(), "sample"));
+    if (!plan.selection.excludedSamples.empty())
+        facts.push_back(fmt::format("excluded: {}", fmt::join(plan.selection.excludedSamples, ", ")));
+    if (plan.selection.ignoreMasks)
+        facts.emplace_back("attention masks left out");
+    if (heldOut)
+        facts.push_back("held-out data: " + heldOut->dump().title());
+    std::string html = fmt::format("<p class=\"quiet\">{}</p>\n", escapeHtml(join(facts, " · ")));
+    for (const LayerNames& group : plan.groups)
+        html += fmt::format("<p class=\"quiet\">One scale for {}.</p>\n", escapeHtml(join(group, ", ")));
+    return html;
+}
+
+std::string findingsSection(const Source& source, const Results& results, const Source* heldOut)
+{
+    std::string html;
+    const auto add = [&](Severity severity, const std::string& message) {
+        html += fmt::format("<p class=\"finding {}\">{}</p>\n", nameOf(severity), escapeHtml(message));
+    };
+    for (const auto& [layer, failure] : scaleTableOf(source.dump(), results).omitted)
+        add(Severity::Serious, failure.message);
+    for (const Finding& finding : findingsOf(source.dump(), results))
+        add(finding.worst().severity, finding.message);
+    for (const Warning& warning : warningsOf(source, results, heldOut))
+        add(Severity::Warning, warning.message);
+    return "<h2>Findings</h2>\n" + (html.empty() ? "<p>None.</p>\n" : html);
+}
+
+std::string methodsSection(const Plan& plan, const Results& results)
+{
+    std::string html = "<h2>Methods</h2>\n" + sqnrSvg(plan.compared, results) + "\n<table>\n" +
+                       row("th", {"Method", "Best in", "Tied for best in", "Median SQNR, dB", "Worst SQNR, dB"});
+    for (const MethodScore& score : scoreMethods(plan.compared, results)) {
+        html += row("td", {methodChip(score.label), std::to_string(score.best), std::to_string(score.tied),
+                           sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
+    }
+    return html + fmt::format("</table>\n<p class=\"quiet\">{}</p>\n", escapeHtml(sqnrCaveat));
+}
+
+std::string choicesSection(const Dump& dump, const Results& results, bool heldOut)
+{
+    std::vector<std::string> heads{"Layer", "Type",       "Method",   "Range",
+                                   "Scale", "Zero point", "SQNR, dB", "Clipped"};
+    if (heldOut)
+        heads.insert(heads.end(), {"Held-out SQNR", "Held-out clipped"});
+    std::string html = "<h2>Choices</h2>\n<table>\n" + row("th", heads);
+    for (const ScaleEntry& entry : scaleTableOf(dump, results).entries) {
+        const Candidate* candidate = entry.candidate;
+        std::vector<std::string> cells{escapeHtml(entry.layer),
+                                       nameOf(candidate ? candidate->quantizer.grid.type : keptFloat)};
+        if (candidate) {
+            cells.insert(cells.end(),
+                         {methodChip(candidate->label), rangeText(candidate->range), scaleText(*candidate),
+                          candidate->groups ? "" : std::to_string(candidate->quantizer.zeroPoint),
+                          sqnrText(candidate->metrics), escapeHtml(formatShare(candidate->metrics.clipped))});
+        }
+        if (candidate && candidate->heldOut)
+            cells.insert(cells.end(),
+                         {sqnrText(*candidate->heldOut), escapeHtml(formatShare(candidate->heldOut->clipped))});
+        cells.resize(heads.size());
+        html += row("td", cells);
+        if (candidate && !candidate->notes.empty()) {
+            html += fmt::format("<tr class=\"notes\"><td colspan=\"{}\">{}</td></tr>\n", heads.size(),
+                                escapeHtml(join(candidate->notes, " ")));
+        }
+    }
+    return html + "</table>\n";
+}
+
+std::string histogramsSection(const Dump& dump, const Plan& plan, Results results)
+{
+    std::erase_if(results, [](const LayerResult* result) { return result->failure.has_value(); });
+    std::string html =
+        "<h2>Histograms</h2>\n<p class=\"quiet\">Log counts without zeros. The chosen range is solid.";
+    if (results.size() > mostHistograms) {
+        std::ranges::stable_sort(results, {}, [](const LayerResult* result) {
+            return result->chosen() ? result->chosen()->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
+        });
+        results.resize(mostHistograms);
+        html += fmt::format(" These are the {} layers with the lowest SQNR.", mostHistograms);
+    }
+    for (const std::string& label : plan.compared)
+        html += " &nbsp; " + methodChip(label);
+    html += "</p>\n<div class=\"plots\">\n";
+    for (const LayerResult* result : results) {
+        const LayerInfo& info = dump.layers[result->request.view.layer].info;
+        html +=
+            fmt::format("<figure><figcaption><b>{}</b> <span class=\"quiet\">{}</span></figcaption>{}</figure>\n",
+                        escapeHtml(info.name), shapeText(info.shape), histogramSvg(*result));
+    }
+    return html + "</div>\n";
+}
+
+} // namespace
+
+std::string writeReport(const Source& source, const Plan& plan, const Results& results, const Source* heldOut)
+{
+    const Dump& dump = source.dump();
+    return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                       "<meta name=\"viewport\" content=\"width=device-width\">\n"
+                       "<title>Calibration of {0}</title>\n<style>{1}</style>\n<h1>Calibration of {0}</h1>\n",
+                       escapeHtml(dump.title()), style) +
+           settingsSection(dump, plan, results, heldOut) + findingsSection(source, results, heldOut) +
+           methodsSection(plan, results) + choicesSection(dump, results, heldOut != nullptr) +
+           histogramsSection(dump, plan, results) + "</html>\n";
+}
+
+} // namespace calibscope

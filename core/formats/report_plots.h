@@ -1,0 +1,17 @@
+// The report's plots, as inline SVG: the command line has no Qt to draw with.
+#pragma once
+
+#include "core/project/overview.h"
+
+namespace calibscope {
+
+std::string escapeHtml(std::string_view text);
+std::string cssColor(std::string_view methodLabel);
+
+/// The histogram on a log scale, with each candidate's range.
+std::string histogramSvg(const LayerResult& result);
+
+/// Each method's SQNR, layer by layer.
+std::string sqnrSvg(std::span<const std::string> labels, const Results& results);
+
+} // namespace calibscope

@@ -1,0 +1,53 @@
+// One row for each scale, as RFC 4180 has it.
+#include "core/base/text.h"
+#include "core/formats/formats.h"
+
+#include <fmt/core.h>
+
+namespace calibscope {
+namespace {
+
+std::string field(std::string_view text)
+{
+    const std::string safe = spreadsheetText(text);
+    // A semicolon separates fields where the decimal mark is a comma.
+    if (safe.find_first_of(",;\" ") == std::string::npos)
+        return safe;
+    return '"' + join(split(safe, '"'), "\"\"") + '"';
+}
+
+} // namespace
+
+std::string spreadsheetText(std::string_view text)
+{
+    const std::string line = printable(text);
+    const std::string_view start = trimmed(line).substr(0, 1);
+    return start.find_first_of("=+-@") != std::string_view::npos ? "'" + line : line;
+}
+
+std::string writeScalesCsv(const ScaleTable& table)
+{
+    std::string text = "layer,type,qmin,qmax,symmetric,method,min,max,scale,zero_point,sqnr_db,clipped,index\r\n";
+    for (const ScaleEntry& entry : table.entries) {
+        const Candidate* candidate = entry.candidate;
+        if (!candidate) {
+            text += field(entry.layer) + ",float,,,,,,,,,,,\r\n";
+            continue;
+        }
+        const auto sqnr = candidate->metrics.sqnrDb();
+        const auto addRow = [&](Range range, const Quantizer& quantizer, const std::string& index) {
+            text += fmt::format("{},{},{},{},{},{},{:.9g},{:.9g},{:.9g},{},{},{:.6g},{}\r\n", field(entry.layer),
+                                nameOf(quantizer.grid.type), quantizer.grid.qmin, quantizer.grid.qmax,
+                                entry.isSymmetric(), field(candidate->label), range.min, range.max,
+                                quantizer.scale, quantizer.zeroPoint, sqnr ? fmt::format("{:.3f}", *sqnr) : "",
+                                candidate->metrics.clipped, index);
+        };
+        if (!candidate->groups)
+            addRow(candidate->range, candidate->quantizer, "");
+        for (size_t i = 0; candidate->groups && i < candidate->groups->ranges.size(); ++i)
+            addRow(candidate->groups->ranges[i], candidate->groups->quantizers[i], std::to_string(i));
+    }
+    return text;
+}
+
+} // namespace calibscope

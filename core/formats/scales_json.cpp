@@ -1,0 +1,65 @@
+// Our own format. resources/schemas/scales.schema.json defines it.
+#include "core/formats/candidate_json.h"
+#include "core/formats/formats.h"
+
+namespace calibscope {
+namespace {
+
+template <typename Item, typename Member>
+Json listOf(const std::vector<Item>& items, Member Item::*member)
+{
+    Json list = Json::array();
+    for (const Item& item : items)
+        list.push_back(item.*member);
+    return list;
+}
+
+void addMetrics(Json& object, const Metrics& metrics)
+{
+    object["sqnr_db"] = orNull(metrics.sqnrDb());
+    object["mse"] = metrics.mse();
+    object["clipped"] = metrics.clipped;
+}
+
+Json entryToJson(const ScaleEntry& entry)
+{
+    if (!entry.candidate)
+        return {{"type", nameOf(keptFloat)}};
+    const Grid& grid = entry.candidate->quantizer.grid;
+    Json json{
+        {"type", nameOf(grid.type)}, {"qmin", grid.qmin}, {"qmax", grid.qmax}, {"symmetric", entry.isSymmetric()}};
+    addCandidateNumbers(json, *entry.candidate);
+    if (!entry.candidate->notes.empty())
+        json["notes"] = entry.candidate->notes;
+    return json;
+}
+
+} // namespace
+
+void addCandidateNumbers(Json& object, const Candidate& candidate)
+{
+    object["method"] = candidate.label;
+    const GroupScales* groups = candidate.groups.get();
+    if (groups && groups->granularity.axis)
+        object["axis"] = *groups->granularity.axis;
+    else if (groups)
+        object["block"] = groups->granularity.block;
+    object["min"] = groups ? listOf(groups->ranges, &Range::min) : Json(candidate.range.min);
+    object["max"] = groups ? listOf(groups->ranges, &Range::max) : Json(candidate.range.max);
+    object["scale"] = groups ? listOf(groups->quantizers, &Quantizer::scale) : Json(candidate.quantizer.scale);
+    object["zero_point"] =
+        groups ? listOf(groups->quantizers, &Quantizer::zeroPoint) : Json(candidate.quantizer.zeroPoint);
+    addMetrics(object, candidate.metrics);
+    if (candidate.heldOut)
+        addMetrics(object["held_out"], *candidate.heldOut);
+}
+
+std::string writeScalesJson(const ScaleTable& table)
+{
+    Json layers = Json::object();
+    for (const ScaleEntry& entry : table.entries)
+        appendMember(layers, entry.layer, entryToJson(entry));
+    return jsonText({{"format", "calibscope-scales"}, {"version", 1}, {"layers", std::move(layers)}});
+}
+
+} // namespace calibscope

@@ -1,0 +1,306 @@
+#include "core/project/analysis.h"
+
+#include "core/dump/layer_reader.h"
+#include "core/project/joined_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+namespace calibscope {
+namespace {
+
+/// One dump during one job.
+class Reading {
+public:
+    Reading(const Source& source, const Analysis& analysis)
+        : m_source(source), m_analysis(analysis), m_files(source.dump().files)
+    {}
+
+    LayerReader open(const View& view)
+    {
+        const Layer& layer = m_source.dump().layers[view.layer];
+        if (layer.failure)
+            throw Error(layer.failure->cause, layer.failure->message);
+        return {m_source.dump(), layer, m_files, view.channelAxis};
+    }
+
+    Scan scanOf(const BlockSource& blocks, const Selection& selection) const
+    {
+        return {blocks, selection, m_analysis.pool, m_analysis.stop};
+    }
+
+    Summarized summarize(const LayerReader& reader, const View& view,
+                         std::atomic<uint64_t>* valuesRead = nullptr) const
+    {
+        if (auto known = m_source.recall(view)) {
+            if (valuesRead)
+                *valuesRead += reader.info().storedValues;
+            return *known;
+        }
+        Scan scan = scanOf(reader, view.selection);
+        scan.valuesRead = valuesRead;
+        Summarized made{std::make_shared<Summary>(calibscope::summarize(scan))};
+        made.trailingFill = reader.sawTrailingFill();
+        m_source.remember(view, made);
+        return made;
+    }
+
+private:
+    const Source& m_source;
+    const Analysis& m_analysis;
+    hdf5::OpenFiles m_files;
+};
+
+class Analyzer {
+public:
+    explicit Analyzer(const Analysis& analysis) : m_analysis(analysis), m_reading(analysis.source, analysis)
+    {
+        if (analysis.heldOut)
+            m_heldOutReading.emplace(*analysis.heldOut, analysis);
+    }
+
+    LayerDetail analyze(const LayerRequest& request)
+    {
+        const Dump& dump = m_analysis.source.dump();
+        const LayerInfo& info = dump.layers[request.view.layer].info;
+        const auto failed = [&](Failure failure) { return LayerDetail{{request, std::move(failure)}, info}; };
+        try {
+            return analyzeOrThrow(request);
+        } catch (const Error& error) {
+            return failed(error.failure());
+        } catch (const std::bad_alloc&) {
+            return failed(layerFailure({Cause::OverLimit, "there is not enough memory to read it."}, dump.title(),
+                                       info.name));
+        }
+    }
+
+private:
+    LayerDetail analyzeOrThrow(const LayerRequest& request)
+    {
+        const LayerReader reader = m_reading.open(request.view);
+        const Summarized summarized = m_reading.summarize(reader, request.view, m_analysis.valuesRead);
+        LayerDetail detail{
+            {request, {}, *summarized.summary, summarized.trailingFill}, reader.info(), summarized.summary};
+        const bool quantized = request.scheme.type != keptFloat && (!request.methods.empty() || request.manual);
+        if (!quantized && !m_analysis.diagnose)
+            return detail;
+
+        detail.distribution = std::make_shared<Distribution>(*detail.summary);
+        LayerResult& result = detail.result;
+        const Scan scan = m_reading.scanOf(reader, request.view.selection);
+        if (quantized)
+            addCandidates(scan, detail);
+        if (request.exact)
+            measureCandidates(scan, pointersTo(result.candidates));
+        if (m_heldOutReading)
+            tryOnHeldOut(detail);
+        if (m_analysis.diagnose)
+            diagnose(detail);
+        return detail;
+    }
+
+    static std::vector<Candidate*> pointersTo(std::vector<Candidate>& candidates)
+    {
+        std::vector<Candidate*> pointers;
+        pointers.reserve(candidates.size());
+        for (Candidate& candidate : candidates)
+            pointers.push_back(&candidate);
+        return pointers;
+    }
+
+    const Candidate* reusable(const LayerRequest& request, const std::string& label) const
+    {
+        const LayerResult* previous = m_analysis.previous ? m_analysis.previous(request.view.layer) : nullptr;
+        const bool holds = previous && previous->request.view == request.view &&
+                           previous->request.scheme == request.scheme && previous->request.group == request.group;
+        return holds ? previous->find(label) : nullptr;
+    }
+
+    void addCandidates(const Scan& scan, LayerDetail& detail)
+    {
+        const LayerRequest& request = detail.result.request;
+        std::vector<Candidate>& candidates = detail.result.candidates;
+        std::vector<BoundMethod> methods;
+        std::vector<size_t> places;
+        for (const std::string& label : request.methods) {
+            Candidate& candidate = candidates.emplace_back();
+            candidate.label = label;
+            if (const Candidate* earlier = reusable(request, label)) {
+                candidate = *earlier;
+            } else if (!m_analysis.methods.find(methodId(label))) {
+                candidate.error =
+                    fmt::format("{} is not built in, and no plugin that defines it is loaded", methodId(label));
+            } else {
+                try {
+                    methods.push_back(m_analysis.methods.bind(label));
+                    places.push_back(candidates.size() - 1);
+                } catch (const UsageError& error) {
+                    candidate.error = error.what();
+                }
+            }
+        }
+        if (!methods.empty()) {
+            auto fresh = request.group.empty()
+                             ? calibrate(scan, *detail.summary, *detail.distribution, request.scheme, methods)
+                             : calibrateGroup(detail, methods);
+            for (size_t i = 0; i < places.size(); ++i)
+                candidates[places[i]] = std::move(fresh[i]);
+        }
+        if (request.manual)
+            candidates.push_back(manualCandidate(*detail.distribution, request.scheme, *request.manual));
+    }
+
+    /// Calibrates on all members' values together, and then measures what that costs this member.
+    std::vector<Candidate> calibrateGroup(const LayerDetail& detail, std::span<const BoundMethod> methods)
+    {
+        const LayerRequest& request = detail.result.request;
+        std::vector<Candidate> candidates = sharedCandidates(request, methods);
+        for (Candidate& candidate : candidates) {
+            if (candidate.hasNumbers())
+                candidate.metrics = estimateMetrics(*detail.distribution, candidate.quantizer);
+        }
+        return candidates;
+    }
+
+    /// Worked out by the first member that asks.
+    std::vector<Candidate> sharedCandidates(const LayerRequest& request, std::span<const BoundMethod> methods)
+    {
+        std::vector<std::string> labels;
+        for (const BoundMethod& method : methods)
+            labels.push_back(method.label);
+        SharedCandidates& shared = [&]() -> auto& {
+            const std::lock_guard lock(m_mutex);
+            return m_shared[{request.group.front(), labels}];
+        }();
+        const std::lock_guard lock(shared.mutex);
+        if (!shared.candidates.empty())
+            return shared.candidates;
+
+        std::deque<LayerReader> readers;
+        std::vector<const BlockSource*> members;
+        Summary merged;
+        for (const size_t member : request.group) {
+            const View view{member, request.view.selection};
+            members.push_back(&readers.emplace_back(m_reading.open(view)));
+            merged.merge(*m_reading.summarize(readers.back(), view).summary);
+        }
+        const JoinedSource joined(members, request.view.selection);
+        Scheme scheme = request.scheme;
+        scheme.granularity = {};
+        shared.candidates = calibrate(m_reading.scanOf(joined, {}), merged, Distribution(merged), scheme, methods);
+        return shared.candidates;
+    }
+
+    void tryOnHeldOut(LayerDetail& detail)
+    {
+        std::vector<Candidate>& candidates = detail.result.candidates;
+        for (Candidate& candidate : candidates)
+            candidate.heldOut.reset();
+        const auto layer = m_analysis.heldOut->findLayer(detail.info.name);
+        if (!layer)
+            return;
+        try {
+            const View view{*layer, {.ignoreMasks = detail.result.request.view.selection.ignoreMasks}};
+            const LayerReader reader = m_heldOutReading->open(view);
+            detail.heldOut = std::make_shared<Distribution>(*m_heldOutReading->summarize(reader, view).summary);
+            for (Candidate& candidate : candidates) {
+                if (candidate.hasNumbers() && !candidate.groups)
+                    candidate.heldOut = estimateMetrics(*detail.heldOut, candidate.quantizer);
+                else if (candidate.hasNumbers())
+                    candidate.heldOut =
+                        measureGroupScales(m_reading.scanOf(reader, view.selection), *candidate.groups);
+            }
+        } catch (const Error& error) {
+            detail.result.heldOutFailure = error.what();
+        }
+    }
+
+    void diagnose(LayerDetail& detail) const
+    {
+        LayerResult& result = detail.result;
+        result.sketch = Sketch(*detail.distribution, detail.summary->range());
+        if (result.request.scheme.type == keptFloat && detail.summary->count == detail.summary->zeros)
+            return;
+        const Candidate* chosen = result.chosen() && result.chosen()->hasNumbers() ? result.chosen() : nullptr;
+        std::optional<Options> options;
+        if (chosen && chosen->label != manualLabel)
+            options = m_analysis.methods.bind(chosen->label).options;
+        result.observations = observe({detail.info, *detail.summary, *detail.distribution, result.request.scheme,
+                                       chosen, options ? &*options : nullptr});
+    }
+
+    struct SharedCandidates {
+        std::mutex mutex;
+        std::vector<Candidate> candidates;
+    };
+
+    const Analysis& m_analysis;
+    Reading m_reading;
+    std::optional<Reading> m_heldOutReading;
+    std::mutex m_mutex;
+    std::map<std::pair<size_t, std::vector<std::string>>, SharedCandidates> m_shared;
+};
+
+} // namespace
+
+LayerRequest requestFor(const Source& source, const Plan& plan, size_t layer, bool compare)
+{
+    const std::string& name = source.dump().layers[layer].info.name;
+    const LayerPlan choices = plan.choicesFor(name);
+    LayerRequest request{.view = {layer, plan.selection, choices.channelAxis},
+                         .scheme = choices.scheme.value_or(plan.scheme),
+                         .methods = compare ? plan.compared : std::vector<std::string>(),
+                         .manual = choices.manual,
+                         .chosen = plan.methodFor(name)};
+    if (request.chosen != manualLabel && std::ranges::count(request.methods, request.chosen) == 0)
+        request.methods.push_back(request.chosen);
+    if (const LayerNames* group = plan.groupOf(name)) {
+        for (const std::string& member : *group)
+            request.group.push_back(source.findLayer(member).value());
+    }
+    return request;
+}
+
+const Candidate* LayerResult::find(std::string_view label) const
+{
+    const auto found = std::ranges::find(candidates, label, &Candidate::label);
+    return found != candidates.end() ? &*found : nullptr;
+}
+
+void analyze(const Analysis& analysis, std::span<const LayerRequest> requests,
+             const std::function<void(LayerDetail)>& deliver)
+{
+    Analyzer analyzer(analysis);
+    std::atomic<size_t> next = 0;
+    analysis.pool.share([&] {
+        for (size_t i = next++; i < requests.size(); i = next++) {
+            if (analysis.stop.stop_requested())
+                throw Cancelled{};
+            deliver(analyzer.analyze(requests[i]));
+        }
+    });
+}
+
+std::vector<LayerResult> analyze(const Analysis& analysis, std::span<const LayerRequest> requests)
+{
+    std::vector<size_t> placeOf(analysis.source.dump().layers.size());
+    for (size_t i = 0; i < requests.size(); ++i)
+        placeOf[requests[i].view.layer] = i;
+    std::vector<LayerResult> results(requests.size());
+    analyze(analysis, requests, [&](LayerDetail detail) {
+        const size_t place = placeOf[detail.result.request.view.layer];
+        results[place] = withoutCurves(std::move(detail.result));
+    });
+    return results;
+}
+
+LayerResult withoutCurves(LayerResult result)
+{
+    for (Candidate& candidate : result.candidates)
+        candidate.divergences = {};
+    return result;
+}
+
+} // namespace calibscope

@@ -1,0 +1,162 @@
+#include "core/project/plan.h"
+
+#include "core/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace calibscope {
+
+const LayerNames* Plan::groupOf(const std::string& layer) const
+{
+    const auto found = std::ranges::find_if(
+        groups, [&](const LayerNames& group) { return std::ranges::count(group, layer) > 0; });
+    return found != groups.end() ? &*found : nullptr;
+}
+
+LayerPlan Plan::choicesFor(const std::string& layer) const
+{
+    const auto stored = [&](const std::string& name) {
+        const auto found = layers.find(name);
+        return found != layers.end() ? found->second : LayerPlan{};
+    };
+    const LayerNames* group = groupOf(layer);
+    LayerPlan choices = stored(group ? group->front() : layer);
+    if (group)
+        choices.channelAxis = stored(layer).channelAxis;
+    return choices;
+}
+
+Scheme Plan::schemeFor(const std::string& layer) const
+{
+    return choicesFor(layer).scheme.value_or(scheme);
+}
+
+std::string Plan::methodFor(const std::string& layer) const
+{
+    const LayerPlan choices = choicesFor(layer);
+    if (!choices.method.empty())
+        return choices.method;
+    // A layer with scales per channel cannot follow a document whose method has none.
+    const bool ownGranularity =
+        choices.scheme && !choices.scheme->granularity.perTensor() && scheme.granularity.perTensor();
+    return method.empty() || ownGranularity ? defaultMethodFor(choices.scheme.value_or(scheme)) : method;
+}
+
+void Plan::edit(const LayerNames& names, const std::function<void(LayerPlan&)>& change)
+{
+    std::set<std::string> affected(names.begin(), names.end());
+    for (const LayerNames& group : groups) {
+        if (std::ranges::any_of(group, [&](const std::string& member) { return affected.contains(member); }))
+            affected.insert(group.begin(), group.end());
+    }
+    for (const std::string& name : affected) {
+        change(layers[name]);
+        if (layers[name] == LayerPlan{})
+            layers.erase(name);
+    }
+}
+
+void Plan::choose(const LayerNames& names, const std::string& label)
+{
+    edit(names, [&](LayerPlan& layer) { layer.method = label; });
+}
+
+void Plan::chooseForAll(const std::string& label)
+{
+    method = label;
+    for (auto& [name, layer] : layers)
+        layer.method.clear();
+    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+}
+
+void Plan::setScheme(const LayerNames& names, const std::function<Scheme(const Scheme&)>& change)
+{
+    edit(names, [&](LayerPlan& layer) {
+        const Scheme changed = change(layer.scheme.value_or(scheme));
+        layer.scheme = changed == scheme ? std::nullopt : std::optional(changed);
+    });
+}
+
+void Plan::ungroup(const LayerNames& names)
+{
+    const std::unordered_set<std::string> leaving(names.begin(), names.end());
+    for (LayerNames& group : groups)
+        std::erase_if(group, [&](const std::string& member) { return leaving.contains(member); });
+    std::erase_if(groups, [](const LayerNames& group) { return group.size() < 2; });
+}
+
+void Plan::regroup(const LayerNames& names)
+{
+    ungroup(names);
+    if (names.size() < 2)
+        return;
+    groups.push_back(names);
+    edit(names, [leader = choicesFor(names.front())](LayerPlan& layer) {
+        layer = {leader.scheme, leader.method, leader.manual, layer.channelAxis};
+    });
+}
+
+void Plan::apply(const Finding& finding)
+{
+    const Remedy& remedy = finding.worst().remedy;
+    LayerNames names;
+    for (const Sighting& sighting : finding.sightings) {
+        if (sighting.observation.severity == finding.worst().severity)
+            names.push_back(sighting.layerName);
+    }
+    selection.excludedSamples.insert(remedy.excludeSamples.begin(), remedy.excludeSamples.end());
+    if (!remedy.method.empty())
+        choose(names, remedy.method);
+    if (remedy.type || remedy.symmetric) {
+        setScheme(names, [&](const Scheme& before) {
+            Scheme after = withType(before, remedy.type.value_or(before.type));
+            after.symmetric = remedy.symmetric.value_or(after.symmetric);
+            return after;
+        });
+    }
+}
+
+std::vector<std::string> Plan::keepWhatApplies(const Dump& dump)
+{
+    std::unordered_set<std::string_view> present;
+    for (const Layer& layer : dump.layers)
+        present.insert(layer.info.name);
+    std::set<std::string> gone;
+    const auto check = [&](const std::string& name) {
+        if (!present.contains(name))
+            gone.insert(name);
+    };
+    for (const auto& [name, layer] : layers)
+        check(name);
+    for (const LayerNames& group : groups)
+        std::ranges::for_each(group, check);
+
+    std::vector<std::string> dropped;
+    for (const std::string& name : gone) {
+        layers.erase(name);
+        dropped.push_back("the choices for layer " + name);
+    }
+    ungroup({gone.begin(), gone.end()});
+    auto& excluded = selection.excludedSamples;
+    for (auto it = excluded.lower_bound(dump.sampleCount()); it != excluded.end(); it = excluded.erase(it))
+        dropped.push_back(fmt::format("the exclusion of sample {}", *it));
+    return dropped;
+}
+
+std::vector<size_t> matchingLayers(const Dump& dump, std::span<const std::string> patterns)
+{
+    std::vector<size_t> matches;
+    for (size_t i = 0; i < dump.layers.size(); ++i) {
+        const auto fits = [&](const std::string& pattern) {
+            return globMatches(pattern, dump.layers[i].info.name);
+        };
+        if (patterns.empty() || std::ranges::any_of(patterns, fits))
+            matches.push_back(i);
+    }
+    return matches;
+}
+
+} // namespace calibscope

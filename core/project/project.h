@@ -1,0 +1,41 @@
+// A piece of work as it is saved: which dumps, how to read them, and the user's choices.
+#pragma once
+
+#include "core/project/plan.h"
+
+namespace calibscope {
+
+struct Project {
+    std::vector<Path> inputs;
+    std::vector<Path> heldOut;
+    ReadOptions reading;
+    Plan plan;
+    uint64_t sampleCount = 0; ///< When it was saved. If that changes, exclusions may name other inputs.
+
+    /// Drops the choices that no longer apply to the dump. Returns what the user should know of that, if anything.
+    std::optional<Warning> adaptTo(const Dump& dump);
+
+    bool operator==(const Project&) const = default;
+};
+
+constexpr std::string_view projectExtension = ".calibscope";
+
+/// By its extension or its first bytes.
+bool isProjectFile(const Path& path);
+
+/// Paths are stored relative to `folder`, where the file will be.
+std::string projectText(const Project& project, const Path& folder);
+
+/// Throws an Error whose message completes a sentence about the file.
+Project parseProject(std::string_view bytes, const Path& folder);
+
+/// Throws Error.
+Project loadProject(const Path& file);
+
+/// Writes atomically. Throws Error rather than replace an HDF5 file or one of `inputs`.
+void writeOutput(const Path& path, std::string_view content, std::span<const Path> inputs);
+
+/// Every file that the dump is read from.
+std::vector<Path> filesOf(const Dump& dump);
+
+} // namespace calibscope
