@@ -37,6 +37,7 @@ std::string findingText(const Finding& finding)
     std::string text = fmt::format("{} ({})\n  {}\n", finding.worst().code, nameOf(finding.worst().severity),
                                    printable(finding.message));
     std::vector<std::string> names;
+    names.reserve(finding.sightings.size());
     for (const Sighting& sighting : finding.sightings)
         names.push_back(printable(sighting.layerName));
     return names.size() > 1 ? text + fmt::format("  Layers: {}\n", listOfNames(names, 8)) : text;

@@ -10,7 +10,7 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
 {
     const AxisExtents& channels = layer.summary.channels;
     const Quantizer* quantizer = layer.tensorQuantizer();
-    if (!quantizer || !quantizer->grid.type.isInteger() || quantizer->grid.steps() < 7 || channels.size() < 2 ||
+    if (!quantizer || quantizer->grid.steps() < 7 || channels.size() < 2 ||
         layer.summary.count < 8 * channels.length)
         return;
     // Weight decay leaves some channels this far below the rest. They are dead in the float model too.
@@ -21,7 +21,7 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
         if (!channels.hasValues(i) || channels.range(i).width() <= leastLiveWidth)
             continue;
         ++live;
-        if (quantizer->quantize(channels.max[i]) - quantizer->quantize(channels.min[i]) < 2)
+        if (quantizer->levelsWithin(channels.range(i)) <= 2)
             erased.push_back(uint64_t{i} << channels.runShift);
     }
     if (erased.empty())

@@ -67,6 +67,16 @@ Observations observe(const LayerFacts& layer)
     return found;
 }
 
+std::vector<std::string> Finding::worstLayers() const
+{
+    std::vector<std::string> names;
+    for (const Sighting& sighting : sightings) {
+        if (sighting.observation.severity == worst().severity)
+            names.push_back(sighting.layerName);
+    }
+    return names;
+}
+
 std::vector<Finding> conclude(std::vector<Sighting> sightings)
 {
     dropEchoesOfOutliers(sightings);

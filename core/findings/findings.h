@@ -19,6 +19,8 @@ struct Finding {
     std::string message;
 
     const Observation& worst() const { return sightings.front().observation; }
+    /// Those in which it is as serious as in the worst. A remedy applies to these.
+    std::vector<std::string> worstLayers() const;
 };
 
 /// The most serious first.

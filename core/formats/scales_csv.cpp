@@ -9,7 +9,7 @@ namespace {
 
 std::string field(std::string_view text)
 {
-    const std::string safe = spreadsheetText(text);
+    std::string safe = spreadsheetText(text);
     // A semicolon separates fields where the decimal mark is a comma.
     if (safe.find_first_of(",;\" ") == std::string::npos)
         return safe;

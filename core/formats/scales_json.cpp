@@ -52,6 +52,8 @@ void addCandidateNumbers(Json& object, const Candidate& candidate)
     addMetrics(object, candidate.metrics);
     if (candidate.heldOut)
         addMetrics(object["held_out"], *candidate.heldOut);
+    if (candidate.alone)
+        addMetrics(object["alone"], *candidate.alone);
 }
 
 std::string writeScalesJson(const ScaleTable& table)

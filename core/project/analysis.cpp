@@ -141,27 +141,26 @@ private:
                 }
             }
         }
-        if (!methods.empty()) {
-            auto fresh = request.group.empty()
-                             ? calibrate(scan, *detail.summary, *detail.distribution, request.scheme, methods)
-                             : calibrateGroup(detail, methods);
-            for (size_t i = 0; i < places.size(); ++i)
-                candidates[places[i]] = std::move(fresh[i]);
-        }
+        auto fresh = calibrate(scan, *detail.summary, *detail.distribution, request.scheme, methods);
+        if (!request.group.empty() && !methods.empty())
+            shareScales(detail, methods, fresh);
+        for (size_t i = 0; i < places.size(); ++i)
+            candidates[places[i]] = std::move(fresh[i]);
         if (request.manual)
             candidates.push_back(manualCandidate(*detail.distribution, request.scheme, *request.manual));
     }
 
-    /// Calibrates on all members' values together, and then measures what that costs this member.
-    std::vector<Candidate> calibrateGroup(const LayerDetail& detail, std::span<const BoundMethod> methods)
+    /// Replaces a member's own candidates by those of all members' values together, measured on this member.
+    void shareScales(const LayerDetail& detail, std::span<const BoundMethod> methods, std::vector<Candidate>& own)
     {
-        const LayerRequest& request = detail.result.request;
-        std::vector<Candidate> candidates = sharedCandidates(request, methods);
-        for (Candidate& candidate : candidates) {
-            if (candidate.hasNumbers())
-                candidate.metrics = estimateMetrics(*detail.distribution, candidate.quantizer);
+        std::vector<Candidate> shared = sharedCandidates(detail.result.request, methods);
+        for (size_t i = 0; i < shared.size(); ++i) {
+            if (shared[i].hasNumbers())
+                shared[i].metrics = estimateMetrics(*detail.distribution, shared[i].quantizer);
+            if (own[i].hasNumbers())
+                shared[i].alone = own[i].metrics;
         }
-        return candidates;
+        own = std::move(shared);
     }
 
     /// Worked out by the first member that asks.

@@ -72,6 +72,23 @@ void Plan::chooseForAll(const std::string& label)
     std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
 }
 
+void Plan::setCompared(const std::string& id, bool shown)
+{
+    if (!shown)
+        std::erase_if(compared, [&](const std::string& label) { return methodId(label) == id; });
+    else if (std::ranges::count(compared, id, methodId) == 0)
+        compared.push_back(id);
+}
+
+void Plan::relabel(const std::string& from, const std::string& to)
+{
+    std::ranges::replace(compared, from, to);
+    if (from != to && (method.empty() ? defaultMethodFor(scheme) : method) == from)
+        method = to;
+    for (auto& [name, layer] : layers)
+        layer.method = layer.method == from ? to : layer.method;
+}
+
 void Plan::setScheme(const LayerNames& names, const std::function<Scheme(const Scheme&)>& change)
 {
     edit(names, [&](LayerPlan& layer) {
@@ -102,11 +119,7 @@ void Plan::regroup(const LayerNames& names)
 void Plan::apply(const Finding& finding)
 {
     const Remedy& remedy = finding.worst().remedy;
-    LayerNames names;
-    for (const Sighting& sighting : finding.sightings) {
-        if (sighting.observation.severity == finding.worst().severity)
-            names.push_back(sighting.layerName);
-    }
+    const LayerNames names = finding.worstLayers();
     selection.excludedSamples.insert(remedy.excludeSamples.begin(), remedy.excludeSamples.end());
     if (!remedy.method.empty())
         choose(names, remedy.method);

@@ -38,6 +38,10 @@ struct Plan {
     void edit(const LayerNames& names, const std::function<void(LayerPlan&)>& change);
     void choose(const LayerNames& names, const std::string& label);
     void chooseForAll(const std::string& label);
+    /// Shows or hides a method, with whatever options it has.
+    void setCompared(const std::string& id, bool shown);
+    /// Gives a method other options, wherever it is used.
+    void relabel(const std::string& from, const std::string& to);
     /// A scheme equal to the document's is no override.
     void setScheme(const LayerNames& names, const std::function<Scheme(const Scheme&)>& change);
     /// Takes the layers out of their groups and, if there are several, makes them a new one.

@@ -57,6 +57,15 @@ std::vector<double> Quantizer::levels() const
     return values;
 }
 
+int Quantizer::levelsWithin(Range range) const
+{
+    const auto position = [&](double value) {
+        const int code = quantize(static_cast<float>(value));
+        return grid.type.isInteger() || value >= 0 ? code : -(code & 0x7F);
+    };
+    return position(range.max + 0.0) - position(range.min + 0.0) + 1;
+}
+
 Range Quantizer::unclipped() const
 {
     double lastStep = 1;

@@ -37,6 +37,9 @@ struct Quantizer {
     /// Every value that `dequantize` can give, ascending.
     std::vector<double> levels() const;
 
+    /// How many levels the values of a range can land on.
+    int levelsWithin(Range range) const;
+
     /// Values outside this range are clipped: they lie over half a step beyond the grid.
     Range unclipped() const;
 

@@ -42,6 +42,15 @@ std::vector<double> settlingCurve(const AxisExtents& samples)
     return curve;
 }
 
+double expectedPeakOfHalf(const std::vector<Peak>& peaks)
+{
+    // The k-th largest is the peak if it is taken and the larger ones are not.
+    double expected = peaks.back().magnitude;
+    for (auto peak = peaks.rbegin(); peak != peaks.rend(); ++peak)
+        expected = (expected + peak->magnitude) / 2;
+    return expected;
+}
+
 std::optional<double> perChannelGainDb(const Summary& summary, const Scheme& scheme)
 {
     const double whole = fitRange(summary.range(), scheme).width();

@@ -24,6 +24,9 @@ inline double medianOf(const std::vector<Peak>& peaks)
 /// How far the layer's peak has settled after each sample in turn, as a share of its final value.
 std::vector<double> settlingCurve(const AxisExtents& samples);
 
+/// The mean peak of a set that takes each record with even odds. `peaks` is sorted.
+double expectedPeakOfHalf(const std::vector<Peak>& peaks);
+
 /// The SQNR in dB that min-max scales per channel would gain over one per tensor, taking rounding error to be
 /// even within a step. Empty without channels, or for a type whose steps are uneven.
 std::optional<double> perChannelGainDb(const Summary& summary, const Scheme& scheme);

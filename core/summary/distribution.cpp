@@ -26,7 +26,7 @@ std::vector<Cell> cellsOf(const SignedPart& part, bool binsAreExact)
     }
     if (binsAreExact || cells.empty())
         return cells;
-    for (size_t i = 0; i < part.extremes.size(); ++i) {
+    for (size_t left = part.extremes.size(); left > 0; --left) {
         if (--cells.back().count == 0)
             cells.pop_back();
     }

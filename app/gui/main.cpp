@@ -1,0 +1,30 @@
+#include "ui/common/text.h"
+#include "ui/window/main_window.h"
+
+#include <QApplication>
+#include <QCommandLineParser>
+
+int main(int argc, char** argv)
+{
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("calibscope");
+    QApplication::setApplicationName("calibscope");
+    QApplication::setApplicationVersion(CALIBSCOPE_VERSION);
+
+    QCommandLineParser parser;
+    parser.setApplicationDescription("An inspector for quantization calibration.");
+    parser.addHelpOption();
+    parser.addVersionOption();
+    parser.addOption({"plugin", "Run a Python file that defines methods; repeatable.", "FILE.py"});
+    parser.addPositionalArgument("INPUT", "Dump files, a folder of them, or one project file.", "[INPUT...]");
+    parser.process(application);
+
+    using namespace calibscope::ui;
+    MainWindow window;
+    window.show();
+    if (parser.isSet("plugin"))
+        window.document().loadPlugins(toPaths(parser.values("plugin")));
+    if (!parser.positionalArguments().isEmpty())
+        window.document().open(toPaths(parser.positionalArguments()));
+    return QApplication::exec();
+}

@@ -1,0 +1,211 @@
+// Each instruction set that this processor has, against plain loops.
+#include "core/dump/value_type.h"
+#include "core/quant/float8.h"
+#include "core/summary/kernels.h"
+#include "tests/support/fixtures.h"
+
+#include <hwy/targets.h>
+
+#include <cfloat>
+#include <random>
+
+using namespace calibscope;
+using namespace calibscope::test;
+
+namespace {
+
+constexpr std::array<size_t, 10> lengths{0, 1, 3, 15, 16, 17, 63, 1024, 1025, 5003};
+
+/// Starts one past the vector's beginning, so that it is not aligned.
+std::span<const float> awkward(Values& storage, size_t length)
+{
+    constexpr std::array specials{NAN,   -NAN,         INFINITY, -INFINITY, 0.0F,
+                                  -0.0F, FLT_TRUE_MIN, -1e-40F,  1e10F,     -1e10F};
+    storage = draw("gaussian", length + 1, static_cast<unsigned>(length));
+    std::mt19937 random(2);
+    for (float& value : storage)
+        value = random() % 4 == 0 ? specials[random() % specials.size()] : value;
+    return std::span(storage).subspan(1);
+}
+
+float halfByFormula(unsigned code)
+{
+    const int exponent = static_cast<int>(code >> 10 & 31);
+    const auto mantissa = static_cast<float>(code & 1023);
+    const float magnitude =
+        exponent == 31 ? (mantissa > 0 ? NAN : INFINITY)
+                       : std::ldexp(mantissa + (exponent > 0 ? 1024.0F : 0.0F), std::max(exponent, 1) - 25);
+    return code >> 15 ? -magnitude : magnitude;
+}
+
+bool same(float a, float b)
+{
+    return std::isnan(a) ? std::isnan(b) : std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b);
+}
+
+template <typename Stored>
+Values converted(const std::vector<Stored>& stored, ValueType type, std::vector<double>* exact = nullptr)
+{
+    Values values(stored.size());
+    convertValues(std::as_bytes(std::span(stored)).data(), type, values,
+                  exact ? std::span(*exact) : std::span<double>());
+    return values;
+}
+
+} // namespace
+
+class TestKernels : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase_data()
+    {
+        QTest::addColumn<qint64>("target");
+        for (const int64_t target : hwy::SupportedAndGeneratedTargets())
+            QTest::newRow(hwy::TargetName(target)) << static_cast<qint64>(target);
+    }
+
+    void init()
+    {
+        QFETCH_GLOBAL(qint64, target);
+        hwy::SetSupportedTargetsForTest(target);
+    }
+
+    void countsAndDrains()
+    {
+        std::vector<uint32_t> table(size_t{2} * bins::perSign);
+        std::vector<uint32_t> keys(table.size() + kernels::drainSlack);
+        std::vector<uint32_t> counts(keys.size());
+        for (const size_t length : lengths) {
+            Values storage;
+            const auto values = awkward(storage, length);
+            kernels::Tally plain;
+            std::map<uint32_t, uint32_t> plainBins;
+            for (const float value : values) {
+                const auto bits = std::bit_cast<uint32_t>(value);
+                plain.nonFinite += std::isfinite(value) ? 0 : 1;
+                if (!std::isfinite(value) || value == 0)
+                    continue;
+                ++plain.binned;
+                ++plainBins[bits >> 13];
+                plain.droppedOr |= bits & 0x1FFF;
+                plain.droppedSum += bits & 0x1FFF;
+                plain.leastMagnitude = std::min(plain.leastMagnitude, std::abs(value));
+                plain.sum += value;
+                plain.sumOfSquares += static_cast<double>(value) * value;
+            }
+            const kernels::Tally tally = kernels::countValues(values, table.data());
+            QCOMPARE(tally.binned, plain.binned);
+            QCOMPARE(tally.nonFinite, plain.nonFinite);
+            QCOMPARE(tally.droppedOr, plain.droppedOr);
+            QCOMPARE(tally.droppedSum, plain.droppedSum);
+            QVERIFY(same(tally.leastMagnitude, plain.leastMagnitude));
+            COMPARE_NEAR(tally.sum, plain.sum, 1e-13 * std::sqrt(plain.sumOfSquares));
+            COMPARE_NEAR(tally.sumOfSquares, plain.sumOfSquares, 1e-13 * plain.sumOfSquares);
+
+            const size_t found =
+                kernels::drainTable(std::span(table).first(plainBins.empty() ? 5 : plainBins.rbegin()->first + 1),
+                                    0, keys.data(), counts.data());
+            QCOMPARE(found, plainBins.size());
+            for (size_t i = 0; i < found; ++i)
+                QCOMPARE(counts[i], plainBins[keys[i]]);
+        }
+        QCOMPARE(std::ranges::max(table), 0U);
+    }
+
+    void findsExtentsAlongAnAxis()
+    {
+        for (const size_t stride : {1, 2, 15, 16, 49, 100}) {
+            for (const size_t extent : {1, 3, 16, 37}) {
+                Values storage;
+                const auto values = awkward(storage, 3 * stride * extent);
+                Values min(extent, INFINITY);
+                Values max(extent, -INFINITY);
+                Values plainMin = min;
+                Values plainMax = max;
+                for (size_t i = 0; i < values.size(); ++i) {
+                    if (const size_t index = i / stride % extent; std::isfinite(values[i])) {
+                        plainMin[index] = std::min(plainMin[index], values[i]);
+                        plainMax[index] = std::max(plainMax[index], values[i]);
+                    }
+                }
+                kernels::extentsAlong(values, stride, min, max);
+                QVERIFY(min == plainMin && max == plainMax);
+            }
+        }
+    }
+
+    void findsValuesBeyondAThreshold()
+    {
+        Values storage;
+        const auto values = awkward(storage, 333);
+        for (const float threshold : {FLT_TRUE_MIN, 1.5F, 1e10F, FLT_MAX}) {
+            for (const float sign : {-1.0F, 1.0F}) {
+                size_t next = values.size();
+                for (size_t start = values.size(); start-- > 0;) {
+                    next = std::isfinite(values[start]) && sign * values[start] >= threshold ? start : next;
+                    QCOMPARE(kernels::findReaching(values, start, sign, threshold), next);
+                }
+            }
+        }
+    }
+
+    void convertsEverySixteenBitCode()
+    {
+        std::vector<uint16_t> codes(65536 + 5);
+        std::iota(codes.begin(), codes.end(), 0);
+        const Values halves = converted(codes, ValueType::Float16);
+        const Values brains = converted(codes, ValueType::BFloat16);
+        const Values integers = converted(codes, ValueType::Int16);
+        for (size_t i = 0; i < codes.size(); ++i) {
+            QVERIFY(same(halves[i], halfByFormula(codes[i])));
+            QVERIFY(same(brains[i], std::bit_cast<float>(uint32_t{codes[i]} << 16)));
+            QCOMPARE(integers[i], static_cast<float>(static_cast<int16_t>(codes[i])));
+        }
+    }
+
+    void convertsEveryEightBitCode()
+    {
+        std::vector<uint8_t> codes(256 + 5);
+        std::iota(codes.begin(), codes.end(), 0);
+        const Values e4m3 = converted(codes, ValueType::Float8E4M3);
+        const Values e5m2 = converted(codes, ValueType::Float8E5M2);
+        for (size_t i = 0; i < codes.size(); ++i) {
+            QVERIFY(same(e4m3[i], (codes[i] & 0x7F) == 0x7F ? NAN : fromFloat8(codes[i], NumberType::E4M3)));
+            QVERIFY(same(e5m2[i], halfByFormula(unsigned{codes[i]} << 8)));
+        }
+        QCOMPARE(e4m3[0x7E], 448.0F);
+    }
+
+    void keepsHugeDoublesFinite()
+    {
+        const std::vector<double> stored{1e300, -1e300, HUGE_VAL, 0.1, 1e-300};
+        std::vector<double> exact(stored.size());
+        QVERIFY(converted(stored, ValueType::Float64, &exact) == Values({FLT_MAX, -FLT_MAX, INFINITY, 0.1F, 0}));
+        QVERIFY(exact == stored);
+    }
+
+    void reordersBytes()
+    {
+        for (const size_t size : {1, 2, 4, 8}) {
+            for (const size_t count : lengths) {
+                std::vector<std::byte> plain(size * count);
+                std::ranges::generate(
+                    plain, [random = std::mt19937(3)]() mutable { return static_cast<std::byte>(random()); });
+                std::vector<std::byte> shuffled(plain.size());
+                std::vector<std::byte> swapped(plain.size());
+                for (size_t i = 0; i < plain.size(); ++i) {
+                    shuffled[i % size * count + i / size] = plain[i];
+                    swapped[i - i % size + size - 1 - i % size] = plain[i];
+                }
+                std::vector<std::byte> restored(plain.size());
+                unshuffle(shuffled, size, restored.data());
+                swapByteOrder(swapped, size);
+                QVERIFY(restored == plain && swapped == plain);
+            }
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(TestKernels)
+#include "tst_kernels.moc"

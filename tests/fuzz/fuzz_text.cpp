@@ -1,0 +1,53 @@
+// Names, flags, project files and plugins' answers.
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/dump/naming.h"
+#include "core/methods/plugins/protocol.h"
+#include "core/project/project.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <algorithm>
+
+using namespace calibscope;
+
+namespace {
+
+template <typename Parse>
+void mayRefuse(Parse parse)
+{
+    try {
+        parse();
+    } catch (const Error&) {
+    } catch (const UsageError&) {
+    }
+}
+
+} // namespace
+
+void fuzz(std::string_view input)
+{
+    const std::string shown = printable(input);
+    require(validUtf8(shown) == shown && std::ranges::none_of(shown, [](unsigned char c) { return c < 0x20; }));
+    displayWidth(shown);
+    const std::vector<std::string> parts = split(input.substr(0, 200), '/');
+    readPath(parts, input.size() % 3);
+    globMatches(parts.front(), parts.back());
+    require(!(naturalLess(parts.front(), parts.back()) && naturalLess(parts.back(), parts.front())));
+    parseTypedNumber(input);
+    valueTypeNamed(input);
+
+    static const MethodRegistry registry;
+    mayRefuse([&] { registry.bind(input); });
+    mayRefuse([&] { parseBlock(input); });
+    mayRefuse([&] { readGreeting(input); });
+    mayRefuse([&] { readAnswer(input, {}, {2, 3}); });
+    mayRefuse([&] {
+        const Project project = parseProject(input, "/folder");
+        const std::string text = projectText(project, "/folder");
+        try {
+            require(parseProject(text, "/folder").plan == project.plan);
+        } catch (const Error&) {
+            require(false);
+        }
+    });
+}

@@ -1,0 +1,313 @@
+// Opening, saving and losing nothing.
+#include "tests/support/user.h"
+#include "ui/common/text.h"
+#include "ui/models/layer_model.h"
+
+#include <QDir>
+#include <QLabel>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QPushButton>
+#include <QRandomGenerator>
+#include <QTreeView>
+
+using namespace calibscope;
+using namespace calibscope::test;
+using ui::LayerModel;
+namespace fs = std::filesystem;
+
+namespace {
+
+void answerQuestion(const User& user, QMessageBox::StandardButton answer)
+{
+    QTest::mouseClick(user.dialog<QMessageBox>()->button(answer), Qt::LeftButton);
+    QApplication::processEvents();
+}
+
+/// Long enough to be caught in mid-scan.
+Path writeLongDump(const User& user)
+{
+    std::vector<NamedTensor> layers;
+    layers.reserve(400);
+    for (unsigned i = 0; i < 400; ++i)
+        layers.push_back({"layer" + std::to_string(i), {4, 1000}, draw("student", 4000, i)});
+    writeDump(user.file("long.h5"), layers);
+    return user.file("long.h5");
+}
+
+void startOpening(const User& user, const Path& path)
+{
+    QEventLoop loop;
+    QObject::connect(&user.document(), &ui::Document::opened, &loop, &QEventLoop::quit);
+    user.document().open({path});
+    loop.exec();
+}
+
+} // namespace
+
+class TestFiles : public QObject {
+    Q_OBJECT
+
+private slots:
+    void opensSamplesDropsAndRecentFiles()
+    {
+        User user;
+        user.click("ResNet-18");
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Name).mid(0, 3), QStringList({"input", "act1", "maxpool"}));
+
+        QMimeData dropped;
+        dropped.setUrls({QUrl::fromLocalFile(ui::fromPath(user.writeNetwork()))});
+        QDragEnterEvent enter({50, 50}, Qt::CopyAction | Qt::MoveAction, &dropped, Qt::LeftButton, {});
+        QDropEvent drop({50, 50}, Qt::CopyAction | Qt::MoveAction, &dropped, Qt::LeftButton, {});
+        QApplication::sendEvent(&user.window(), &enter);
+        QApplication::sendEvent(&user.window(), &drop);
+        user.settle();
+        QCOMPARE(drop.dropAction(), Qt::CopyAction);
+        VERIFY_CONTAINS(user.window().windowTitle(), "net.h5");
+
+        user.window().resize(780, 600);
+        user.window().close();
+        user.restart();
+        QCOMPARE(user.window().height(), 600);
+        user.click("net.h5");
+        user.settle();
+        user.choose("File/Close");
+        user.choose("File/Open recent/net.h5");
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Name).size(), 3);
+    }
+
+    void badInputLeavesTheDocumentAsItWas()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        const std::string before = user.exportScales();
+        writeAtomically(user.file("page.h5"), "<html>");
+        writeDump(user.file("bare.h5"), {});
+        for (const auto& [name, words] : std::map<std::string, QString>{
+                 {"page.h5", "not an HDF5 file."}, {"bare.h5", "has no layers"}, {"gone.h5", "does not exist."}}) {
+            user.document().open({user.file(name)});
+            user.settle();
+            VERIFY_CONTAINS(user.textOf("Notices"), words);
+            VERIFY_CONTAINS(user.textOf("Notices"), name.c_str());
+        }
+        QCOMPARE(user.exportScales(), before);
+        user.click("Dismiss");
+        QCOMPARE(user.textOf("Notices"), "");
+    }
+
+    void namesStayText()
+    {
+        User user;
+        writeDump(user.file("[*]<i>.h5"), {{"<b>R&D\n\xff", {3}, {1, NAN, 2}}});
+        user.open(user.file("[*]<i>.h5"));
+        QCOMPARE(user.column("Layers", LayerModel::Name)[0], "<b>R&D\\n\\xff");
+        VERIFY_CONTAINS(user.find<QTreeView>("Layers")->model()->index(0, 1).data(Qt::ToolTipRole).toString(),
+                        "&lt;b&gt;R&amp;D");
+        int labels = 0;
+        for (const QLabel* label : user.window().findChildren<QLabel*>()) {
+            labels += label->text().contains("<b>") ? 1 : 0;
+            QVERIFY(!label->text().contains("<b>") || label->textFormat() == Qt::PlainText);
+        }
+        QVERIFY(labels >= 2);
+    }
+
+    void cancelsAndResumes()
+    {
+        User user;
+        const Path dump = writeLongDump(user);
+        startOpening(user, dump);
+        QCOMPARE(user.column("Layers", LayerModel::Name).size(), 400);
+        user.click("Cancel");
+        user.settle();
+        VERIFY_CONTAINS(user.textOf("Dump facts"), "cancelled with");
+        user.click("Resume");
+        user.click("Cancel");
+        QCOMPARE(user.exportScales(), User::commandLine({"calibrate", dump}));
+    }
+
+    void survivesAnythingInMidScan()
+    {
+        User user;
+        const std::array dumps{writeLongDump(user), user.writeNetwork()};
+        QRandomGenerator random(7);
+        startOpening(user, dumps[0]);
+        for (int step = 0; step < 60; ++step) {
+            switch (random.bounded(7)) {
+            case 0: startOpening(user, dumps[random.bounded(2U)]); break;
+            case 1: user.pick("Document type", random.bounded(2) ? "uint4" : "int8"); break;
+            case 2: user.choose("View/Next layer"); break;
+            case 3: user.document().setExcluded(random.bounded(3U), true); break;
+            case 4: user.document().undoStack().undo(); break;
+            case 5: user.choose(random.bounded(2) ? "View/Network" : "View/Channels"); break;
+            default: user.document().cancel();
+            }
+            QTest::qWait(random.bounded(15));
+        }
+        user.saveThrough("File/Save project as…", "p.calibscope");
+        QCOMPARE(user.exportScales(), User::commandLine({"calibrate", user.file("p.calibscope")}));
+        startOpening(user, dumps[0]);
+        QVERIFY(user.document().calibration().isBusy() && user.window().close());
+    }
+
+    void savesReopensAndAgreesWithTheCommandLine()
+    {
+        User user;
+        fs::create_directory(user.file("work"));
+        user.open(user.writeNetwork("work/net.h5", 40));
+        user.click("Exclude sample 7");
+        user.settle();
+        user.drag(user.document().focus().chosen()->range.max, 3);
+        user.clickRow("Layers", "relu");
+        user.pick("Layer type", "uint4");
+        const std::string exported = user.exportScales();
+        QVERIFY(user.window().isWindowModified());
+        VERIFY_CONTAINS(user.saveThrough("File/Save project", "work/p.calibscope").c_str(),
+                        "\"inputs\": [\n    \"net.h5\"\n  ]");
+        QVERIFY(!user.window().isWindowModified());
+
+        user.restart();
+        fs::rename(user.file("work"), user.file("moved"));
+        QCOMPARE(User::commandLine({"calibrate", user.file("moved/p.calibscope")}), exported);
+        user.open(user.file("moved/p.calibscope"));
+        QCOMPARE(user.exportScales(), exported);
+        QVERIFY(!user.window().isWindowModified());
+    }
+
+    void asksBeforeDiscarding()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.clickRow("Candidates", "kl");
+        QVERIFY(!user.window().close());
+        answerQuestion(user, QMessageBox::Cancel);
+        user.choose("File/Close");
+        answerQuestion(user, QMessageBox::Save);
+        user.answerFileDialog(user.file("p.calibscope"));
+        QVERIFY(!user.document().isOpen());
+
+        user.open(user.file("p.calibscope"));
+        user.clickRow("Candidates", "minmax");
+        user.window().close();
+        answerQuestion(user, QMessageBox::Discard);
+        QVERIFY(!user.window().isVisible());
+        QCOMPARE(loadProject(user.file("p.calibscope")).plan.methodFor("conv"), std::string("kl"));
+    }
+
+    void recoversAfterACrash()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.clickRow("Candidates", "kl");
+        const std::string exported = user.exportScales();
+        const Path data = user.file("data");
+        const auto isCopy = [](const fs::directory_entry& entry) { return entry.path().extension() == ".work"; };
+        const auto copies = [&] { return std::ranges::count_if(fs::recursive_directory_iterator(data), isCopy); };
+        QTRY_COMPARE(copies(), 1);
+        QVERIFY(ui::Recovery::leftovers().empty());
+
+        // A crash leaves the folder as it is now, with no process behind the lock.
+        fs::copy(data, user.file("at-crash"), fs::copy_options::recursive);
+        user.restart();
+        QCOMPARE(copies(), 0);
+        for (const auto& entry : fs::recursive_directory_iterator(user.file("at-crash"))) {
+            if (entry.is_regular_file() && entry.path().extension() != ".lock")
+                fs::copy(entry.path(), data / fs::relative(entry.path(), user.file("at-crash")));
+        }
+        user.restart();
+        VERIFY_CONTAINS(user.textOf("Notices"), "unsaved choices for net.h5");
+        user.click("Recover");
+        user.settle();
+        QCOMPARE(user.exportScales(), exported);
+        QVERIFY(user.window().isWindowModified() && user.textOf("Notices").isEmpty() &&
+                ui::Recovery::leftovers().empty());
+    }
+
+    void asksWhereAMovedDumpIs()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.clickRow("Candidates", "kl");
+        user.saveThrough("File/Save project", "p.calibscope");
+        user.restart();
+        fs::rename(user.file("net.h5"), user.file("other.h5"));
+        user.open(user.file("p.calibscope"));
+        VERIFY_CONTAINS(user.textOf("Notices"), "net.h5 does not exist");
+        user.click("Locate files…");
+        user.answerFileDialog(user.file("other.h5"));
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Method)[0], "kl");
+        user.press(QKeySequence::Save);
+        QCOMPARE(loadProject(user.file("p.calibscope")).inputs[0].filename(), Path("other.h5"));
+    }
+
+    void reloadsAChangedDumpAndKeepsWhatApplies()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.choose("Edit/Select all layers");
+        user.choose("Layer/Use method/kl");
+        user.settle();
+        writeDump(user.file("net.h5"),
+                  {{"conv", {12, 500}, draw("uniform", 6000)}, {"new", {12, 2}, draw("uniform", 24)}});
+        QTRY_VERIFY_WITH_TIMEOUT(user.textOf("Notices").contains("changed on disk"), 30'000);
+        user.click("Reload");
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Method), QStringList({"kl", "mse"}));
+        VERIFY_CONTAINS(user.textOf("Notices"), "the choices for layer fc, the choices for layer relu");
+    }
+
+    void neverWritesOverTheDump()
+    {
+        User user;
+        const Path dump = user.writeNetwork("net.json");
+        const std::string before = readFile(dump);
+        user.open(dump);
+        QVERIFY(!user.document().save(dump));
+        ui::Exporter exporter(user.document());
+        QString complaint;
+        connect(&exporter, &ui::Exporter::noticed, [&](const ui::Notice& notice) { complaint = notice.text; });
+        exporter.exportScales(dump, scaleFormats()[0]);
+        QTRY_VERIFY(complaint.contains("is an input"));
+        QVERIFY(readFile(dump) == before);
+    }
+
+    void offersTheOtherReading()
+    {
+        User user;
+        writeDump(user.file("a.h5"),
+                  {{"qk/0", {1, 2}, {1, -65504}}, {"qk/1", {1, 2}, {3, 4}}, {"labels", {2}, {0, 1}}});
+        user.open(user.file("a.h5"));
+        VERIFY_CONTAINS(user.textOf("Notices"), "qk/0 … qk/1 could be layers or batches");
+        user.click("Merge as batches");
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Name), QStringList{"qk"});
+        user.click("Leave masks out");
+        user.settle();
+        QCOMPARE(user.document().calibration().result(0)->statistics.min, 1.0);
+        QCOMPARE(user.textOf("Notices"), "");
+
+        user.click("Skipped datasets");
+        QTRY_COMPARE(user.column("Preview", 0), QStringList({"qk", "labels"}));
+        QCOMPARE(user.column("Preview", 2)[1], "labels, ids or other side data");
+    }
+
+    void previewsAnImport()
+    {
+        User user;
+        writeDump(user.file("a.h5"), {{"hidden", {4, 2, 3}, draw("gaussian", 24)}});
+        user.choose("File/Import with options…");
+        user.answerFileDialog(user.file("a.h5"));
+        QTRY_COMPARE(user.column("Preview", 0), QStringList{"hidden"});
+        user.pick("Layer axis", "1");
+        const QStringList layers{"hidden/layer_0", "hidden/layer_1"};
+        QTRY_COMPARE(user.column("Preview", 0), layers);
+        user.acceptDialog();
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Name), layers);
+    }
+};
+
+QTEST_MAIN(TestFiles)
+#include "tst_files.moc"

@@ -1,0 +1,68 @@
+// Small widgets and habits that all panels share.
+#pragma once
+
+#include "ui/common/theme.h"
+
+#include <QFrame>
+#include <QLabel>
+
+class QAbstractItemModel;
+class QBoxLayout;
+class QPushButton;
+class QTreeView;
+
+namespace calibscope::ui {
+
+/// Shows its text as it is. A plain QLabel would take a layer called "<b>" for markup.
+class TextLabel : public QLabel {
+public:
+    /// All but `Wrapped` stay on one line, and are cut short rather than widen their panel.
+    enum Style { Line, Quiet, Heading, Wrapped };
+
+    explicit TextLabel(Style style, const QString& text = {}, QWidget* parent = nullptr);
+    QSize minimumSizeHint() const override;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Style m_style;
+};
+
+/// A tinted box with a coloured edge, for findings and notices.
+class Card : public QFrame {
+public:
+    explicit Card(Severity severity, QWidget* parent = nullptr);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Severity m_severity;
+};
+
+/// Gives a control the name by which screen readers announce it, and tests find it.
+template <typename Widget>
+Widget* named(Widget* widget, const QString& name, const QString& tip = {})
+{
+    widget->setObjectName(name);
+    widget->setAccessibleName(name);
+    widget->setToolTip(tip);
+    return widget;
+}
+
+QPushButton* makeButton(const QString& text, QObject* context, const std::function<void()>& action);
+
+/// A flat list with columns.
+QTreeView* makeTable(const QString& name, QAbstractItemModel* model, int stretchColumn = 0);
+
+/// Sets a column just wide enough for its heading and for text like `sample`.
+void fitColumn(QTreeView* table, int column, const QString& sample);
+
+/// Makes a table exactly tall enough for its heading and this many rows.
+void fitRows(QTreeView* table, int rows);
+
+/// Deletes the widgets of a layout once the event that may have come from one of them is over.
+void clearLayout(QBoxLayout* layout);
+
+} // namespace calibscope::ui

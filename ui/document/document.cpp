@@ -1,0 +1,301 @@
+#include "ui/document/document.h"
+
+#include "core/methods/plugins/plugin.h"
+#include "ui/common/text.h"
+
+namespace calibscope::ui {
+namespace {
+
+constexpr size_t summaryCacheBytes = size_t{192} << 20;
+
+std::vector<Path> absolutePaths(std::vector<Path> paths)
+{
+    for (Path& path : paths) {
+        std::error_code ignored;
+        path = std::filesystem::absolute(path, ignored);
+    }
+    return paths;
+}
+
+} // namespace
+
+struct Document::Opening {
+    enum Kind { Fresh, Unsaved, Reopened };
+
+    Kind kind;
+    Project project;
+    Path file;
+    std::function<void()> then;
+    std::shared_ptr<const Source> source;
+    std::shared_ptr<const Source> heldOut;
+    std::string heldOutError;
+};
+
+class Document::PlanChange : public QUndoCommand {
+public:
+    PlanChange(Document& document, const QString& title, Plan after, QString mergeKey)
+        : QUndoCommand(menuText(title)),
+          m_document(document),
+          m_before(document.plan()),
+          m_after(std::move(after)),
+          m_mergeKey(std::move(mergeKey))
+    {}
+
+    void undo() override { m_document.setPlan(m_before); }
+    void redo() override { m_document.setPlan(m_after); }
+    int id() const override { return m_mergeKey.isEmpty() ? -1 : 1; }
+
+    bool mergeWith(const QUndoCommand* other) override
+    {
+        const auto* next = static_cast<const PlanChange*>(other);
+        if (next->m_mergeKey == m_mergeKey)
+            m_after = next->m_after;
+        return next->m_mergeKey == m_mergeKey;
+    }
+
+private:
+    Document& m_document;
+    Plan m_before;
+    Plan m_after;
+    QString m_mergeKey;
+};
+
+Document::Document()
+{
+    const auto report = [this](const QString& message) { emit noticed({"error", message}); };
+    connect(&m_opening, &JobLane::failed, this, report);
+    connect(&m_pluginLoading, &JobLane::failed, this, report);
+    connect(&m_calibration, &Calibration::failed, this, report);
+    connect(&m_focus, &Focus::failed, this, report);
+    connect(&m_opening, &JobLane::busyChanged, this, &Document::openingChanged);
+    // Polling works on network file systems too, and survives a file's being replaced.
+    m_watchTimer.setInterval(1000);
+    connect(&m_watchTimer, &QTimer::timeout, this, &Document::watchFiles);
+}
+
+Document::~Document() = default;
+
+std::vector<Path> Document::inputFiles() const
+{
+    std::vector<Path> files = m_plugins;
+    for (const auto& source : {m_inputs.source, m_inputs.heldOut}) {
+        if (source)
+            std::ranges::copy(filesOf(source->dump()), std::back_inserter(files));
+    }
+    return files;
+}
+
+void Document::open(std::vector<Path> paths, const ReadOptions& reading)
+{
+    startOpening({Opening::Fresh, {absolutePaths(std::move(paths)), {}, reading}});
+}
+
+void Document::openUnsaved(Project project, Path file, std::function<void()> then)
+{
+    startOpening({Opening::Unsaved, std::move(project), std::move(file), std::move(then)});
+}
+
+void Document::reopen(const ReadOptions& reading, std::vector<Path> heldOut)
+{
+    startOpening({Opening::Reopened, {m_project.inputs, absolutePaths(std::move(heldOut)), reading}, m_file});
+}
+
+void Document::startOpening(Opening opening)
+{
+    m_opening.start([this, opening = std::move(opening)](const JobLane::Job& job) mutable {
+        Project& project = opening.project;
+        if (opening.kind == Opening::Fresh && project.inputs.size() == 1 && isProjectFile(project.inputs[0])) {
+            opening.file = project.inputs[0];
+            project = loadProject(opening.file);
+        }
+        const auto read = [&](std::span<const Path> paths, size_t cacheBytes) {
+            return std::make_shared<Source>(openDump(paths, project.reading, job.stop), cacheBytes);
+        };
+        try {
+            opening.source = read(project.inputs, summaryCacheBytes);
+        } catch (const Error& error) {
+            const bool holdsWork = !opening.file.empty() || opening.kind == Opening::Unsaved;
+            if (error.cause() != Cause::MissingFile || !holdsWork || opening.kind == Opening::Reopened)
+                throw;
+            return job.post([this, opening, message = shown(error.what())] {
+                emit dumpMissing(opening.project, opening.file, message);
+            });
+        }
+        try {
+            if (!project.heldOut.empty())
+                opening.heldOut = read(project.heldOut, summaryCacheBytes / 4);
+        } catch (const Error& error) {
+            opening.heldOutError = error.what();
+        }
+        job.post([this, opening] { finishOpening(opening); });
+    });
+}
+
+void Document::finishOpening(Opening opening)
+{
+    const bool reopened = opening.kind == Opening::Reopened;
+    if (reopened && !opening.heldOutError.empty() && opening.project.heldOut != m_project.heldOut) {
+        emit noticed({"error", shown(opening.heldOutError)});
+        return;
+    }
+    if (reopened) {
+        // The user may have gone on editing meanwhile.
+        opening.project.plan = plan();
+        opening.project.sampleCount = m_project.sampleCount;
+    } else {
+        m_saved = opening.kind == Opening::Fresh ? opening.project : Project{};
+    }
+    const auto adapted = opening.project.adaptTo(opening.source->dump());
+    if (!adapted)
+        m_saved.sampleCount = opening.project.sampleCount;
+    // Earlier steps could name layers or samples that are gone.
+    const auto nameOf = [](const Layer& layer) -> auto& { return layer.info.name; };
+    if (!reopened || adapted || dump().sampleCount() != opening.project.sampleCount ||
+        !std::ranges::equal(dump().layers, opening.source->dump().layers, {}, nameOf, nameOf))
+        m_undoStack.clear();
+
+    const std::string layerName = reopened ? m_focus.layerName() : "";
+    setInputs(opening.source, opening.heldOut, std::move(opening.project), opening.file, layerName);
+    if (opening.then)
+        opening.then();
+    if (adapted)
+        emit noticed({"adapted", shown(adapted->message), Severity::Warning});
+    if (!opening.heldOutError.empty())
+        emit noticed({"error", tr("The held-out data is not shown. %1").arg(shown(opening.heldOutError))});
+}
+
+void Document::setInputs(std::shared_ptr<const Source> source, std::shared_ptr<const Source> heldOut,
+                         Project project, Path file, const std::string& layerName)
+{
+    // Views let go of the old dump before there is a new one.
+    m_inputs.source = nullptr;
+    m_focus.restart("");
+    m_calibration.restart();
+
+    m_inputs.source = std::move(source);
+    m_inputs.heldOut = std::move(heldOut);
+    m_project = std::move(project);
+    m_file = std::move(file);
+    m_watching.cancel();
+    isOpen() ? m_watchTimer.start() : m_watchTimer.stop();
+    m_calibration.restart();
+    m_focus.restart(layerName);
+    emit opened();
+    emit planChanged();
+}
+
+void Document::close()
+{
+    m_opening.cancel();
+    m_undoStack.clear();
+    setInputs(nullptr, nullptr, {}, {}, "");
+}
+
+void Document::cancel()
+{
+    m_opening.cancel();
+    m_focus.cancel();
+    m_calibration.cancel();
+}
+
+void Document::resume()
+{
+    m_calibration.update();
+    m_focus.update();
+}
+
+bool Document::save(const Path& file)
+{
+    try {
+        const Path whole = absolutePaths({file})[0];
+        writeOutput(whole, projectText(m_project, whole.parent_path()), inputFiles());
+        m_file = whole;
+    } catch (const Error& error) {
+        emit noticed({"error", shown(error.what())});
+        return false;
+    }
+    m_saved = m_project;
+    emit saved();
+    return true;
+}
+
+void Document::loadPlugins(const std::vector<Path>& files)
+{
+    m_pluginLoading.start([this, files, registry = m_inputs.methods](const JobLane::Job& job) mutable {
+        std::vector<std::string> ids;
+        for (const Path& file : files) {
+            for (Method& method : loadPlugin(file, defaultPluginTimeout, job.stop)) {
+                ids.push_back(method.id);
+                registry.add(std::move(method));
+            }
+        }
+        job.post([this, files, registry, ids] {
+            m_inputs.methods = registry;
+            m_plugins.insert(m_plugins.end(), files.begin(), files.end());
+            setInputs(m_inputs.source, m_inputs.heldOut, m_project, m_file, m_focus.layerName());
+            edit(tr("Compare custom methods"), [&](Plan& plan) {
+                for (const std::string& id : ids)
+                    plan.setCompared(id, true);
+            });
+        });
+    });
+}
+
+void Document::edit(const QString& title, const std::function<void(Plan&)>& change, const QString& mergeKey)
+{
+    Plan after = plan();
+    change(after);
+    if (isOpen() && after != plan())
+        m_undoStack.push(new PlanChange(*this, title, std::move(after), mergeKey));
+}
+
+void Document::setManualRange(Range range, const QString& mergeKey)
+{
+    const std::string name = m_focus.layerName();
+    const auto setRange = [&](LayerPlan& layer) {
+        layer.method = manualLabel;
+        layer.manual = range.withZero();
+    };
+    edit(
+        tr("Set the range of %1").arg(shown(name)), [&](Plan& plan) { plan.edit({name}, setRange); },
+        mergeKey.isEmpty() ? mergeKey : mergeKey + shown(name));
+    m_focus.preview(std::nullopt);
+}
+
+void Document::setExcluded(uint64_t sample, bool excluded)
+{
+    edit((excluded ? tr("Exclude sample %1") : tr("Include sample %1")).arg(sample), [&](Plan& plan) {
+        if (excluded)
+            plan.selection.excludedSamples.insert(sample);
+        else
+            plan.selection.excludedSamples.erase(sample);
+    });
+}
+
+void Document::setPlan(Plan plan)
+{
+    m_project.plan = std::move(plan);
+    resume();
+    emit planChanged();
+}
+
+void Document::watchFiles()
+{
+    if (m_watching.isBusy() || isOpening())
+        return;
+    m_watching.start([this, inputs = m_inputs](const JobLane::Job& job) {
+        for (const auto& source : {inputs.source, inputs.heldOut}) {
+            if (!source || !source->dump().changedOnDisk())
+                continue;
+            return job.post([this, title = shown(source->dump().title())] {
+                m_watchTimer.stop();
+                emit noticed({"changed",
+                              tr("%1 has changed on disk. Reloading keeps your choices.").arg(title),
+                              Severity::Warning,
+                              {{tr("Reload"), [this] { reload(); }}}});
+            });
+        }
+    });
+}
+
+} // namespace calibscope::ui

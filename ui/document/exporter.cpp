@@ -1,0 +1,98 @@
+#include "ui/document/exporter.h"
+
+#include "core/base/numbers.h"
+#include "core/formats/report.h"
+#include "ui/common/text.h"
+
+#include <fmt/core.h>
+
+namespace calibscope::ui {
+
+Exporter::Exporter(Document& document) : m_document(document)
+{
+    m_writer.setMaxThreadCount(1);
+    connect(&document.calibration(), &Calibration::progressed, this, &Exporter::advance);
+    connect(&document.calibration(), &Calibration::aboutToReset, this, &Exporter::abandon);
+}
+
+void Exporter::exportScales(const Path& file, const ScaleFormat& format)
+{
+    whenComplete(file, [&format](const Inputs& inputs, const Plan&, const Results& results) {
+        const ScaleTable table = scaleTableOf(inputs.source->dump(), results);
+        if (table.entries.empty())
+            throw Error(Cause::NoScale, "No layer has a scale to export. " + table.omitted.front().second.message);
+        Content content{format.write(table)};
+        if (!table.omitted.empty()) {
+            content.caveat = fmt::format("It lacks {}. {}", counted(table.omitted.size(), "layer"),
+                                         table.omitted.front().second.message);
+        }
+        return content;
+    });
+}
+
+void Exporter::exportReport(const Path& file)
+{
+    whenComplete(file, [](const Inputs& inputs, const Plan& plan, const Results& results) {
+        return Content{writeReport(*inputs.source, plan, results, inputs.heldOut.get())};
+    });
+}
+
+void Exporter::exportBytes(const Path& file, const QByteArray& bytes)
+{
+    write(file, [bytes] { return Content{bytes.toStdString()}; });
+}
+
+void Exporter::whenComplete(const Path& file, Compose compose)
+{
+    Calibration& calibration = m_document.calibration();
+    if (!calibration.isBusy() && calibration.pendingCount() > 0)
+        calibration.update();
+    m_waiting.emplace_back(file, std::move(compose));
+    if (calibration.isBusy())
+        emit noticed({"export", tr("%1 will be written once all layers are done.").arg(shown(file.string())),
+                      Severity::Hint});
+    advance();
+}
+
+void Exporter::advance()
+{
+    const Calibration& calibration = m_document.calibration();
+    if (m_waiting.empty() || calibration.isBusy())
+        return;
+    if (calibration.pendingCount() > 0)
+        return abandon();
+    for (const auto& [file, compose] : std::exchange(m_waiting, {})) {
+        write(file, [compose = compose, inputs = m_document.inputs(), plan = m_document.plan(),
+                     rows = calibration.freshRows()] { return compose(inputs, plan, pointersTo(rows)); });
+    }
+}
+
+void Exporter::abandon()
+{
+    for (const auto& [file, compose] : std::exchange(m_waiting, {}))
+        emit noticed({"export", tr("%1 was not written, as reading was interrupted.").arg(shown(file.string()))});
+}
+
+void Exporter::write(const Path& file, std::function<Content()> compose)
+{
+    std::vector<Path> inputs = m_document.inputFiles();
+    inputs.push_back(m_document.file());
+    m_writer.start([this, file, inputs, compose = std::move(compose)] {
+        const QString done = tr("Wrote %1.").arg(shown(file.string()));
+        try {
+            const Content content = compose();
+            writeOutput(file, content.text, inputs);
+            const QString caveat = content.caveat.empty() ? QString() : done + ' ' + shown(content.caveat);
+            QMetaObject::invokeMethod(this, [=, this] {
+                emit noticed({"export", caveat, Severity::Warning});
+                emit written(done);
+            });
+        } catch (const std::exception& error) {
+            QMetaObject::invokeMethod(this, [this, message = shown(error.what())] {
+                emit noticed({"export", message});
+            });
+        }
+    });
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/formats/formats.h"
+#include "ui/document/document.h"
+
+#include <QThreadPool>
+
+namespace calibscope::ui {
+
+/// Writes the document's outputs off the GUI thread. Those that need every layer wait until all are done.
+class Exporter : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Exporter(Document& document);
+
+    void exportScales(const Path& file, const ScaleFormat& format);
+    void exportReport(const Path& file);
+    void exportBytes(const Path& file, const QByteArray& bytes);
+
+signals:
+    void written(const QString& message);
+    void noticed(const calibscope::ui::Notice& notice);
+
+private:
+    struct Content {
+        std::string text;
+        std::string caveat;
+    };
+    using Compose = std::function<Content(const Inputs&, const Plan&, const Results&)>;
+
+    void whenComplete(const Path& file, Compose compose);
+    void advance();
+    void abandon();
+    void write(const Path& file, std::function<Content()> compose);
+
+    Document& m_document;
+    std::vector<std::pair<Path, Compose>> m_waiting;
+    QThreadPool m_writer; ///< One thread, so that files are written in order. Its destructor lets them finish.
+};
+
+} // namespace calibscope::ui

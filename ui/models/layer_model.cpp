@@ -1,0 +1,189 @@
+#include "ui/models/layer_model.h"
+
+#include "core/base/numbers.h"
+#include "core/formats/formats.h"
+#include "core/formats/presentation.h"
+#include "ui/common/text.h"
+#include "ui/common/theme.h"
+#include "ui/document/document.h"
+
+#include <QLocale>
+
+namespace calibscope::ui {
+namespace {
+
+const Candidate* numbersOf(const LayerResult* result)
+{
+    return result && result->chosen() && result->chosen()->hasNumbers() ? result->chosen() : nullptr;
+}
+
+/// Hints get no mark: they are true of half the layers of a healthy network.
+std::optional<Severity> markOf(const LayerResult* result)
+{
+    if (!result)
+        return std::nullopt;
+    if (result->failure || (result->chosen() && !result->chosen()->isExportable()))
+        return Severity::Serious;
+    if (result->observations.empty() || result->observations[0].severity == Severity::Hint)
+        return std::nullopt;
+    return result->observations[0].severity;
+}
+
+} // namespace
+
+LayerModel::LayerModel(Document& document, QObject* parent) : QAbstractTableModel(parent), m_document(document)
+{
+    const Calibration* calibration = &document.calibration();
+    connect(calibration, &Calibration::aboutToReset, this, [this] { beginResetModel(); });
+    connect(calibration, &Calibration::wasReset, this, [this] { endResetModel(); });
+    connect(calibration, &Calibration::rowsChanged, this, [this] {
+        if (rowCount() > 0)
+            emit dataChanged(index(0, Outline), index(rowCount() - 1, ColumnCount - 1));
+    });
+}
+
+int LayerModel::rowCount(const QModelIndex& parent) const
+{
+    return parent.isValid() ? 0 : static_cast<int>(m_document.calibration().layerCount());
+}
+
+int LayerModel::columnCount(const QModelIndex& parent) const
+{
+    return parent.isValid() ? 0 : ColumnCount;
+}
+
+QVariant LayerModel::data(const QModelIndex& index, int role) const
+{
+    if (!index.isValid() || !m_document.isOpen())
+        return {};
+    const auto layer = static_cast<size_t>(index.row());
+    const int column = index.column();
+    const Calibration& calibration = m_document.calibration();
+    switch (role) {
+    case Qt::DisplayRole: return text(layer, column);
+    case sortRole: return sortKey(layer, column);
+    case Qt::ToolTipRole: return plainTip(tip(layer));
+    case Qt::TextAlignmentRole: return headerData(column, Qt::Horizontal, role);
+    case Qt::ForegroundRole: {
+        const Theme theme = Theme::current();
+        const LayerResult* result = calibration.result(layer);
+        if (column == Order || !calibration.isFresh(layer))
+            return theme.quietInk;
+        if (column == Mark && markOf(result))
+            return theme.severity(*markOf(result));
+        return column == Method && result->chosen() ? theme.method(result->request.chosen) : theme.ink;
+    }
+    default: return {};
+    }
+}
+
+QString LayerModel::text(size_t layer, int column) const
+{
+    const LayerResult* result = m_document.calibration().result(layer);
+    const Candidate* chosen = numbersOf(result);
+    const std::string& name = m_document.dump().layers[layer].info.name;
+    switch (column) {
+    case Order: return QString::number(layer + 1);
+    case Name: return (result && !result->request.group.empty() ? "∪ " : "") + shown(name);
+    case Method:
+        if (!result || result->failure)
+            return result ? tr("failed") : QString();
+        if (result->request.scheme.type == keptFloat)
+            return shown(nameOf(keptFloat));
+        return shown(result->request.chosen) + (result->request.scheme != m_document.plan().scheme ? "*" : "");
+    case Sqnr: return chosen ? shown(sqnrText(chosen->metrics)) : QString();
+    case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
+    case HeldOutClipped:
+        return chosen && chosen->heldOut ? shown(formatShare(chosen->heldOut->clipped)) : QString();
+    case Mark: return !markOf(result) ? "" : markOf(result) == Severity::Serious ? "▲" : "△";
+    default: return {};
+    }
+}
+
+QVariant LayerModel::sortKey(size_t layer, int column) const
+{
+    const LayerResult* result = m_document.calibration().result(layer);
+    const Candidate* chosen = numbersOf(result);
+    const Metrics heldOut = chosen ? chosen->heldOut.value_or(Metrics{}) : Metrics{};
+    switch (column) {
+    case Order: return static_cast<double>(layer);
+    case Name: return shown(m_document.dump().layers[layer].info.name);
+    case Outline: return result ? result->sketch.range.peak() : 0.0;
+    case Sqnr: return chosen ? chosen->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
+    case HeldOutSqnr: return heldOut.sqnrDb().value_or(HUGE_VAL);
+    case HeldOutClipped: return -heldOut.clipped;
+    case Mark: return markOf(result) ? -static_cast<double>(*markOf(result)) : 0.0;
+    default: return text(layer, column);
+    }
+}
+
+QString LayerModel::tip(size_t layer) const
+{
+    const LayerInfo& info = m_document.dump().layers[layer].info;
+    QStringList lines{shown(info.name),
+                      shown(shapeText(info.shape) + "  " + info.storedType + "  " + info.opType)};
+    if (const LayerResult* result = m_document.calibration().result(layer)) {
+        lines << shown(result->failure ? result->failure->message : describe(result->request.scheme));
+        if (!result->request.group.empty())
+            lines << tr("Shares its scale with %1.")
+                         .arg(shown(counted(result->request.group.size() - 1, "other layer")));
+        for (const std::string& remark :
+             result->chosen() ? remarksOn(*result->chosen()) : std::vector<std::string>())
+            lines << shown(remark);
+        for (const Observation& observation : result->observations)
+            lines << "• " + shown(observation.seen) + '.';
+    }
+    return lines.join('\n');
+}
+
+QVariant LayerModel::headerData(int section, Qt::Orientation orientation, int role) const
+{
+    static const std::array<std::pair<QString, QString>, ColumnCount> headings{{
+        {"#", tr("The layer's place in the dump.")},
+        {tr("Layer"), tr("∪ marks a layer that shares its scale with others.")},
+        {tr("Values"),
+         tr("The histogram in log counts, with the clipped part in red. Sorts by the largest magnitude.")},
+        {tr("Method"), tr("Where the exported range comes from. * marks a layer with a scheme of its own.")},
+        {tr("SQNR"), tr("Signal to quantization noise, in dB; higher is better. ") + shown(sqnrCaveat)},
+        {tr("Held"), tr("The SQNR of the same scale on the held-out dump, in dB.")},
+        {tr("Held clip"), tr("The share of the held-out values that the scale clips.")},
+        {"!", tr("▲ a serious finding or a failure, △ a warning.")},
+    }};
+    if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount)
+        return {};
+    if (role == Qt::TextAlignmentRole) {
+        const bool isNumber = section == Order || (section >= Sqnr && section <= HeldOutClipped);
+        return static_cast<int>(Qt::AlignVCenter | (isNumber          ? Qt::AlignRight
+                                                    : section == Mark ? Qt::AlignHCenter
+                                                                      : Qt::AlignLeft));
+    }
+    const auto& [title, explanation] = headings[static_cast<size_t>(section)];
+    return role == Qt::DisplayRole ? title : role == Qt::ToolTipRole ? plainTip(explanation) : QVariant();
+}
+
+QString LayerModel::rowsAsText(const QList<int>& rows) const
+{
+    // A spreadsheet reads pasted numbers in the user's locale.
+    QLocale locale;
+    locale.setNumberOptions(QLocale::OmitGroupSeparator);
+    const auto number = [&](double value) { return locale.toString(value, 'g', 9); };
+    QString text = "layer\ttype\tmethod\tmin\tmax\tscale\tzero_point\tsqnr_db\tclipped\n";
+    for (const int row : rows) {
+        const auto layer = static_cast<size_t>(row);
+        const std::string name = spreadsheetText(m_document.dump().layers[layer].info.name);
+        QStringList cells{name.starts_with('"') ? '\'' + shown(name) : shown(name)};
+        const Candidate* chosen = numbersOf(m_document.calibration().result(layer));
+        if (chosen && m_document.calibration().isFresh(layer)) {
+            const auto sqnr = chosen->metrics.sqnrDb();
+            cells << shown(nameOf(chosen->quantizer.grid.type)) << shown(spreadsheetText(chosen->label))
+                  << number(chosen->range.min) << number(chosen->range.max)
+                  << (chosen->groups ? "" : number(chosen->quantizer.scale))
+                  << (chosen->groups ? "" : number(chosen->quantizer.zeroPoint)) << (sqnr ? number(*sqnr) : "")
+                  << number(chosen->metrics.clipped);
+        }
+        text += cells.join('\t') + '\n';
+    }
+    return text;
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QAbstractTableModel>
+#include <QIcon>
+
+namespace calibscope::ui {
+
+/// A small, read-only table that its owner fills afresh whenever something changes.
+class TextTableModel : public QAbstractTableModel {
+public:
+    struct Heading {
+        QString title;
+        QString tip;
+        Qt::Alignment alignment = Qt::AlignRight;
+    };
+
+    struct Row {
+        QStringList cells;
+        QIcon icon;
+        QString tip;
+        bool chosen = false;
+        bool quiet = false;
+    };
+
+    TextTableModel(std::vector<Heading> headings, QObject* parent);
+
+    /// With as many rows as before, views keep their current row and scroll position.
+    void setRows(std::vector<Row> rows);
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+private:
+    std::vector<Heading> m_headings;
+    std::vector<Row> m_rows;
+};
+
+/// A method's colour as a dot: filled, or a ring.
+QIcon methodDot(std::string_view label, bool filled);
+
+} // namespace calibscope::ui

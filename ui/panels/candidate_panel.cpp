@@ -1,0 +1,237 @@
+#include "ui/panels/candidate_panel.h"
+
+#include "core/base/numbers.h"
+#include "core/formats/presentation.h"
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+#include "ui/document/document.h"
+#include "ui/models/text_table_model.h"
+#include "ui/panels/scheme_editor.h"
+
+#include <QGridLayout>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QTreeView>
+
+#include <cfloat>
+
+namespace calibscope::ui {
+namespace {
+
+enum Column { MethodColumn, RangeColumn, SqnrColumn, ClippedColumn };
+constexpr int mostRowsShown = 10;
+
+std::vector<TextTableModel::Heading> headings()
+{
+    return {{QObject::tr("Method"), QObject::tr("Click one to choose it for this layer. * marks one with a note."),
+             Qt::AlignLeft},
+            {QObject::tr("Range"), QObject::tr("Values outside it are clipped.")},
+            {QObject::tr("SQNR"),
+             QObject::tr("Signal to quantization noise, in dB; 6 dB is one bit. ") + shown(sqnrCaveat)},
+            {QObject::tr("Clipped"), QObject::tr("The share of values over half a step outside the grid.")}};
+}
+
+QStringList linesAbout(const Candidate& candidate)
+{
+    QStringList lines;
+    if (candidate.hasNumbers()) {
+        const Metrics& metrics = candidate.metrics;
+        lines << (candidate.groups ? shown(scaleText(candidate))
+                                   : QObject::tr("Scale %1, zero point %2")
+                                         .arg(shown(scaleText(candidate)))
+                                         .arg(candidate.quantizer.zeroPoint));
+        if (metrics.mse() > 0) {
+            lines << QObject::tr("%1 %2, %3 of it from clipping")
+                         .arg(metrics.exact ? QObject::tr("Measured MSE") : QObject::tr("MSE"),
+                              shown(formatNumber(metrics.mse(), 3)),
+                              shown(formatShare(metrics.clippingMse / metrics.mse())));
+        }
+        if (candidate.heldOut) {
+            lines << QObject::tr("Held-out: %1 dB, %2 clipped")
+                         .arg(shown(sqnrText(*candidate.heldOut)), shown(formatShare(candidate.heldOut->clipped)));
+        }
+    }
+    for (const std::string& remark : remarksOn(candidate))
+        lines << shown(remark);
+    return lines;
+}
+
+} // namespace
+
+CandidatePanel::CandidatePanel(Document& document)
+    : m_document(document),
+      m_model(new TextTableModel(headings(), this)),
+      m_table(makeTable(tr("Candidates"), m_model)),
+      m_min(named(new QLineEdit, tr("Range minimum"), tr("Type a number to set the range by hand"))),
+      m_max(named(new QLineEdit, tr("Range maximum"), m_min->toolTip())),
+      m_scheme(new SchemeEditor(tr("Layer"), true)),
+      m_explanation(named(new TextLabel(TextLabel::Wrapped), tr("Chosen candidate"))),
+      m_toSelection(makeButton(tr("Apply to selected"), this, [this] { applyToSelection(); })),
+      m_toAll(makeButton(tr("Apply to all"), this, [this] { applyToAll(); }))
+{
+    m_table->setSelectionMode(QAbstractItemView::NoSelection);
+    m_table->setIconSize({18, 18});
+    fitColumn(m_table, RangeColumn, "±0.01234");
+    fitColumn(m_table, SqnrColumn, "exact");
+    fitColumn(m_table, ClippedColumn, "0.0021%");
+    m_table->header()->setSectionResizeMode(RangeColumn, QHeaderView::ResizeToContents);
+    m_toSelection->setToolTip(
+        tr("Give the layers selected in the table this layer's method, or its manual range"));
+    m_toAll->setToolTip(tr("Use this method for every layer"));
+
+    auto* layout = new QGridLayout(this);
+    layout->setContentsMargins(0, 6, 6, 0);
+    layout->addWidget(new TextLabel(TextLabel::Heading, tr("Candidates")), 0, 0, 1, 2);
+    layout->addWidget(m_table, 1, 0, 1, 2);
+    layout->addWidget(m_explanation, 2, 0, 1, 2);
+    layout->addWidget(m_min, 3, 0);
+    layout->addWidget(m_max, 3, 1);
+    layout->addWidget(m_toSelection, 4, 0);
+    layout->addWidget(m_toAll, 4, 1);
+    layout->addWidget(new TextLabel(TextLabel::Quiet, tr("Scheme of the selected layers")), 5, 0, 1, 2);
+    layout->addWidget(m_scheme, 6, 0, 1, 2);
+
+    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
+        connect(m_table, signal, this, [this](const QModelIndex& index) { chooseRow(index.row()); });
+    for (QLineEdit* field : {m_min, m_max})
+        connect(field, &QLineEdit::editingFinished, this, [this, field] { takeTypedRange(field); });
+    connect(m_scheme, &SchemeEditor::edited, this, [this](const SchemeEditor::Change& change) {
+        m_document.edit(tr("Change the scheme of layers"),
+                        [&](Plan& plan) { plan.setScheme(m_document.focus().selectedNames(), change); });
+    });
+    connect(&document.focus(), &Focus::candidatesChanged, this, &CandidatePanel::refresh);
+    connect(&document.focus(), &Focus::selectionChanged, this, &CandidatePanel::refresh);
+    connect(&document.calibration(), &Calibration::overviewChanged, this, &CandidatePanel::refresh);
+}
+
+void CandidatePanel::refresh()
+{
+    const Focus& focus = m_document.focus();
+    const Scheme scheme = m_document.plan().schemeFor(focus.layerName());
+    m_scheme->display(scheme);
+    const Candidate* chosen = focus.chosen();
+    // The last layer's rows stay for the moment that the next one takes, so that nothing jumps.
+    if (focus.detail() || !focus.isBusy()) {
+        refreshTable();
+        m_explanation->setText(explanation());
+    }
+    const bool hasRange = chosen && chosen->hasNumbers();
+    for (QLineEdit* field : {m_min, m_max}) {
+        if (!field->isModified() || !field->hasFocus())
+            field->setText(hasRange
+                               ? shown(formatNumber(field == m_min ? chosen->range.min : chosen->range.max, 6))
+                               : QString());
+        field->setReadOnly(focus.candidates().empty());
+    }
+    m_toSelection->setEnabled(focus.selectedNames().size() > 1);
+    m_toAll->setEnabled(m_document.plan().methodFor(focus.layerName()) != manualLabel);
+}
+
+void CandidatePanel::refreshTable()
+{
+    const Focus& focus = m_document.focus();
+    std::vector<TextTableModel::Row> rows;
+    for (const Candidate& candidate : focus.candidates()) {
+        const bool chosen = &candidate == focus.chosen();
+        QStringList cells{shown(candidate.label) + (remarksOn(candidate).empty() ? "" : "*")};
+        if (candidate.hasNumbers())
+            cells << shown(rangeText(candidate.range)) << shown(sqnrText(candidate.metrics))
+                  << shown(formatShare(candidate.metrics.clipped));
+        else
+            cells << tr("n/a");
+        rows.push_back({cells, methodDot(candidate.label, chosen),
+                        shown(candidate.label) + '\n' + linesAbout(candidate).join('\n'), chosen,
+                        !candidate.isExportable()});
+    }
+    m_model->setRows(std::move(rows));
+    // Room for the manual row from the start.
+    fitRows(m_table,
+            std::clamp(std::max(m_model->rowCount(), static_cast<int>(m_document.plan().compared.size()) + 1), 2,
+                       mostRowsShown));
+}
+
+QString CandidatePanel::explanation() const
+{
+    const Focus& focus = m_document.focus();
+    if (!focus.chosen())
+        return focus.distribution() ? tr("This layer is kept in floating point.") : QString();
+    QStringList lines = linesAbout(*focus.chosen());
+    const std::vector<size_t>& group = focus.detail()->result.request.group;
+    if (!group.empty())
+        lines << tr("This scale is shared by:");
+    for (const size_t member : std::span(group).first(std::min<size_t>(group.size(), 8))) {
+        const LayerResult* result = m_document.calibration().result(member);
+        const Candidate* shared = result && m_document.calibration().isFresh(member) ? result->chosen() : nullptr;
+        QString line = "  " + shown(m_document.dump().layers[member].info.name);
+        if (shared && shared->hasNumbers())
+            line += tr(": %1 dB").arg(shown(sqnrText(shared->metrics)));
+        if (shared && shared->alone)
+            line += tr(", alone %1").arg(shown(sqnrText(*shared->alone)));
+        lines << line;
+    }
+    return lines.join('\n');
+}
+
+void CandidatePanel::chooseRow(int row)
+{
+    const Focus& focus = m_document.focus();
+    if (static_cast<size_t>(row) >= focus.candidates().size())
+        return;
+    const Candidate& candidate = focus.candidates()[static_cast<size_t>(row)];
+    if (!candidate.hasNumbers())
+        return m_explanation->setText(shown(candidate.label + ": " + remarksOn(candidate)[0]));
+    const std::string label = candidate.label;
+    m_document.edit(tr("Choose %1").arg(shown(label)),
+                    [&](Plan& plan) { plan.choose({focus.layerName()}, label); });
+}
+
+void CandidatePanel::takeTypedRange(QLineEdit* field)
+{
+    const Focus& focus = m_document.focus();
+    const bool typed = field->isModified() && !focus.candidates().empty();
+    field->setModified(false);
+    if (!typed)
+        return;
+    const auto value = parseTypedNumber(field->text().toStdString());
+    const Scheme scheme = m_document.plan().schemeFor(focus.layerName());
+    Range range =
+        focus.chosen() && focus.chosen()->hasNumbers() ? focus.chosen()->range : focus.detail()->summary->range();
+    (field == m_min ? range.min : range.max) = value.value_or(0);
+    if (scheme.symmetric)
+        range = {-std::abs(value.value_or(0)), std::abs(value.value_or(0))};
+    const bool usable =
+        value && range == range.withZero() && fitRange(range, scheme).width() > 0 && range.peak() <= FLT_MAX;
+    emit m_document.noticed({"typed",
+                             usable ? QString()
+                                    : tr("“%1” was not taken: a range needs a number at each end, and must "
+                                         "include 0 without being empty.")
+                                          .arg(field->text()),
+                             Severity::Warning});
+    if (usable)
+        m_document.setManualRange(fitRange(range, scheme));
+    refresh();
+}
+
+void CandidatePanel::applyToSelection()
+{
+    const Focus& focus = m_document.focus();
+    const std::string label = m_document.plan().methodFor(focus.layerName());
+    const auto manual = m_document.plan().choicesFor(focus.layerName()).manual;
+    m_document.edit(tr("Apply %1 to the selection").arg(shown(label)), [&](Plan& plan) {
+        plan.edit(focus.selectedNames(), [&](LayerPlan& layer) {
+            layer.method = label;
+            layer.manual = label == manualLabel ? manual : layer.manual;
+        });
+    });
+}
+
+void CandidatePanel::applyToAll()
+{
+    if (const std::string label = m_document.plan().methodFor(m_document.focus().layerName());
+        label != manualLabel)
+        m_document.edit(tr("Apply %1 to all layers").arg(shown(label)),
+                        [&](Plan& plan) { plan.chooseForAll(label); });
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QWidget>
+
+class QLineEdit;
+class QPushButton;
+class QTreeView;
+
+namespace calibscope::ui {
+
+class Document;
+class SchemeEditor;
+class TextLabel;
+class TextTableModel;
+
+/// The current layer's candidates side by side, and the means to choose one, type a range or change the scheme.
+class CandidatePanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit CandidatePanel(Document& document);
+
+private:
+    /// Gives the selected layers, or all, the current layer's choice.
+    void applyToSelection();
+    void applyToAll();
+    void refresh();
+    void refreshTable();
+    QString explanation() const;
+    void chooseRow(int row);
+    void takeTypedRange(QLineEdit* field);
+
+    Document& m_document;
+    TextTableModel* m_model;
+    QTreeView* m_table;
+    QLineEdit* m_min;
+    QLineEdit* m_max;
+    SchemeEditor* m_scheme;
+    TextLabel* m_explanation;
+    QPushButton* m_toSelection;
+    QPushButton* m_toAll;
+};
+
+} // namespace calibscope::ui

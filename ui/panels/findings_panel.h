@@ -1,0 +1,39 @@
+#pragma once
+
+#include <QWidget>
+
+class QScrollArea;
+class QVBoxLayout;
+
+namespace calibscope::ui {
+
+class Document;
+class TextLabel;
+
+/// Each finding as a sentence, with buttons to see it and to act on it.
+class FindingsPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit FindingsPanel(Document& document);
+
+    void showNext();
+
+signals:
+    /// The focus is on the finding's worst layer, and on its sample or channel if it names one.
+    void revealed(bool aboutSamples, bool aboutChannels);
+
+private:
+    void refresh();
+    QWidget* makeCard(size_t index);
+    void reveal(size_t index);
+
+    Document& m_document;
+    TextLabel* m_heading;
+    QScrollArea* m_scroller;
+    QVBoxLayout* m_cards;
+    QStringList m_showing;
+    size_t m_next = 0;
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,129 @@
+#include "ui/panels/layer_panel.h"
+
+#include "ui/common/widgets.h"
+#include "ui/document/document.h"
+#include "ui/models/layer_filter.h"
+#include "ui/models/layer_model.h"
+#include "ui/panels/outline_delegate.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QMenu>
+#include <QTreeView>
+
+namespace calibscope::ui {
+
+LayerPanel::LayerPanel(Document& document)
+    : m_document(document),
+      m_model(new LayerModel(document, this)),
+      m_filter(new LayerFilter(m_model, this)),
+      m_pattern(
+          named(new QLineEdit, tr("Layer filter"), tr("Part of a name, or a pattern such as layer3.*.conv?"))),
+      m_table(makeTable(tr("Layers"), m_filter, LayerModel::Name))
+{
+    m_pattern->setPlaceholderText(tr("Filter layers…"));
+    m_pattern->setClearButtonEnabled(true);
+    m_table->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    m_table->setAlternatingRowColors(true);
+    m_table->setItemDelegateForColumn(LayerModel::Outline, new OutlineDelegate(document.calibration(), this));
+    m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
+    m_table->setSortingEnabled(true);
+    m_table->setColumnWidth(LayerModel::Outline, 70);
+    fitColumn(m_table, LayerModel::Method, "minmax");
+    fitColumn(m_table, LayerModel::Sqnr, "exact");
+    fitColumn(m_table, LayerModel::HeldOutSqnr, "exact");
+    fitColumn(m_table, LayerModel::HeldOutClipped, "0.0021%");
+    fitColumn(m_table, LayerModel::Mark, "▲");
+
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(6, 6, 0, 0);
+    layout->addWidget(m_pattern);
+    layout->addWidget(m_table);
+    setFocusProxy(m_table);
+
+    connect(m_pattern, &QLineEdit::textChanged, m_filter, &LayerFilter::setPattern);
+    connect(m_pattern, &QLineEdit::returnPressed, this, &LayerPanel::selectAll);
+    connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [this](const QModelIndex& row) {
+                if (row.isValid() && m_document.isOpen())
+                    m_document.focus().setLayer(static_cast<size_t>(m_filter->mapToSource(row).row()));
+            });
+    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        const QList<int> layers = selectedLayers();
+        m_document.focus().setSelected({layers.begin(), layers.end()});
+    });
+    connect(&document.focus(), &Focus::layerChanged, this, &LayerPanel::followFocus);
+    connect(&document, &Document::opened, this, &LayerPanel::showColumns);
+}
+
+QList<int> LayerPanel::selectedLayers() const
+{
+    QList<int> layers;
+    for (const QItemSelectionRange& range : m_table->selectionModel()->selection()) {
+        for (int row = range.top(); row <= range.bottom() && range.left() == 0; ++row)
+            layers << m_filter->mapToSource(m_filter->index(row, 0)).row();
+    }
+    return layers;
+}
+
+void LayerPanel::followFocus()
+{
+    const auto layer = m_document.focus().layer();
+    if (!layer)
+        return;
+    const QModelIndex source = m_model->index(static_cast<int>(*layer), LayerModel::Name);
+    if (m_filter->mapToSource(m_table->currentIndex()).row() == source.row())
+        return;
+    if (!m_filter->mapFromSource(source).isValid())
+        m_pattern->clear();
+    m_table->selectionModel()->setCurrentIndex(m_filter->mapFromSource(source),
+                                               QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+}
+
+void LayerPanel::showColumns()
+{
+    const bool heldOut = m_document.inputs().heldOut != nullptr;
+    m_table->setColumnHidden(LayerModel::HeldOutSqnr, !heldOut);
+    m_table->setColumnHidden(LayerModel::HeldOutClipped, !heldOut);
+    m_table->setColumnHidden(LayerModel::Outline, heldOut);
+    fitColumn(m_table, LayerModel::Order, QString::number(m_model->rowCount()));
+}
+
+void LayerPanel::step(int rows)
+{
+    const QModelIndex next = m_filter->index(m_table->currentIndex().row() + rows, LayerModel::Name);
+    if (next.isValid())
+        m_table->selectionModel()->setCurrentIndex(next, QItemSelectionModel::ClearAndSelect |
+                                                             QItemSelectionModel::Rows);
+}
+
+void LayerPanel::startFiltering()
+{
+    m_pattern->setFocus();
+    m_pattern->selectAll();
+}
+
+void LayerPanel::selectAll()
+{
+    if (!m_table->currentIndex().isValid())
+        step(1);
+    m_table->selectAll();
+    m_table->setFocus();
+}
+
+void LayerPanel::copyRows()
+{
+    QApplication::clipboard()->setText(m_model->rowsAsText(selectedLayers()));
+}
+
+void LayerPanel::setContextMenu(QMenu* menu)
+{
+    m_table->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(m_table, &QWidget::customContextMenuRequested, menu,
+            [this, menu](const QPoint& at) { menu->popup(m_table->viewport()->mapToGlobal(at)); });
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QWidget>
+
+class QLineEdit;
+class QMenu;
+class QTreeView;
+
+namespace calibscope::ui {
+
+class Document;
+class LayerFilter;
+class LayerModel;
+
+/// The table of layers under its filter. Its current row is the focus's layer.
+class LayerPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit LayerPanel(Document& document);
+
+    /// Moves through the rows as they are filtered and sorted.
+    void step(int rows);
+    void startFiltering();
+    void selectAll();
+    void copyRows();
+    void setContextMenu(QMenu* menu);
+
+private:
+    QList<int> selectedLayers() const;
+    void followFocus();
+    void showColumns();
+
+    Document& m_document;
+    LayerModel* m_model;
+    LayerFilter* m_filter;
+    QLineEdit* m_pattern;
+    QTreeView* m_table;
+};
+
+} // namespace calibscope::ui

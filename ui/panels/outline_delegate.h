@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QStyledItemDelegate>
+
+namespace calibscope::ui {
+
+class Calibration;
+
+/// Draws a layer's small histogram in its row.
+class OutlineDelegate : public QStyledItemDelegate {
+public:
+    OutlineDelegate(const Calibration& calibration, QObject* parent)
+        : QStyledItemDelegate(parent), m_calibration(calibration)
+    {}
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+
+private:
+    const Calibration& m_calibration;
+};
+
+} // namespace calibscope::ui

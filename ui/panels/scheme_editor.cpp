@@ -1,0 +1,127 @@
+#include "ui/panels/scheme_editor.h"
+
+#include "core/base/error.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+#include "ui/dialogs/prompts.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QMenu>
+#include <QPushButton>
+
+namespace calibscope::ui {
+namespace {
+
+QStringList typeNames(bool offerFloat)
+{
+    QStringList names{"int8", "uint8", "int16", "uint16", "int4", "uint4", "fp8-e4m3", "fp8-e5m2"};
+    if (offerFloat)
+        names << "float";
+    for (const char* family : {"int", "uint"}) {
+        for (int bits = 2; bits < 16; ++bits)
+            names << family + QString::number(bits);
+    }
+    names.removeDuplicates();
+    return names;
+}
+
+template <typename Value>
+SchemeEditor::Change setting(Value Scheme::*member, Value value)
+{
+    return [=](Scheme scheme) {
+        scheme.*member = value;
+        // A selection may hold float8 layers, which cannot be asymmetric.
+        scheme.symmetric = scheme.symmetric || !scheme.type.isInteger();
+        return scheme;
+    };
+}
+
+} // namespace
+
+SchemeEditor::SchemeEditor(const QString& owner, bool offerFloat)
+    : m_type(named(new QComboBox, tr("%1 type").arg(owner), tr("The number type that values are quantized to"))),
+      m_symmetry(named(new QComboBox, tr("%1 symmetry").arg(owner), tr("Symmetric grids have zero point 0"))),
+      m_menu(new QMenu(this))
+{
+    m_type->addItems(typeNames(offerFloat));
+    m_symmetry->addItems({tr("symmetric"), tr("asymmetric")});
+    auto* more = named(new QPushButton(tr("More")), tr("%1 options").arg(owner),
+                       tr("Range, scale and granularity; presets by target"));
+    more->setMenu(m_menu);
+    fillMenu();
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(4);
+    for (QWidget* control : std::array<QWidget*, 3>{m_type, m_symmetry, more})
+        layout->addWidget(control);
+
+    connect(m_type, &QComboBox::textActivated, this, [this](const QString& name) {
+        emit edited(
+            [type = parseNumberType(name.toStdString())](const Scheme& scheme) { return withType(scheme, type); });
+    });
+    connect(m_symmetry, &QComboBox::activated, this,
+            [this](int index) { emit edited(setting(&Scheme::symmetric, index == 0)); });
+}
+
+void SchemeEditor::fillMenu()
+{
+    const auto addChoice = [this](const QString& title, const std::function<void(bool)>& chosen) {
+        QAction* action = m_menu->addAction(title, this, [this, chosen](bool on) {
+            // The tick follows the scheme, not the click.
+            display(m_scheme);
+            chosen(on);
+        });
+        action->setCheckable(true);
+        return action;
+    };
+    m_fullRange = addChoice(tr("Full range, such as -128..127"),
+                            [this](bool on) { emit edited(setting(&Scheme::fullRange, on)); });
+    m_powerOfTwo =
+        addChoice(tr("Power-of-two scale"), [this](bool on) { emit edited(setting(&Scheme::powerOfTwo, on)); });
+    m_menu->addSeparator();
+    m_granularity = {
+        addChoice(tr("Per tensor"), [this](bool) { emit edited(setting(&Scheme::granularity, Granularity{})); }),
+        addChoice(tr("Per channel…"), [this](bool) { askGranularity(false); }),
+        addChoice(tr("Per block…"), [this](bool) { askGranularity(true); })};
+    m_menu->addSeparator();
+    QMenu* presets = m_menu->addMenu(tr("Preset for a target"));
+    for (const Target& target : targets()) {
+        presets->addAction(shown(target.title) + '\t' + shown(describe(target.scheme)), this,
+                           [this, &target] { emit edited([&target](const Scheme&) { return target.scheme; }); });
+    }
+}
+
+void SchemeEditor::askGranularity(bool perBlock)
+{
+    const Granularity& now = m_scheme.granularity;
+    const QString question = perBlock ? tr("A min-max scale for each block of this shape, such as 32 or 2x4:")
+                                      : tr("A min-max scale for each index of this axis; -1 is the last:");
+    const std::string proposed =
+        perBlock ? (now.block.empty() ? "32" : blockText(now.block)) : std::to_string(now.axis.value_or(1));
+    askText(this, question, shown(proposed), [this, perBlock](const std::string& text) {
+        const auto axis = parseInteger(trimmed(text));
+        if (!perBlock && (!axis || *axis < -64 || *axis > 63))
+            throw UsageError("An axis is a small whole number.");
+        emit edited(setting(&Scheme::granularity, perBlock ? Granularity{.block = parseBlock(text)}
+                                                           : Granularity{static_cast<int>(*axis)}));
+    });
+}
+
+void SchemeEditor::display(const Scheme& scheme)
+{
+    m_scheme = scheme;
+    m_type->setCurrentText(shown(nameOf(scheme.type)));
+    m_symmetry->setCurrentIndex(scheme.symmetric ? 0 : 1);
+    m_symmetry->setEnabled(scheme.type.isInteger());
+    m_fullRange->setChecked(scheme.fullRange);
+    m_fullRange->setEnabled(scheme.symmetric && scheme.type.family == NumberType::Signed);
+    m_powerOfTwo->setChecked(scheme.powerOfTwo);
+    m_granularity[0]->setChecked(scheme.granularity.perTensor());
+    m_granularity[1]->setChecked(scheme.granularity.axis.has_value());
+    m_granularity[2]->setChecked(!scheme.granularity.block.empty());
+}
+
+} // namespace calibscope::ui

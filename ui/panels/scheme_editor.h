@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/quant/scheme.h"
+
+#include <QWidget>
+
+class QComboBox;
+class QMenu;
+
+namespace calibscope::ui {
+
+/// Type and symmetry in view, the rarer settings and the target presets in a menu.
+class SchemeEditor : public QWidget {
+    Q_OBJECT
+
+public:
+    using Change = std::function<Scheme(const Scheme&)>;
+
+    /// `owner` starts the accessible names of the controls.
+    SchemeEditor(const QString& owner, bool offerFloat);
+
+    void display(const Scheme& scheme);
+
+signals:
+    /// Only what the user touched, so that it can be applied to layers with different schemes.
+    void edited(const calibscope::ui::SchemeEditor::Change& change);
+
+private:
+    void fillMenu();
+    void askGranularity(bool perBlock);
+
+    Scheme m_scheme;
+    QComboBox* m_type;
+    QComboBox* m_symmetry;
+    QMenu* m_menu;
+    QAction* m_fullRange = nullptr;
+    QAction* m_powerOfTwo = nullptr;
+    std::array<QAction*, 3> m_granularity{};
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,398 @@
+#include "ui/plots/canvas.h"
+
+#include "core/base/numbers.h"
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+
+#include <QSvgGenerator>
+#include <qcustomplot.h>
+
+namespace calibscope::ui {
+namespace {
+
+/// Labels without the locale's separators, and without "1e+03" for a thousand.
+template <typename Ticker>
+class PlainTicker : public Ticker {
+protected:
+    QString getTickLabel(double tick, const QLocale&, QChar, int) override
+    {
+        const bool short10 = std::is_same_v<Ticker, QCPAxisTickerLog> && (tick < 1e-3 || tick >= 1e5);
+        return short10 ? QString::number(tick, 'e', 0).replace("e+0", "e").replace("e-0", "e-")
+                       : shown(formatNumber(tick, 6));
+    }
+};
+
+void configure(QCPAxis* target, const Axis& axis, bool labelled, const QFont& font)
+{
+    const Theme theme = Theme::current();
+    const QRect rect = target->parentPlot()->viewport();
+    const bool horizontal = target->orientation() == Qt::Horizontal;
+    QSharedPointer<QCPAxisTicker> ticker(new PlainTicker<QCPAxisTicker>);
+    if (axis.kind == Axis::Log && axis.range.max > 10 * axis.range.min) {
+        ticker.reset(new PlainTicker<QCPAxisTickerLog>);
+    } else if (axis.kind == Axis::Index) {
+        auto* whole = new PlainTicker<QCPAxisTickerFixed>;
+        whole->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
+        ticker.reset(whole);
+    }
+    ticker->setTickCount(std::max(3, horizontal ? rect.width() / 110 : target->axisRect()->height() / 55));
+    target->setTicker(ticker);
+    target->setScaleType(axis.kind == Axis::Log ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+    target->setRange(axis.range.min, axis.range.max);
+    target->setLabel(labelled ? axis.label : QString());
+    target->setTickLabels(labelled);
+    target->setSubTicks(false);
+    target->setTickLength(0, 3);
+    target->setBasePen(horizontal ? QPen(theme.quietInk) : QPen(Qt::NoPen));
+    target->setTickPen(horizontal ? QPen(theme.quietInk) : QPen(Qt::NoPen));
+    target->setLabelFont(font);
+    target->setTickLabelFont(font);
+    target->setLabelColor(theme.quietInk);
+    target->setTickLabelColor(theme.quietInk);
+    target->grid()->setPen(QPen(horizontal ? blend(theme.rule, theme.paper, 0.4) : theme.rule, 0));
+    target->grid()->setZeroLinePen(QPen(theme.rule, 0));
+}
+
+void paintLegend(QPainter& painter, const QRectF& rect, const std::vector<Curve>& curves)
+{
+    const Theme theme = Theme::current();
+    const QFontMetricsF metrics = painter.fontMetrics();
+    QPointF at(rect.left() + 8, rect.bottom() - metrics.height() - 4);
+    for (const Curve& curve : curves) {
+        const double width = metrics.horizontalAdvance(curve.name) + 32;
+        if (curve.name.isEmpty())
+            continue;
+        if (at.x() + width > rect.right())
+            at = {rect.left() + 8, at.y() - metrics.height()};
+        const QRectF box(at, QSizeF(width, metrics.height()));
+        painter.fillRect(box.adjusted(-3, 0, -3, 0), withAlpha(theme.paper, 0.85));
+        painter.setPen(curve.pen);
+        painter.drawLine(QLineF(box.left(), box.center().y(), box.left() + 17, box.center().y()));
+        painter.setPen(theme.quietInk);
+        painter.drawText(box.adjusted(21, 0, 0, 0), Qt::AlignVCenter, curve.name);
+        at.rx() += width;
+    }
+}
+
+} // namespace
+
+double Axis::shareOf(double value) const
+{
+    const double share = kind != Log ? (value - range.min) / range.width()
+                         : value > 0 ? std::log(value / range.min) / std::log(range.max / range.min)
+                                     : -1;
+    // QPainter works in integers.
+    return std::clamp(share, -100.0, 100.0);
+}
+
+double Axis::valueAt(double share) const
+{
+    return kind == Log ? range.min * std::pow(range.max / range.min, share) : range.min + share * range.width();
+}
+
+/// Lets a canvas paint a panel on one of QCustomPlot's layers.
+class Canvas::Painter : public QCPLayerable {
+public:
+    Painter(Canvas& canvas, int panel, bool overlay)
+        : QCPLayerable(canvas.m_plot, overlay ? "overlay" : "main"),
+          m_canvas(canvas),
+          m_panel(panel),
+          m_overlay(overlay)
+    {}
+
+protected:
+    QRect clipRect() const override
+    {
+        return m_canvas.m_panels[static_cast<size_t>(m_panel)]->rect().adjusted(0, 0, 1, 2);
+    }
+    void applyDefaultAntialiasingHint(QCPPainter*) const override {}
+
+    void draw(QCPPainter* painter) override
+    {
+        const Frame frame = m_canvas.frame(m_panel);
+        painter->setFont(m_canvas.m_plot->font());
+        painter->setRenderHint(QPainter::Antialiasing, m_overlay);
+        if (!m_canvas.m_message.isEmpty()) {
+            painter->setPen(Theme::current().quietInk);
+            if (m_panel == 0 && m_overlay)
+                painter->drawText(frame.rect.adjusted(40, 0, -40, 0), Qt::AlignCenter | Qt::TextWordWrap,
+                                  m_canvas.m_message);
+        } else if (m_overlay) {
+            m_canvas.paintOverlay(m_panel, *painter, frame);
+            paintLegend(*painter, frame.rect, m_canvas.m_curves[static_cast<size_t>(m_panel)]);
+            m_canvas.paintReadout(*painter, m_panel);
+        } else {
+            m_canvas.paintData(m_panel, *painter, frame);
+        }
+    }
+
+private:
+    Canvas& m_canvas;
+    int m_panel;
+    bool m_overlay;
+};
+
+Canvas::Canvas(const QString& name, const std::vector<int>& heights)
+    : m_plot(new QCustomPlot), m_yAxes(heights.size()), m_curves(heights.size())
+{
+    named(this, name);
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setMinimumSize(240, 120);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->addWidget(m_plot);
+    m_plot->setAttribute(Qt::WA_TransparentForMouseEvents);
+    m_plot->setFocusPolicy(Qt::NoFocus);
+    m_plot->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    m_plot->plotLayout()->clear();
+    m_plot->plotLayout()->setRowSpacing(0);
+
+    auto* margins = new QCPMarginGroup(m_plot);
+    for (int panel = 0; panel < static_cast<int>(heights.size()); ++panel) {
+        auto* rect = m_panels.emplace_back(new QCPAxisRect(m_plot));
+        m_plot->plotLayout()->addElement(panel, 0, rect);
+        m_plot->plotLayout()->setRowStretchFactor(panel, heights[static_cast<size_t>(panel)]);
+        rect->setMarginGroup(QCP::msLeft | QCP::msRight, margins);
+        rect->setMinimumMargins({62, 8, 16, 8});
+        for (QCPAxis* axis : rect->axes()) {
+            axis->setLayer("axes");
+            axis->grid()->setLayer("grid");
+        }
+        new Painter(*this, panel, false);
+        new Painter(*this, panel, true);
+    }
+    connect(m_plot, &QCustomPlot::beforeReplot, this, &Canvas::layOut);
+}
+
+Canvas::~Canvas()
+{
+    disconnect(m_plot, nullptr, this, nullptr);
+}
+
+Frame Canvas::frame(int panel) const
+{
+    return {m_panels[static_cast<size_t>(panel)]->rect(), m_x, m_yAxes[static_cast<size_t>(panel)]};
+}
+
+void Canvas::layOut()
+{
+    prepare();
+    QFont small = font();
+    small.setPointSizeF(std::max(font().pointSizeF() * 0.92, 7.0));
+    m_plot->setFont(small);
+    m_plot->setBackground(Theme::current().paper);
+    m_plot->clearGraphs();
+    for (size_t panel = 0; panel < m_panels.size(); ++panel) {
+        QCPAxis* x = m_panels[panel]->axis(QCPAxis::atBottom);
+        QCPAxis* y = m_panels[panel]->axis(QCPAxis::atLeft);
+        configure(x, m_x, panel + 1 == m_panels.size(), small);
+        configure(y, m_yAxes[panel], true, small);
+        x->setVisible(m_message.isEmpty());
+        y->setVisible(m_message.isEmpty());
+        for (const Curve& curve : m_message.isEmpty() ? m_curves[panel] : std::vector<Curve>()) {
+            QCPGraph* graph = m_plot->addGraph(x, y);
+            graph->setData({curve.x.begin(), curve.x.end()}, {curve.y.begin(), curve.y.end()});
+            graph->setPen(curve.pen);
+            if (curve.dots)
+                graph->setScatterStyle(QCPScatterStyle(QCPScatterStyle::ssDisc, curve.pen.color(), 4));
+        }
+    }
+}
+
+void Canvas::setHome(const Axis& axis)
+{
+    if (axis.kind != m_home.kind || axis.range != m_home.range || axis.label != m_home.label)
+        m_x = m_home = axis;
+}
+
+void Canvas::setYAxis(int panel, const Axis& axis)
+{
+    m_yAxes[static_cast<size_t>(panel)] = axis;
+}
+
+void Canvas::setCurves(int panel, const std::vector<Curve>& curves)
+{
+    m_curves[static_cast<size_t>(panel)] = curves;
+}
+
+void Canvas::setMessage(const QString& message)
+{
+    m_message = message;
+    setAccessibleDescription(message);
+}
+
+void Canvas::redraw()
+{
+    m_plot->setBufferDevicePixelRatio(devicePixelRatioF());
+    if (isVisible())
+        m_plot->replot(QCustomPlot::rpQueuedReplot);
+}
+
+void Canvas::redrawOverlay()
+{
+    if (isVisible())
+        m_plot->layer("overlay")->replot();
+}
+
+void Canvas::resetView()
+{
+    m_x = m_home;
+    redraw();
+}
+
+void Canvas::zoomBy(double factor, double centreShare)
+{
+    setView(centreShare - centreShare / factor, centreShare + (1 - centreShare) / factor);
+}
+
+void Canvas::setView(double lowShare, double highShare)
+{
+    // Within half the home range of it, and no closer than float32 or whole indices make worthwhile.
+    const Range view{std::max(m_x.valueAt(lowShare), m_home.valueAt(-0.5)),
+                     std::min(m_x.valueAt(highShare), m_home.valueAt(1.5))};
+    const bool panned = std::abs(highShare - lowShare - 1) < 1e-9;
+    const bool blocked = view.min != m_x.valueAt(lowShare) || view.max != m_x.valueAt(highShare);
+    const double narrowest = m_x.kind == Axis::Index ? 3 : std::max(1e-3 * view.peak(), 1e-40);
+    if ((panned && blocked) || (view.width() < narrowest && view.width() < m_x.range.width()))
+        return;
+    m_x.range = view;
+    redraw();
+}
+
+std::optional<int> Canvas::panelUnderPointer() const
+{
+    for (int panel = 0; m_pointer && panel < static_cast<int>(m_panels.size()); ++panel) {
+        if (frame(panel).rect.contains(*m_pointer))
+            return panel;
+    }
+    return std::nullopt;
+}
+
+QString Canvas::readout() const
+{
+    const auto panel = panelUnderPointer();
+    return panel && m_message.isEmpty() ? describe(*panel, frame().valueX(m_pointer->x())) : QString();
+}
+
+void Canvas::paintReadout(QPainter& painter, int panel) const
+{
+    const QString text = readout();
+    if (text.isEmpty())
+        return;
+    const Theme theme = Theme::current();
+    const QRectF rect = frame(panel).rect;
+    painter.setPen(QPen(withAlpha(theme.ink, 0.3), 1));
+    painter.drawLine(QLineF(m_pointer->x(), rect.top(), m_pointer->x(), rect.bottom()));
+    if (panel != panelUnderPointer())
+        return;
+    QRectF box = painter.boundingRect(rect, Qt::AlignLeft, text).adjusted(0, 0, 14, 8);
+    box.moveTopLeft(*m_pointer + QPointF(14, 14));
+    if (box.right() > rect.right())
+        box.moveLeft(std::max(rect.left(), m_pointer->x() - 14 - box.width()));
+    box.moveBottom(std::min(box.bottom(), rect.bottom() - 2));
+    painter.setBrush(withAlpha(theme.paper, 0.95));
+    painter.drawRoundedRect(box, 4, 4);
+    painter.setPen(theme.ink);
+    painter.drawText(box.adjusted(7, 4, 0, 0), Qt::AlignLeft, text);
+}
+
+QByteArray Canvas::image(const QString& format)
+{
+    m_pointer.reset();
+    m_plot->replot();
+    QBuffer buffer;
+    buffer.open(QIODevice::WriteOnly);
+    const auto paintOn = [&](QPaintDevice& device) {
+        QCPPainter painter(&device);
+        painter.setModes(QCPPainter::pmVectorized | QCPPainter::pmNonCosmetic);
+        m_plot->toPainter(&painter, width(), height());
+    };
+    if (format == "svg") {
+        QSvgGenerator svg;
+        svg.setOutputDevice(&buffer);
+        svg.setResolution(logicalDpiX());
+        svg.setViewBox(rect());
+        paintOn(svg);
+    } else if (format == "pdf") {
+        QPdfWriter pdf(&buffer);
+        pdf.setResolution(logicalDpiX());
+        pdf.setPageSize(QPageSize(QSizeF(size()) / logicalDpiX(), QPageSize::Inch, {}, QPageSize::ExactMatch));
+        pdf.setPageMargins({});
+        paintOn(pdf);
+    } else {
+        m_plot->toPixmap(width(), height(), 2).save(&buffer, "PNG");
+    }
+    return buffer.data();
+}
+
+void Canvas::mousePressEvent(QMouseEvent* event)
+{
+    if (event->button() == Qt::LeftButton || event->button() == Qt::MiddleButton)
+        m_pressedAt = event->position();
+    m_panning = false;
+}
+
+void Canvas::mouseMoveEvent(QMouseEvent* event)
+{
+    m_pointer = event->position();
+    if (m_pressedAt && (m_panning || std::abs(m_pointer->x() - m_pressedAt->x()) > 4)) {
+        const double shift = (m_pressedAt->x() - m_pointer->x()) / frame().rect.width();
+        m_panning = true;
+        m_pressedAt = m_pointer;
+        setView(shift, 1 + shift);
+    } else {
+        redrawOverlay();
+    }
+}
+
+void Canvas::mouseReleaseEvent(QMouseEvent* event)
+{
+    m_pointer = event->position();
+    if (std::exchange(m_pressedAt, std::nullopt) && !m_panning && panelUnderPointer() && m_message.isEmpty())
+        clicked(frame().valueX(m_pointer->x()));
+}
+
+void Canvas::mouseDoubleClickEvent(QMouseEvent*)
+{
+    resetView();
+}
+
+void Canvas::wheelEvent(QWheelEvent* event)
+{
+    const QRectF rect = frame().rect;
+    zoomBy(std::pow(1.25, event->angleDelta().y() / 120.0),
+           std::clamp((event->position().x() - rect.left()) / rect.width(), 0.0, 1.0));
+}
+
+void Canvas::keyPressEvent(QKeyEvent* event)
+{
+    switch (event->key()) {
+    case Qt::Key_Plus:
+    case Qt::Key_Equal: return zoomBy(1.5);
+    case Qt::Key_Minus: return zoomBy(1 / 1.5);
+    case Qt::Key_Left: return setView(-0.1, 0.9);
+    case Qt::Key_Right: return setView(0.1, 1.1);
+    case Qt::Key_Home: return resetView();
+    default: QWidget::keyPressEvent(event);
+    }
+}
+
+void Canvas::leaveEvent(QEvent*)
+{
+    m_pointer.reset();
+    redrawOverlay();
+}
+
+void Canvas::showEvent(QShowEvent*)
+{
+    redraw();
+}
+
+void Canvas::changeEvent(QEvent* event)
+{
+    if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange)
+        redraw();
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,150 @@
+#include "ui/plots/channel_plots.h"
+
+#include "core/base/numbers.h"
+#include "core/formats/presentation.h"
+#include "ui/common/text.h"
+#include "ui/common/theme.h"
+#include "ui/plots/extent_bars.h"
+#include "ui/plots/thresholds.h"
+
+#include <QPainter>
+
+namespace calibscope::ui {
+namespace {
+
+const Candidate* tensorChoice(const Focus& focus)
+{
+    const Candidate* chosen = focus.chosen();
+    return chosen && chosen->hasNumbers() && !chosen->groups ? chosen : nullptr;
+}
+
+std::array<QColor, 4> barColors()
+{
+    const Theme theme = Theme::current();
+    return {theme.bars, theme.severity(Severity::Warning), blend(theme.clipped, theme.paper, 0.15), theme.accent};
+}
+
+} // namespace
+
+ChannelRangePlot::ChannelRangePlot(Document& document) : LayerCanvas(document, tr("Channel ranges"), {1})
+{
+    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+}
+
+QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
+{
+    if (detail.summary->channels.size() == 0)
+        return tr("This layer has no channel axis.");
+    setHome(indexAxis(detail.info.channelCount(), tr("channel")));
+    const Range range = detail.summary->range().withZero();
+    const double margin = range.width() > 0 ? 0.08 * range.width() : 1;
+    setYAxis(0, {Axis::Linear, {range.min - 1.5 * margin, range.max + margin}, tr("least to greatest value")});
+    const auto colors = barColors();
+    std::vector<Curve> legend{{tr("two levels or fewer"), QPen(colors[1], 5)},
+                              {tr("clipped"), QPen(colors[2], 5)}};
+    if (focus().tail())
+        legend.push_back({tr("in the selected tail"), QPen(colors[3], 5)});
+    setCurves(0, legend);
+    return {};
+}
+
+void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
+{
+    if (!hasLayer())
+        return;
+    const AxisExtents& channels = focus().detail()->summary->channels;
+    const Candidate* chosen = tensorChoice(focus());
+    const auto barOf = [&](size_t record) -> ExtentBar {
+        const Range span = channels.range(record);
+        const auto leaves = [&](Range kept) { return span.min < kept.min || span.max > kept.max; };
+        if (focus().tail() && leaves(*focus().tail()))
+            return {span, 3};
+        if (!chosen)
+            return {span, 0};
+        const bool erased = span.width() > 0 && chosen->quantizer.levelsWithin(span) <= 2;
+        return {span, leaves(chosen->quantizer.unclipped()) ? 2 : erased ? 1 : 0};
+    };
+    paintExtentBars(painter, frame, channels, barOf, barColors());
+}
+
+void ChannelRangePlot::paintOverlay(int, QPainter& painter, const Frame& frame)
+{
+    const Theme theme = Theme::current();
+    if (const auto channel = focus().channel())
+        paintIndexMark(painter, frame, *channel, withAlpha(theme.accent, 0.2));
+    if (const Candidate* chosen = tensorChoice(focus())) {
+        const QPen pen(theme.method(chosen->label), 1.5);
+        for (const Threshold& end : thresholdsOf({chosen, 1}, ValueAxis::Signed, *focus().distribution()))
+            paintLevelLine(painter, frame, end.x, pen,
+                           end.labelled ? shown(chosen->label + "  " + formatNumber(end.x)) : QString());
+    }
+}
+
+QString ChannelRangePlot::describe(int, double x) const
+{
+    if (!hasLayer())
+        return {};
+    const AxisExtents& channels = focus().detail()->summary->channels;
+    const auto channel = prominentIndexAt(frame(), channels, x);
+    if (!channel || !channels.hasValues(*channel >> channels.runShift))
+        return {};
+    const Range range = channels.range(*channel >> channels.runShift);
+    QString text = tr("channel %1: %2").arg(*channel).arg(shown(rangeText(range)));
+    if (const Candidate* chosen = tensorChoice(focus()))
+        text += tr("\nspans %1")
+                    .arg(shown(counted(static_cast<uint64_t>(chosen->quantizer.levelsWithin(range)), "level")));
+    return text;
+}
+
+void ChannelRangePlot::clicked(double x)
+{
+    if (hasLayer())
+        focus().setChannel(prominentIndexAt(frame(), focus().detail()->summary->channels, x));
+}
+
+ChannelHistogramPlot::ChannelHistogramPlot(Document& document)
+    : LayerCanvas(document, tr("Channel histogram"), {1})
+{
+    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+}
+
+QString ChannelHistogramPlot::prepareLayer(const LayerDetail&)
+{
+    const Distribution* values = focus().channelDistribution();
+    if (!focus().channel())
+        return tr("Click a channel to see its histogram.");
+    if (!values)
+        return tr("Reading…");
+    if (values->count() == values->zeros)
+        return tr("Channel %1 has no value other than zero.").arg(*focus().channel());
+    Axis home = homeAxis(ValueAxis::Signed, *values);
+    home.label = tr("values of channel %1, and the levels that they land on").arg(*focus().channel());
+    setHome(home);
+    m_bars = HistogramBars(*values, ValueAxis::Signed, frame().x, width() / 2.0);
+    setYAxis(0, HistogramBars::countAxis(m_bars.tallest(), true));
+    return {};
+}
+
+void ChannelHistogramPlot::paintData(int, QPainter& painter, const Frame& frame)
+{
+    m_bars.paint(painter, frame, blend(Theme::current().bars, Theme::current().paper, 0.2));
+}
+
+void ChannelHistogramPlot::paintOverlay(int, QPainter& painter, const Frame& frame)
+{
+    const Distribution* values = focus().channelDistribution();
+    if (const Candidate* chosen = tensorChoice(focus()); chosen && values) {
+        paintClipped(painter, frame, m_bars, *chosen, ValueAxis::Signed);
+        paintLevels(painter, frame, m_bars, *values, *chosen, ValueAxis::Signed);
+        paintThresholdLines(painter, frame, thresholdsOf({chosen, 1}, ValueAxis::Signed, *values), chosen);
+    }
+}
+
+QString ChannelHistogramPlot::describe(int, double x) const
+{
+    return describeBin(m_bars, x);
+}
+
+} // namespace calibscope::ui

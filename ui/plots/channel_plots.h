@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ui/plots/histogram_bars.h"
+#include "ui/plots/layer_canvas.h"
+
+namespace calibscope::ui {
+
+/// Each channel's range against the chosen one. A click picks a channel.
+class ChannelRangePlot : public LayerCanvas {
+public:
+    explicit ChannelRangePlot(Document& document);
+
+protected:
+    QString prepareLayer(const LayerDetail& detail) override;
+    void paintData(int panel, QPainter& painter, const Frame& frame) override;
+    void paintOverlay(int panel, QPainter& painter, const Frame& frame) override;
+    QString describe(int panel, double x) const override;
+    void clicked(double x) override;
+};
+
+/// The picked channel's histogram, with the levels that the layer's scale leaves it.
+class ChannelHistogramPlot : public LayerCanvas {
+public:
+    explicit ChannelHistogramPlot(Document& document);
+
+protected:
+    QString prepareLayer(const LayerDetail& detail) override;
+    void paintData(int panel, QPainter& painter, const Frame& frame) override;
+    void paintOverlay(int panel, QPainter& painter, const Frame& frame) override;
+    QString describe(int panel, double x) const override;
+
+private:
+    HistogramBars m_bars;
+};
+
+} // namespace calibscope::ui

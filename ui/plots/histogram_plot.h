@@ -1,0 +1,58 @@
+#pragma once
+
+#include "ui/plots/layer_canvas.h"
+#include "ui/plots/objective_curves.h"
+#include "ui/plots/thresholds.h"
+
+namespace calibscope::ui {
+
+/// The current layer's histogram with every candidate's threshold, over the curve that explains them.
+/// Dragging or nudging a threshold sets the range by hand; dragging with Shift selects a tail.
+class HistogramPlot : public LayerCanvas {
+public:
+    struct Options {
+        ValueAxis axis = ValueAxis::Signed;
+        bool logCounts = true;
+        bool levels = false;
+        bool divergence = false; ///< The KL curve in place of the error.
+    };
+
+    explicit HistogramPlot(Document& document);
+
+    void setOptions(const Options& options);
+
+protected:
+    QString prepareLayer(const LayerDetail& detail) override;
+    void paintData(int panel, QPainter& painter, const Frame& frame) override;
+    void paintOverlay(int panel, QPainter& painter, const Frame& frame) override;
+    QString describe(int panel, double x) const override;
+
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    struct Drag {
+        Range range;
+        bool isLowEnd;
+        double pressedAt;
+        bool moved = false;
+    };
+
+    const Scheme& scheme() const { return focus().detail()->result.request.scheme; }
+    std::vector<Threshold> thresholds() const;
+    std::optional<Threshold> thresholdNear(double pixel, bool includeManual) const;
+    /// The range after the end has gone to this pixel, which cannot take it across zero.
+    Range moved(Range range, bool isLowEnd, double pixel) const;
+    void selectTail(double pixel);
+    void nudge(double pixels, bool otherEnd);
+
+    Options m_options;
+    HistogramBars m_bars;
+    HistogramBars m_heldOutBars;
+    std::optional<Drag> m_drag;
+    bool m_selectingTail = false;
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,163 @@
+#include "ui/plots/network_plot.h"
+
+#include "core/formats/presentation.h"
+#include "ui/common/text.h"
+#include "ui/common/theme.h"
+#include "ui/document/document.h"
+#include "ui/plots/extent_bars.h"
+
+#include <QPainter>
+
+namespace calibscope::ui {
+namespace {
+
+constexpr double ceilingDb = 120;
+
+std::optional<double> sqnrOf(const Candidate* candidate)
+{
+    return candidate && candidate->hasNumbers() ? candidate->metrics.sqnrDb() : std::nullopt;
+}
+
+double magnitudeAt(const Sketch& sketch, size_t bin)
+{
+    return std::exp2((sketch.topBin - static_cast<double>(bin)) / Sketch::binsPerOctave);
+}
+
+/// One hue from faint to strong, so that the thresholds' colours stand out against it.
+QColor heatColor(const Theme& theme, double share)
+{
+    const QColor strong = theme.dark ? QColor(0xD8, 0xE8, 0xFA) : QColor(0x14, 0x2B, 0x4D);
+    return share < 0.6 ? blend(theme.paper, theme.bars, 0.22 + 1.3 * share)
+                       : blend(theme.bars, strong, (share - 0.6) / 0.4);
+}
+
+} // namespace
+
+NetworkPlot::NetworkPlot(Document& document) : Canvas(tr("Network map"), {3, 2}), m_document(document)
+{
+    connect(&document.calibration(), &Calibration::rowsChanged, this, &NetworkPlot::redraw);
+    connect(&document.focus(), &Focus::layerChanged, this, &NetworkPlot::redraw);
+}
+
+std::optional<size_t> NetworkPlot::layerAt(double x) const
+{
+    return indexAt(x - 1, m_document.calibration().layerCount());
+}
+
+std::vector<size_t> NetworkPlot::visibleLayers() const
+{
+    const Calibration& calibration = m_document.calibration();
+    const Axis x = frame().x;
+    const auto rank = [&](size_t layer) { return sqnrOf(calibration.result(layer)->chosen()).value_or(HUGE_VAL); };
+    const auto column = [&](size_t layer) {
+        return std::floor(x.shareOf(static_cast<double>(layer + 1)) * width() / 2);
+    };
+    std::vector<size_t> layers;
+    for (size_t layer = 0; layer < calibration.layerCount(); ++layer) {
+        const auto position = static_cast<double>(layer + 1);
+        if (!calibration.result(layer) || position < x.range.min - 1 || position > x.range.max + 1)
+            continue;
+        if (layers.empty() || column(layers.back()) != column(layer))
+            layers.push_back(layer);
+        else if (rank(layer) < rank(layers.back()))
+            layers.back() = layer;
+    }
+    return layers;
+}
+
+void NetworkPlot::prepare()
+{
+    const Calibration& calibration = m_document.calibration();
+    setHome({Axis::Index,
+             {0.4, static_cast<double>(calibration.layerCount()) + 0.6},
+             tr("layer, in execution order")});
+    const std::vector<size_t> layers = visibleLayers();
+    setMessage(layers.empty() && calibration.pendingCount() == calibration.layerCount() ? tr("Reading…")
+                                                                                        : QString());
+
+    Range peaks{HUGE_VAL, 0};
+    for (const size_t layer : layers) {
+        if (const double peak = calibration.result(layer)->sketch.range.peak(); peak > 0)
+            peaks = {std::min(peaks.min, peak), std::max(peaks.max, peak)};
+    }
+    setYAxis(0,
+             {Axis::Log, peaks.max > 0 ? Range{peaks.min / 200, 2 * peaks.max} : Range{0.1, 10}, tr("magnitude")});
+
+    std::vector<Curve> curves;
+    Range decibels{ceilingDb, 0};
+    for (const std::string& label : m_document.plan().compared) {
+        Curve curve{shown(label),
+                    QPen(Theme::current().method(label), layers.size() < 200 ? 1.4 : 1),
+                    {},
+                    {},
+                    layers.size() < 100};
+        for (const size_t layer : layers) {
+            const auto sqnr = sqnrOf(calibration.result(layer)->find(label));
+            curve.x.push_back(static_cast<double>(layer + 1));
+            curve.y.push_back(sqnr ? std::min(*sqnr, ceilingDb) : std::nan(""));
+            if (sqnr)
+                decibels = {std::min(decibels.min, curve.y.back()), std::max(decibels.max, curve.y.back())};
+        }
+        curves.push_back(std::move(curve));
+    }
+    const double margin = 0.08 * std::max(decibels.width(), 10.0);
+    setYAxis(1, {Axis::Linear,
+                 decibels.width() >= 0 ? Range{decibels.min - 2.5 * margin, decibels.max + margin} : Range{0, 60},
+                 tr("SQNR, dB")});
+    setCurves(1, curves);
+}
+
+void NetworkPlot::paintData(int panel, QPainter& painter, const Frame& frame)
+{
+    if (panel != 0)
+        return;
+    const Theme theme = Theme::current();
+    const double slot = std::max(2.0, frame.rect.width() / frame.x.range.width());
+    for (const size_t layer : visibleLayers()) {
+        const LayerResult& result = *m_document.calibration().result(layer);
+        const Sketch& sketch = result.sketch;
+        const double left = std::round(frame.pixelX(static_cast<double>(layer + 1)) - slot / 2);
+        const double right =
+            std::round(frame.pixelX(static_cast<double>(layer + 1)) + slot / 2) - (slot > 8 ? 1 : 0);
+        const double tallest = std::log1p(std::ranges::max(sketch.magnitudes));
+        for (size_t bin = 0; bin < sketch.magnitudes.size(); ++bin) {
+            if (sketch.magnitudes[bin] < 0.5)
+                continue;
+            const double share = std::log1p(sketch.magnitudes[bin]) / tallest;
+            painter.fillRect(QRectF(QPointF(left, std::round(frame.pixelY(magnitudeAt(sketch, bin)))),
+                                    QPointF(right, std::round(frame.pixelY(magnitudeAt(sketch, bin + 1))))),
+                             heatColor(theme, share * share));
+        }
+        if (const Candidate* chosen = result.chosen(); chosen && chosen->hasNumbers())
+            painter.fillRect(QRectF(left, frame.pixelY(chosen->range.peak()) - 1.5, right - left, 3),
+                             theme.method(chosen->label));
+    }
+}
+
+void NetworkPlot::paintOverlay(int, QPainter& painter, const Frame& frame)
+{
+    if (const auto layer = m_document.focus().layer())
+        paintIndexMark(painter, frame, *layer + 1, withAlpha(Theme::current().accent, 0.16));
+}
+
+QString NetworkPlot::describe(int, double x) const
+{
+    const auto layer = layerAt(x);
+    if (!layer || !m_document.isOpen())
+        return {};
+    QString text =
+        fontMetrics().elidedText(shown(m_document.dump().layers[*layer].info.name), Qt::ElideMiddle, 360);
+    const LayerResult* result = m_document.calibration().result(*layer);
+    if (const Candidate* chosen = result ? result->chosen() : nullptr; chosen && chosen->hasNumbers())
+        text += tr("\n%1 %2, SQNR %3 dB")
+                    .arg(shown(chosen->label), shown(rangeText(chosen->range)), shown(sqnrText(chosen->metrics)));
+    return text;
+}
+
+void NetworkPlot::clicked(double x)
+{
+    if (const auto layer = layerAt(x))
+        emit layerClicked(*layer);
+}
+
+} // namespace calibscope::ui

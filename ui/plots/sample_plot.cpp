@@ -1,0 +1,114 @@
+#include "ui/plots/sample_plot.h"
+
+#include "core/base/numbers.h"
+#include "core/summary/axis_analysis.h"
+#include "ui/common/text.h"
+#include "ui/common/theme.h"
+#include "ui/plots/extent_bars.h"
+
+#include <QPainter>
+
+namespace calibscope::ui {
+
+SamplePlot::SamplePlot(Document& document) : LayerCanvas(document, tr("Sample peaks"), {5, 2})
+{
+    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+}
+
+QString SamplePlot::prepareLayer(const LayerDetail& detail)
+{
+    const AxisExtents& samples = detail.summary->samples;
+    if (samples.size() == 0) {
+        return tr(
+            "No samples can be told apart in this layer: it has no sample_axis attribute, and its first axis is "
+            "not as long as that of most others.");
+    }
+    setHome(indexAxis(samples.length, tr("sample")));
+    const std::vector<Peak> peaks = peaksOf(samples);
+    m_median = medianOf(peaks);
+    setYAxis(0,
+             {Axis::Linear, {0, peaks[0].magnitude > 0 ? 1.1 * peaks[0].magnitude : 1}, tr("largest magnitude")});
+
+    Curve settling{{}, QPen(Theme::current().accent, 1.6)};
+    const std::vector<double> shares = settlingCurve(samples);
+    for (size_t record = 0; record < shares.size(); ++record) {
+        settling.x.push_back(std::ldexp(static_cast<double>(record), samples.runShift));
+        settling.y.push_back(100 * shares[record]);
+    }
+    settling.dots = shares.size() <= 64;
+    setCurves(1, {settling});
+    setYAxis(1, {Axis::Linear, {0, 108}, tr("peak so far, %")});
+    return {};
+}
+
+void SamplePlot::paintData(int panel, QPainter& painter, const Frame& frame)
+{
+    if (panel != 0 || !hasLayer())
+        return;
+    const AxisExtents& samples = focus().detail()->summary->samples;
+    std::set<uint64_t> suspects;
+    for (const Observation& observation : focus().detail()->result.observations) {
+        for (const uint64_t sample :
+             observation.severity == Severity::Serious ? observation.samples : std::vector<uint64_t>())
+            suspects.insert(sample >> samples.runShift);
+    }
+    const auto barOf = [&](size_t record) -> ExtentBar {
+        const Range range = samples.range(record);
+        const auto tail = focus().tail();
+        const bool inTail = tail && (range.min < tail->min || range.max > tail->max);
+        return {{0, range.withZero().peak()}, inTail ? 2 : suspects.contains(record) ? 1 : 0};
+    };
+    const Theme theme = Theme::current();
+    paintExtentBars(painter, frame, samples, barOf, std::array{theme.bars, theme.clipped, theme.accent});
+}
+
+void SamplePlot::paintOverlay(int panel, QPainter& painter, const Frame& frame)
+{
+    const Theme theme = Theme::current();
+    if (const auto sample = focus().sample())
+        paintIndexMark(painter, frame, *sample, withAlpha(theme.accent, 0.14));
+    if (panel != 0)
+        return;
+    painter.setPen(QPen(theme.quietInk, 1.5));
+    for (const uint64_t sample : document().plan().selection.excludedSamples) {
+        const QPointF centre(frame.pixelX(static_cast<double>(sample)), frame.rect.bottom() - 12);
+        painter.drawLine(centre - QPointF(4, 4), centre + QPointF(4, 4));
+        painter.drawLine(centre - QPointF(4, -4), centre + QPointF(4, -4));
+    }
+    const Candidate* chosen = focus().chosen();
+    const bool hasThreshold = chosen && chosen->hasNumbers();
+    const bool crowded =
+        hasThreshold && std::abs(frame.pixelY(m_median) - frame.pixelY(chosen->range.peak())) < 20;
+    paintLevelLine(painter, frame, m_median, QPen(theme.quietInk, 1, Qt::DashLine),
+                   crowded ? QString() : tr("median  %1").arg(shown(formatNumber(m_median))));
+    if (hasThreshold) {
+        paintLevelLine(painter, frame, chosen->range.peak(), QPen(theme.method(chosen->label), 1.5),
+                       shown(chosen->label + "  " + formatNumber(chosen->range.peak())));
+    }
+}
+
+QString SamplePlot::describe(int, double x) const
+{
+    if (!hasLayer())
+        return {};
+    const AxisExtents& samples = focus().detail()->summary->samples;
+    const auto sample = prominentIndexAt(frame(), samples, x);
+    if (!sample)
+        return {};
+    if (document().plan().selection.excludedSamples.contains(*sample))
+        return tr("sample %1: excluded").arg(*sample);
+    if (!samples.hasValues(*sample >> samples.runShift))
+        return tr("sample %1: no finite value").arg(*sample);
+    const double peak = samples.range(*sample >> samples.runShift).withZero().peak();
+    const QString text = tr("sample %1: peak %2").arg(*sample).arg(shown(formatNumber(peak)));
+    return m_median > 0 ? text + tr("\n%1× the median").arg(shown(formatNumber(peak / m_median, 2))) : text;
+}
+
+void SamplePlot::clicked(double x)
+{
+    if (hasLayer())
+        focus().setSample(prominentIndexAt(frame(), focus().detail()->summary->samples, x));
+}
+
+} // namespace calibscope::ui

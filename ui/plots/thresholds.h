@@ -1,0 +1,38 @@
+// Candidates' ranges as lines on a histogram.
+#pragma once
+
+#include "core/methods/calibrate.h"
+#include "ui/plots/histogram_bars.h"
+
+namespace calibscope::ui {
+
+/// One end of a candidate's range.
+struct Threshold {
+    const Candidate* candidate;
+    double x;
+    bool isLowEnd;
+    bool labelled; ///< Each candidate is named once, at the end where the data reaches further.
+};
+
+std::vector<Threshold> thresholdsOf(std::span<const Candidate> candidates, ValueAxis axis,
+                                    const Distribution& data);
+
+/// Shades what the chosen range clips, and tints those bars.
+void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Candidate& chosen,
+                  ValueAxis axis);
+
+void paintThresholdLines(QPainter& painter, const Frame& frame, std::span<const Threshold> thresholds,
+                         const Candidate* chosen);
+
+/// Where labels of these widths go, beside lines at these pixels, so that none overlaps another.
+std::vector<QRectF> placeLabels(std::span<const double> lines, std::span<const double> widths, double height,
+                                const QRectF& within);
+
+void paintThresholdLabels(QPainter& painter, const Frame& frame, std::span<const Threshold> thresholds,
+                          const Candidate* chosen);
+
+/// The dequantized distribution: a stem at each level, scaled so that it compares with the bars.
+void paintLevels(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Distribution& data,
+                 const Candidate& chosen, ValueAxis axis);
+
+} // namespace calibscope::ui

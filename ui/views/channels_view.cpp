@@ -1,0 +1,53 @@
+#include "ui/views/channels_view.h"
+
+#include "core/summary/axis_analysis.h"
+#include "ui/common/widgets.h"
+#include "ui/plots/channel_plots.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+
+namespace calibscope::ui {
+
+ChannelsView::ChannelsView(Document& document)
+    : View(document),
+      m_axis(named(new QComboBox, tr("Channel axis"), tr("The axis along which this layer's channels lie"))),
+      m_gain(named(new TextLabel(TextLabel::Wrapped), tr("Per-channel gain")))
+{
+    followLayer();
+    body()->addWidget(new ChannelRangePlot(document), 3);
+    body()->addWidget(new ChannelHistogramPlot(document), 2);
+    m_axis->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    controls()->addWidget(m_axis);
+    controls()->addWidget(m_gain, 1);
+
+    connect(&document.focus(), &Focus::detailChanged, this, &ChannelsView::refresh);
+    connect(m_axis, &QComboBox::activated, this, [this, &document] {
+        const std::string name = document.focus().layerName();
+        const size_t axis = m_axis->currentData().toUInt();
+        document.edit(tr("Change the channel axis"), [&](Plan& plan) { plan.layers[name].channelAxis = axis; });
+    });
+}
+
+void ChannelsView::refresh()
+{
+    const LayerDetail* detail = document().focus().detail();
+    if (!detail)
+        return;
+    const Shape& shape = detail->info.shape;
+    m_axis->clear();
+    for (uint axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis] != varyingExtent)
+            m_axis->addItem(tr("axis %1 (%2)").arg(axis).arg(shape[axis]), axis);
+    }
+    m_axis->setCurrentIndex(
+        detail->info.channelAxis ? m_axis->findData(static_cast<uint>(*detail->info.channelAxis)) : -1);
+    const auto gain =
+        detail->summary ? perChannelGainDb(*detail->summary, detail->result.request.scheme) : std::nullopt;
+    m_gain->setText(gain ? tr("A scale for each channel would gain about %1 dB over minmax, though few runtimes "
+                              "take them for activations.")
+                               .arg(std::abs(*gain), 0, 'f', 1)
+                         : QString());
+}
+
+} // namespace calibscope::ui

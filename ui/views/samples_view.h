@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ui/views/view.h"
+
+class QPushButton;
+
+namespace calibscope::ui {
+
+class SamplesView : public View {
+    Q_OBJECT
+
+public:
+    explicit SamplesView(Document& document);
+
+private:
+    void refresh();
+
+    TextLabel* m_verdict;
+    QPushButton* m_toggle;
+    QPushButton* m_includeAll;
+};
+
+} // namespace calibscope::ui

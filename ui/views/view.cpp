@@ -1,0 +1,76 @@
+#include "ui/views/view.h"
+
+#include "core/base/numbers.h"
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+#include "ui/document/document.h"
+#include "ui/plots/canvas.h"
+
+#include <QBoxLayout>
+
+namespace calibscope::ui {
+namespace {
+
+QString factsAbout(const LayerInfo& info, const LayerDetail* detail)
+{
+    QStringList facts{shown(info.opType), shown(shapeText(info.shape)), shown(info.storedType)};
+    if (detail && detail->summary) {
+        const Summary& summary = *detail->summary;
+        facts << QObject::tr("%1 values").arg(shown(formatCount(summary.count)));
+        if (summary.zeros > 0)
+            facts << QObject::tr("%1 zeros (not drawn)")
+                         .arg(shown(formatShare(static_cast<double>(summary.zeros) /
+                                                static_cast<double>(summary.count))));
+        if (summary.nan > 0)
+            facts << QObject::tr("%1 NaN").arg(summary.nan);
+        if (summary.inf > 0)
+            facts << QObject::tr("%1 infinite").arg(summary.inf);
+    }
+    facts.removeAll(QString());
+    return facts.join("  ·  ");
+}
+
+} // namespace
+
+View::View(Document& document)
+    : m_document(document),
+      m_title(new TextLabel(TextLabel::Heading)),
+      m_subtitle(new TextLabel(TextLabel::Quiet)),
+      m_body(new QVBoxLayout),
+      m_controls(new QHBoxLayout)
+{
+    setAutoFillBackground(true);
+    setBackgroundRole(QPalette::Base);
+    auto* heading = new QVBoxLayout;
+    heading->setContentsMargins(12, 8, 12, 0);
+    heading->setSpacing(2);
+    heading->addWidget(m_title);
+    heading->addWidget(m_subtitle);
+    m_controls->setContentsMargins(12, 2, 12, 8);
+    m_controls->setSpacing(8);
+
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(0);
+    layout->addLayout(heading);
+    layout->addLayout(m_body, 1);
+    layout->addLayout(m_controls);
+}
+
+Canvas* View::mainCanvas() const
+{
+    auto* focused = qobject_cast<Canvas*>(focusWidget());
+    return focused ? focused : findChild<Canvas*>();
+}
+
+void View::followLayer()
+{
+    connect(&m_document.focus(), &Focus::detailChanged, this, [this] {
+        const Focus& focus = m_document.focus();
+        m_title->setText(shown(focus.layerName()));
+        m_subtitle->setText(
+            focus.layer() ? factsAbout(m_document.dump().layers[*focus.layer()].info, focus.detail()) : QString());
+    });
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QWidget>
+
+class QHBoxLayout;
+class QVBoxLayout;
+
+namespace calibscope::ui {
+
+class Canvas;
+class Document;
+class TextLabel;
+
+/// One tab of the centre: a heading, plots, and a row of controls below them.
+class View : public QWidget {
+public:
+    /// The plot that "Save plot" saves: the one with the keyboard focus, or else the first.
+    Canvas* mainCanvas() const;
+
+protected:
+    explicit View(Document& document);
+
+    /// Makes the heading name and describe the current layer.
+    void followLayer();
+
+    Document& document() const { return m_document; }
+    TextLabel* title() const { return m_title; }
+    TextLabel* subtitle() const { return m_subtitle; }
+    QVBoxLayout* body() const { return m_body; }
+    QHBoxLayout* controls() const { return m_controls; }
+
+private:
+    Document& m_document;
+    TextLabel* m_title;
+    TextLabel* m_subtitle;
+    QVBoxLayout* m_body;
+    QHBoxLayout* m_controls;
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,235 @@
+#include "ui/window/file_actions.h"
+
+#include "core/system/environment.h"
+#include "ui/common/text.h"
+#include "ui/dialogs/prompts.h"
+#include "ui/dialogs/reading_dialog.h"
+#include "ui/plots/canvas.h"
+
+#include <QDir>
+#include <QMessageBox>
+#include <QSettings>
+
+namespace calibscope::ui {
+namespace {
+
+constexpr int mostRecent = 8;
+
+QString dumpFilter()
+{
+    return FileActions::tr("HDF5 dumps (*.h5 *.hdf5 *.he5 *.nc *.mat)");
+}
+
+bool isSample(const Path& path)
+{
+    std::error_code ignored;
+    return std::filesystem::equivalent(path.parent_path(), resourceFolder() / "samples", ignored);
+}
+
+} // namespace
+
+FileActions::FileActions(Document& document, QWidget* window)
+    : m_document(document), m_window(window), m_exporter(document), m_recovery(document)
+{
+    connect(&m_exporter, &Exporter::noticed, &document, &Document::noticed);
+    connect(&m_exporter, &Exporter::written, this, &FileActions::written);
+    connect(&document, &Document::opened, this, &FileActions::remember);
+    connect(&document, &Document::saved, this, &FileActions::remember);
+    connect(&document, &Document::dumpMissing, this, &FileActions::offerToLocate);
+}
+
+void FileActions::open(const std::vector<Path>& paths)
+{
+    afterConsent([this, paths] { m_document.open(paths); });
+}
+
+void FileActions::askOpen()
+{
+    askFilesToOpen(m_window, tr("Open"), tr("Dumps and projects (*.h5 *.hdf5 *.he5 *.nc *.mat *.calibscope)"),
+                   [this](const std::vector<Path>& paths) { open(paths); });
+}
+
+void FileActions::askOpenFolder()
+{
+    askFilesToOpen(m_window, tr("Open a folder of dumps"), "/",
+                   [this](const std::vector<Path>& paths) { open(paths); });
+}
+
+void FileActions::askImport()
+{
+    askFilesToOpen(m_window, tr("Import"), dumpFilter(), [this](const std::vector<Path>& paths) {
+        new ReadingDialog(m_window, paths, {}, [this, paths](const ReadOptions& reading) {
+            afterConsent([=, this] { m_document.open(paths, reading); });
+        });
+    });
+}
+
+void FileActions::askReadingOptions()
+{
+    new ReadingDialog(m_window, m_document.project().inputs, m_document.project().reading,
+                      [this](const ReadOptions& reading) {
+                          if (reading != m_document.project().reading)
+                              m_document.reopen(reading, m_document.project().heldOut);
+                      });
+}
+
+void FileActions::askHeldOut()
+{
+    askFilesToOpen(
+        m_window, tr("Compare with a held-out dump"), dumpFilter(),
+        [this](const std::vector<Path>& paths) { m_document.reopen(m_document.project().reading, paths); });
+}
+
+void FileActions::askPlugin()
+{
+    askFilesToOpen(m_window, tr("Run a Python file that defines methods"), tr("Python (*.py)"),
+                   [this](const std::vector<Path>& paths) { m_document.loadPlugins(paths); });
+}
+
+void FileActions::close()
+{
+    afterConsent([this] { m_document.close(); });
+}
+
+void FileActions::save(const std::function<void()>& then)
+{
+    if (m_document.file().empty())
+        askSaveAs(then);
+    else if (m_document.save(m_document.file()) && then)
+        then();
+}
+
+void FileActions::askSaveAs(const std::function<void()>& then)
+{
+    askFileToSave(m_window, tr("Save the project"), proposedStem(""),
+                  {{tr("calibscope project"), shown(projectExtension.substr(1))}},
+                  [this, then](const Path& file, size_t) {
+                      if (m_document.save(file) && then)
+                          then();
+                  });
+}
+
+void FileActions::askExport()
+{
+    std::vector<FileKind> kinds;
+    for (const ScaleFormat& format : scaleFormats())
+        kinds.push_back({shown(format.title), shown(format.extension)});
+    askFileToSave(m_window, tr("Export scales"), proposedStem("-scales"), kinds,
+                  [this](const Path& file, size_t kind) { m_exporter.exportScales(file, scaleFormats()[kind]); });
+}
+
+void FileActions::askReport()
+{
+    askFileToSave(m_window, tr("Export a report"), proposedStem("-report"), {{tr("Web page"), "html"}},
+                  [this](const Path& file, size_t) { m_exporter.exportReport(file); });
+}
+
+void FileActions::askSavePlot(Canvas& canvas)
+{
+    const std::vector<FileKind> kinds{
+        {tr("PNG image"), "png"}, {tr("SVG drawing"), "svg"}, {tr("PDF document"), "pdf"}};
+    askFileToSave(m_window, tr("Save the plot"), proposedStem("-plot"), kinds,
+                  [this, &canvas, kinds](const Path& file, size_t kind) {
+                      m_exporter.exportBytes(file, canvas.image(kinds[kind].extension));
+                  });
+}
+
+Path FileActions::proposedStem(const char* suffix) const
+{
+    const Path origin = m_document.file().empty() ? m_document.dump().inputs[0].path : m_document.file();
+    return (isSample(origin) ? toPath(QDir::homePath()) : origin.parent_path()) /
+           (origin.stem().string() + suffix);
+}
+
+void FileActions::afterConsent(const std::function<void()>& proceed)
+{
+    if (!m_document.isModified())
+        return proceed();
+    auto* question = new QMessageBox(QMessageBox::Question, tr("Unsaved changes"), {},
+                                     QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, m_window);
+    question->setTextFormat(Qt::PlainText);
+    question->setText(tr("Save your choices for %1 as a project?").arg(shown(m_document.dump().title())));
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    connect(question, &QDialog::finished, this, [this, proceed](int answer) {
+        if (answer == QMessageBox::Save)
+            save(proceed);
+        else if (answer == QMessageBox::Discard)
+            proceed();
+    });
+    question->open();
+}
+
+void FileActions::offerToLocate(const Project& project, const Path& file, const QString& message)
+{
+    const auto locate = [=, this](const QString& filter) {
+        askFilesToOpen(m_window, tr("Where is the dump now?"), filter, [=, this](const std::vector<Path>& paths) {
+            Project moved = project;
+            moved.inputs = paths;
+            afterConsent([=, this] { m_document.openUnsaved(moved, file); });
+        });
+    };
+    emit m_document.noticed(
+        {"error",
+         tr("The project's dump has moved: %1").arg(message),
+         Severity::Serious,
+         {{tr("Locate files…"), [=] { locate(dumpFilter()); }}, {tr("Locate folder…"), [=] { locate("/"); }}}});
+}
+
+void FileActions::offerRecovery()
+{
+    for (const Recovery::Leftover& leftover : Recovery::leftovers()) {
+        const auto forget = [this, id = leftover.id] {
+            Recovery::discard(id);
+            emit m_document.noticed({id});
+        };
+        const auto recover = [=, this] {
+            // The copy goes only once the work is open again, and has a new one.
+            m_document.openUnsaved(leftover.project, leftover.file, [=, this] {
+                m_recovery.store();
+                forget();
+            });
+        };
+        emit m_document.noticed({leftover.id,
+                                 tr("calibscope ended with unsaved choices for %1.")
+                                     .arg(shown(leftover.project.inputs[0].filename().string())),
+                                 Severity::Warning,
+                                 {{tr("Recover"), [=, this] { afterConsent(recover); }}, {tr("Discard"), forget}},
+                                 true});
+    }
+}
+
+void FileActions::remember()
+{
+    if (!m_document.isOpen())
+        return;
+    const std::vector<Path> paths =
+        m_document.file().empty() ? m_document.project().inputs : std::vector{m_document.file()};
+    if (isSample(paths[0]))
+        return;
+    QStringList inputs;
+    std::ranges::transform(paths, std::back_inserter(inputs), fromPath);
+    QVariantList recent{QVariant(inputs)};
+    for (const QStringList& earlier : recentInputs().mid(0, mostRecent - 1)) {
+        if (earlier != inputs)
+            recent << QVariant(earlier);
+    }
+    QSettings().setValue("recent", recent);
+}
+
+QList<QStringList> FileActions::recentInputs()
+{
+    QList<QStringList> recent;
+    for (const QVariant& entry : QSettings().value("recent").toList()) {
+        if (!entry.toStringList().isEmpty())
+            recent << entry.toStringList();
+    }
+    return recent;
+}
+
+QString FileActions::titleOf(const QStringList& inputs)
+{
+    const QString first = shown(QDir(inputs[0]).dirName().toStdString());
+    return inputs.size() == 1 ? first : tr("%1 and %2 more").arg(first).arg(inputs.size() - 1);
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "ui/document/exporter.h"
+#include "ui/document/recovery.h"
+
+class QWidget;
+
+namespace calibscope::ui {
+
+class Canvas;
+
+/// Opening, saving and exporting, with the questions that go with them.
+class FileActions : public QObject {
+    Q_OBJECT
+
+public:
+    FileActions(Document& document, QWidget* window);
+
+    void open(const std::vector<Path>& paths);
+    void askOpen();
+    void askOpenFolder();
+    void askImport();
+    void askReadingOptions();
+    void askHeldOut();
+    void askPlugin();
+    void close();
+
+    /// `then` runs only if the project was saved.
+    void save(const std::function<void()>& then = {});
+    void askSaveAs(const std::function<void()>& then = {});
+    void askExport();
+    void askReport();
+    void askSavePlot(Canvas& canvas);
+
+    /// Runs `proceed` once unsaved changes are saved or given up.
+    void afterConsent(const std::function<void()>& proceed);
+    void offerRecovery();
+
+    /// The latest first. Files that were opened together are one entry.
+    static QList<QStringList> recentInputs();
+    static QString titleOf(const QStringList& inputs);
+
+signals:
+    void written(const QString& message);
+
+private:
+    /// Beside the project or the dump, with the same name and no extension.
+    Path proposedStem(const char* suffix) const;
+    void remember();
+    void offerToLocate(const Project& project, const Path& file, const QString& message);
+
+    Document& m_document;
+    QWidget* m_window;
+    Exporter m_exporter;
+    Recovery m_recovery;
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,284 @@
+#include "ui/window/main_window.h"
+
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+#include "ui/panels/banner.h"
+#include "ui/panels/findings_panel.h"
+#include "ui/panels/layer_panel.h"
+#include "ui/panels/scheme_editor.h"
+#include "ui/plots/canvas.h"
+#include "ui/window/menus.h"
+#include "ui/window/start_page.h"
+#include "ui/window/status_bar.h"
+#include "ui/window/workspace.h"
+
+#include <QBoxLayout>
+#include <QCloseEvent>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QPushButton>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+#include <QTabWidget>
+#include <QToolBar>
+
+namespace calibscope::ui {
+namespace {
+
+std::vector<Path> localFiles(const QMimeData& data)
+{
+    std::vector<Path> paths;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile())
+            paths.push_back(toPath(url.toLocalFile()));
+    }
+    return paths;
+}
+
+} // namespace
+
+MainWindow::MainWindow()
+    : m_pages(new QStackedWidget), m_workspace(new Workspace(m_document)), m_toolBar(addToolBar(tr("Tools")))
+{
+    setWindowIcon(themedIcon("calibscope"));
+    setAcceptDrops(true);
+    setContextMenuPolicy(Qt::NoContextMenu);
+    m_toolBar->setMovable(false);
+    m_toolBar->setIconSize({20, 20});
+    m_pages->addWidget(new StartPage(m_files));
+    m_pages->addWidget(m_workspace);
+    setCentralWidget(new QWidget);
+    auto* layout = new QVBoxLayout(centralWidget());
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(0);
+    layout->addWidget(new Banner(m_document));
+    layout->addWidget(m_pages, 1);
+
+    auto* status = new StatusBar(m_document);
+    setStatusBar(status);
+    connect(status, &StatusBar::skippedClicked, &m_files, &FileActions::askReadingOptions);
+    connect(&m_files, &FileActions::written, status,
+            [status](const QString& message) { status->showMessage(message, 6000); });
+
+    addFileMenu();
+    addEditMenu();
+    addViewMenu();
+    addCalibrationMenus();
+    addHelpMenu();
+    connect(&m_document, &Document::planChanged, this, &MainWindow::showDocument);
+    connect(&m_document, &Document::saved, this, &MainWindow::showDocument);
+    connect(&m_document, &Document::opened, this, [this] { m_workspace->layers().setFocus(); });
+    showDocument();
+
+    const QSettings settings;
+    if (!restoreGeometry(settings.value("geometry").toByteArray()))
+        resize(QSize(1500, 880).boundedTo(screen()->availableSize()));
+    m_workspace->restoreState(settings.value("panels").toByteArray());
+    m_files.offerRecovery();
+}
+
+MainWindow::~MainWindow()
+{
+    // Widgets refer to the document, and QWidget would delete them only after it is gone.
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+}
+
+QAction* MainWindow::addCommand(QMenu* menu, const QString& title, const QKeySequence& keys,
+                                const std::function<void()>& run)
+{
+    m_needDocument << menu->addAction(title, keys, this, run);
+    return m_needDocument.back();
+}
+
+void MainWindow::addFileMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&File"));
+    QAction* open =
+        menu->addAction(themedIcon("open"), tr("&Open…"), QKeySequence::Open, &m_files, &FileActions::askOpen);
+    menu->addAction(tr("Open &folder…"), &m_files, &FileActions::askOpenFolder);
+    fillRecentMenu(menu->addMenu(tr("Open rece&nt")), m_files);
+    menu->addAction(tr("&Import with options…"), &m_files, &FileActions::askImport);
+    menu->addSeparator();
+    addCommand(menu, tr("&Reload"), Qt::Key_F5, [this] { m_document.reload(); });
+    addCommand(menu, tr("Rea&ding options…"), {}, [this] { m_files.askReadingOptions(); });
+    addCommand(menu, tr("Compare with &held-out dump…"), {}, [this] { m_files.askHeldOut(); });
+    QAction* noHeldOut = menu->addAction(tr("Stop comparing"), this,
+                                         [this] { m_document.reopen(m_document.project().reading, {}); });
+    noHeldOut->setVisible(false);
+    connect(&m_document, &Document::opened, this,
+            [=, this] { noHeldOut->setVisible(!m_document.project().heldOut.empty()); });
+    menu->addSeparator();
+    QAction* save = addCommand(menu, tr("&Save project"), QKeySequence::Save, [this] { m_files.save(); });
+    save->setIcon(themedIcon("save"));
+    addCommand(menu, tr("Save project &as…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { m_files.askSaveAs(); });
+    menu->addSeparator();
+    m_export = addCommand(menu, tr("&Export scales…"), Qt::CTRL | Qt::Key_E, [this] { m_files.askExport(); });
+    m_export->setIcon(themedIcon("export"));
+    addCommand(menu, tr("Export repor&t…"), {}, [this] { m_files.askReport(); });
+    addCommand(menu, tr("Save &plot…"), {}, [this] { m_files.askSavePlot(m_workspace->currentCanvas()); });
+    menu->addSeparator();
+    addCommand(menu, tr("&Close"), Qt::CTRL | Qt::Key_W, [this] { m_files.close(); });
+    menu->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+    m_toolBar->addActions({open, save});
+}
+
+void MainWindow::addEditMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    QAction* undo = m_document.undoStack().createUndoAction(menu);
+    QAction* redo = m_document.undoStack().createRedoAction(menu);
+    undo->setShortcut(QKeySequence::Undo);
+    redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
+    undo->setIcon(themedIcon("undo"));
+    redo->setIcon(themedIcon("redo"));
+    // By default the tooltip is the text, which may hold a layer's name.
+    undo->setToolTip(tr("Undo"));
+    redo->setToolTip(tr("Redo"));
+    menu->addActions({undo, redo});
+    m_toolBar->addActions({undo, redo});
+    menu->addSeparator();
+    LayerPanel* layers = &m_workspace->layers();
+    addCommand(menu, tr("&Copy rows"), QKeySequence::Copy, [layers] { layers->copyRows(); });
+    addCommand(menu, tr("Select &all layers"), QKeySequence::SelectAll, [layers] { layers->selectAll(); });
+    addCommand(menu, tr("&Filter layers"), QKeySequence::Find, [layers] { layers->startFiltering(); });
+    menu->addSeparator();
+    QAction* masks = addCommand(menu, tr("Leave attention &masks out"), {}, [this] {
+        m_document.edit(tr("Change whether masks count"),
+                        [](Plan& plan) { plan.selection.ignoreMasks = !plan.selection.ignoreMasks; });
+    });
+    masks->setCheckable(true);
+    connect(&m_document, &Document::planChanged, masks,
+            [=, this] { masks->setChecked(m_document.plan().selection.ignoreMasks); });
+}
+
+void MainWindow::addViewMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&View"));
+    QTabWidget* tabs = &m_workspace->tabs();
+    for (int tab = 0; tab < tabs->count(); ++tab)
+        addCommand(menu, tabs->tabText(tab), QKeySequence(QString("Ctrl+%1").arg(tab + 1)),
+                   [=] { tabs->setCurrentIndex(tab); });
+    menu->addSeparator();
+    addCommand(menu, tr("&Next layer"), Qt::CTRL | Qt::Key_Down, [this] { m_workspace->layers().step(1); });
+    addCommand(menu, tr("&Previous layer"), Qt::CTRL | Qt::Key_Up, [this] { m_workspace->layers().step(-1); });
+    addCommand(menu, tr("Next &finding"), Qt::Key_F8, [this] { m_workspace->findings().showNext(); });
+    menu->addSeparator();
+    addCommand(menu, tr("Zoom &in"), QKeySequence::ZoomIn, [this] { m_workspace->currentCanvas().zoomBy(1.5); });
+    addCommand(menu, tr("Zoom &out"), QKeySequence::ZoomOut,
+               [this] { m_workspace->currentCanvas().zoomBy(1 / 1.5); });
+    addCommand(menu, tr("&Reset zoom"), Qt::CTRL | Qt::Key_0,
+               [this] { m_workspace->currentCanvas().resetView(); });
+    menu->addSeparator();
+    fillAppearanceMenu(menu->addMenu(tr("&Appearance")));
+}
+
+void MainWindow::addCalibrationMenus()
+{
+    QMenu* layerMenu = menuBar()->addMenu(tr("&Layer"));
+    fillLayerMenu(layerMenu, m_document);
+    m_workspace->layers().setContextMenu(layerMenu);
+    QMenu* methodsMenu = menuBar()->addMenu(tr("&Methods"));
+    fillMethodsMenu(methodsMenu, m_document, m_files);
+
+    auto* scheme = new SchemeEditor(tr("Document"), false);
+    connect(scheme, &SchemeEditor::edited, this, [this](const SchemeEditor::Change& change) {
+        m_document.edit(tr("Change the scheme"), [&](Plan& plan) { plan.scheme = change(plan.scheme); });
+    });
+    connect(&m_document, &Document::planChanged, scheme, [=, this] { scheme->display(m_document.plan().scheme); });
+    auto* methods =
+        named(new QPushButton(tr("Methods")), tr("Methods"), tr("Which methods are compared, and their options"));
+    methods->setMenu(methodsMenu);
+    QPushButton* exportButton = makeButton(tr("Export…"), m_export, [this] { m_export->trigger(); });
+    exportButton->setIcon(m_export->icon());
+
+    auto* controls = new QWidget;
+    controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    auto* row = new QHBoxLayout(controls);
+    row->setContentsMargins(8, 0, 4, 0);
+    row->addWidget(new QLabel(tr("Scheme")));
+    row->addWidget(scheme);
+    row->addSpacing(16);
+    row->addWidget(methods);
+    row->addStretch();
+    row->addWidget(exportButton);
+    m_toolBar->addSeparator();
+    m_toolBar->addWidget(controls);
+    m_needDocument << layerMenu->menuAction() << methodsMenu->menuAction();
+}
+
+void MainWindow::addHelpMenu()
+{
+    QMenu* menu = menuBar()->addMenu(tr("&Help"));
+    const auto addText = [=, this](const QString& title, const QString& html) {
+        menu->addAction(title, this, [=, this] {
+            auto* box =
+                new QMessageBox(QMessageBox::NoIcon, QString(title).remove('&'), html, QMessageBox::Close, this);
+            box->setAttribute(Qt::WA_DeleteOnClose);
+            box->open();
+        });
+    };
+    addText(tr("&Mouse and keys in plots"),
+            tr("<table cellpadding=3><tr><td>Wheel, + and -<td>zoom<tr><td>Drag, Ctrl+Left and Right<td>pan"
+               "<tr><td>Double click, Home<td>show everything<tr><td>Drag a line<td>set the range; Ctrl stops it "
+               "snapping"
+               "<tr><td>Left and Right<td>nudge it; Shift ten times as far, Alt the other end"
+               "<tr><td>Shift+drag<td>trace a tail to its samples and channels<tr><td>Esc<td>give up a drag, or "
+               "clear the tail</table>"));
+    addText(tr("&About calibscope"),
+            tr("<h3>calibscope " CALIBSCOPE_VERSION "</h3><p>An inspector for quantization calibration."
+               "<p>Free software under the GNU GPL, version 3 or later, without any warranty."));
+}
+
+void MainWindow::showDocument()
+{
+    const bool open = m_document.isOpen();
+    m_pages->setCurrentIndex(open ? 1 : 0);
+    m_toolBar->setVisible(open);
+    for (QAction* action : m_needDocument)
+        action->setEnabled(open);
+    QString title = "calibscope";
+    if (open) {
+        const QString dump = shown(m_document.dump().title());
+        QString name =
+            m_document.file().empty() ? dump : shown(m_document.file().filename().string()) + " (" + dump + ')';
+        title = name.replace("[*]", "[*][*]") + " [*]— " + title;
+    }
+    setWindowTitle(title);
+    setWindowModified(m_document.isModified());
+}
+
+void MainWindow::closeEvent(QCloseEvent* event)
+{
+    if (m_document.isModified() && !m_mayClose) {
+        event->ignore();
+        return m_files.afterConsent([this] {
+            m_mayClose = true;
+            close();
+        });
+    }
+    m_document.cancel();
+    QSettings settings;
+    settings.setValue("geometry", saveGeometry());
+    if (m_document.isOpen())
+        settings.setValue("panels", m_workspace->saveState());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event)
+{
+    if (!localFiles(*event->mimeData()).empty()) {
+        // Never a move, which a file manager would complete by deleting the dump.
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+}
+
+void MainWindow::dropEvent(QDropEvent* event)
+{
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    m_files.open(localFiles(*event->mimeData()));
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,82 @@
+#include "ui/window/start_page.h"
+
+#include "core/system/environment.h"
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+#include "ui/window/file_actions.h"
+
+#include <QBoxLayout>
+#include <QCommandLinkButton>
+#include <QFileInfo>
+
+namespace calibscope::ui {
+namespace {
+
+QWidget* link(const QString& title, const QString& description, QObject* context,
+              const std::function<void()>& action)
+{
+    auto* button = named(new QCommandLinkButton(menuText(title), menuText(description)), title);
+    button->setIcon(themedIcon("open"));
+    button->setCursor(Qt::PointingHandCursor);
+    button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    QObject::connect(button, &QPushButton::clicked, context, action);
+    return button;
+}
+
+} // namespace
+
+StartPage::StartPage(FileActions& files) : m_files(files), m_recent(new QVBoxLayout)
+{
+    setAutoFillBackground(true);
+    setBackgroundRole(QPalette::Base);
+    auto* logo = new QLabel;
+    logo->setPixmap(themedIcon("calibscope").pixmap({64, 64}, devicePixelRatioF()));
+    auto* name = new TextLabel(TextLabel::Heading, "calibscope");
+    QFont large = name->font();
+    large.setPointSizeF(2.2 * large.pointSizeF());
+    name->setFont(large);
+
+    auto* content = new QWidget;
+    content->setFixedWidth(560);
+    auto* column = new QVBoxLayout(content);
+    auto* brand = new QGridLayout;
+    brand->setHorizontalSpacing(16);
+    brand->addWidget(logo, 0, 0, 2, 1);
+    brand->addWidget(name, 0, 1);
+    brand->addWidget(new TextLabel(TextLabel::Quiet, tr("See what quantization does to every layer, and why.")), 1,
+                     1);
+    brand->setColumnStretch(1, 1);
+    column->addLayout(brand);
+    column->addSpacing(16);
+    column->addWidget(link(tr("Open a dump or a project…"), tr("Or drop HDF5 files or a folder on this window."),
+                           this, [&files] { files.askOpen(); }));
+    column->addLayout(m_recent);
+    column->addSpacing(8);
+    column->addWidget(new TextLabel(TextLabel::Quiet, tr("Samples")));
+    const auto addSample = [&](const QString& title, const QString& description, const char* file) {
+        column->addWidget(
+            link(title, description, this, [&files, file] { files.open({resourceFolder() / "samples" / file}); }));
+    };
+    addSample(tr("ResNet-18"), tr("A well-behaved CNN on ten photographs."), "resnet18.h5");
+    addSample(tr("DistilGPT2"), tr("A transformer whose outliers make the methods disagree."), "distilgpt2.h5");
+
+    auto* page = new QVBoxLayout(this);
+    page->addStretch(2);
+    page->addWidget(content, 0, Qt::AlignHCenter);
+    page->addStretch(3);
+}
+
+void StartPage::showEvent(QShowEvent*)
+{
+    clearLayout(m_recent);
+    const QList<QStringList> recent = FileActions::recentInputs().mid(0, 3);
+    if (!recent.isEmpty())
+        m_recent->addWidget(new TextLabel(TextLabel::Quiet, tr("Recent")));
+    for (const QStringList& inputs : recent) {
+        const QString folder = fontMetrics().elidedText(QFileInfo(inputs[0]).path(), Qt::ElideMiddle, 460);
+        m_recent->addWidget(
+            link(FileActions::titleOf(inputs), folder, this, [this, inputs] { m_files.open(toPaths(inputs)); }));
+    }
+}
+
+} // namespace calibscope::ui

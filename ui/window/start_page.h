@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QWidget>
+
+class QVBoxLayout;
+
+namespace calibscope::ui {
+
+class FileActions;
+
+/// What the window offers while nothing is open.
+class StartPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit StartPage(FileActions& files);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    FileActions& m_files;
+    QVBoxLayout* m_recent;
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QStatusBar>
+
+class QProgressBar;
+class QPushButton;
+
+namespace calibscope::ui {
+
+class Document;
+class TextLabel;
+
+/// The dump in a line, what was skipped, and the progress of reading with the means to cancel and resume it.
+class StatusBar : public QStatusBar {
+    Q_OBJECT
+
+public:
+    explicit StatusBar(Document& document);
+
+signals:
+    void skippedClicked();
+
+private:
+    void refresh();
+
+    Document& m_document;
+    TextLabel* m_facts;
+    QPushButton* m_skipped;
+    QProgressBar* m_progress;
+    QPushButton* m_cancel;
+    QPushButton* m_resume;
+};
+
+} // namespace calibscope::ui

@@ -1,0 +1,57 @@
+#include "ui/window/workspace.h"
+
+#include "ui/common/widgets.h"
+#include "ui/panels/candidate_panel.h"
+#include "ui/panels/findings_panel.h"
+#include "ui/panels/layer_panel.h"
+#include "ui/views/channels_view.h"
+#include "ui/views/distribution_view.h"
+#include "ui/views/network_view.h"
+#include "ui/views/samples_view.h"
+
+#include <QBoxLayout>
+#include <QTabWidget>
+
+namespace calibscope::ui {
+
+Workspace::Workspace(Document& document)
+    : m_layers(new LayerPanel(document)),
+      m_tabs(named(new QTabWidget, tr("Views"))),
+      m_findings(new FindingsPanel(document))
+{
+    auto* network = new NetworkView(document);
+    m_tabs->addTab(new DistributionView(document), tr("Distribution"));
+    m_tabs->addTab(new ChannelsView(document), tr("Channels"));
+    m_tabs->addTab(new SamplesView(document), tr("Samples"));
+    m_tabs->addTab(network, tr("Network"));
+    auto* middle = new QWidget;
+    auto* middleLayout = new QVBoxLayout(middle);
+    middleLayout->setContentsMargins(0, 6, 0, 0);
+    middleLayout->addWidget(m_tabs);
+
+    auto* right = new QWidget;
+    auto* rightLayout = new QVBoxLayout(right);
+    rightLayout->setContentsMargins(0, 0, 0, 0);
+    rightLayout->addWidget(new CandidatePanel(document));
+    rightLayout->addWidget(m_findings, 1);
+
+    for (QWidget* part : std::array<QWidget*, 3>{m_layers, middle, right})
+        addWidget(part);
+    setChildrenCollapsible(false);
+    setHandleWidth(6);
+    setStretchFactor(1, 1);
+    const int em = fontMetrics().horizontalAdvance('0');
+    setSizes({47 * em, 80 * em, 43 * em});
+
+    connect(network, &NetworkView::layerOpened, this, [this] { m_tabs->setCurrentIndex(DistributionTab); });
+    connect(m_findings, &FindingsPanel::revealed, this, [this](bool aboutSamples, bool aboutChannels) {
+        m_tabs->setCurrentIndex(aboutSamples ? SamplesTab : aboutChannels ? ChannelsTab : DistributionTab);
+    });
+}
+
+Canvas& Workspace::currentCanvas() const
+{
+    return *static_cast<View*>(m_tabs->currentWidget())->mainCanvas();
+}
+
+} // namespace calibscope::ui

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QSplitter>
+
+class QTabWidget;
+
+namespace calibscope::ui {
+
+class Canvas;
+class Document;
+class FindingsPanel;
+class LayerPanel;
+
+/// An open document: layers on the left, the views in the middle, candidates and findings on the right.
+class Workspace : public QSplitter {
+    Q_OBJECT
+
+public:
+    enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab };
+
+    explicit Workspace(Document& document);
+
+    LayerPanel& layers() const { return *m_layers; }
+    FindingsPanel& findings() const { return *m_findings; }
+    QTabWidget& tabs() const { return *m_tabs; }
+    Canvas& currentCanvas() const;
+
+private:
+    LayerPanel* m_layers;
+    QTabWidget* m_tabs;
+    FindingsPanel* m_findings;
+};
+
+} // namespace calibscope::ui
