@@ -167,6 +167,8 @@ int run(int argc, char** argv)
         reportError(error.failure(), arguments.json);
     } catch (const std::bad_alloc&) {
         complain("error", "There is not enough memory.");
+    } catch (const std::exception& error) {
+        complain("error", error.what());
     }
     return NothingUsable;
 }

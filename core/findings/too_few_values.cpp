@@ -28,12 +28,13 @@ void findTooFewValues(const LayerFacts& layer, Observations& found)
     if (count >= needed)
         return;
     const bool isMinmax = id.starts_with("minmax");
-    found.push_back({.severity = Severity::Hint,
-                     .weight = needed / count,
-                     .seen = fmt::format("{} needs about {} values but has only {}", layer.chosen->label,
-                                         formatNumber(needed), layer.summary.count),
-                     .advice = isMinmax ? "capture more samples" : "capture more samples, or use minmax",
-                     .remedy = isMinmax ? Remedy{} : Remedy{.title = "Use minmax", .method = "minmax"}});
+    found.push_back(
+        {.severity = Severity::Hint,
+         .weight = needed / count,
+         .seen = fmt::format("{} needs about {} values but has only {}", layer.chosen->label,
+                             formatCount(static_cast<uint64_t>(std::min(needed, 1e18))), layer.summary.count),
+         .advice = isMinmax ? "capture more samples" : "capture more samples, or use minmax",
+         .remedy = isMinmax ? Remedy{} : Remedy{.title = "Use minmax", .method = "minmax"}});
 }
 
 } // namespace calibscope

@@ -39,7 +39,9 @@ Proposal chooseKl(const MethodInput& input)
     double bestThreshold = peak;
     for (int cut = binCount; cut > 0; --cut) {
         const double threshold = std::min(cut * width, peak);
-        const double levels = std::floor(threshold / exactScale(cutRange(full, threshold), scheme) + 0.5);
+        // The threshold in steps. Multiplying first keeps an exact half, such as 127.5, from rounding down.
+        const double steps = threshold * gridOf(scheme).steps() / cutRange(full, threshold).width();
+        const double levels = std::floor(steps + 0.5);
         const double clipped = divergence.total() - divergence.countBelow(cut);
         if (cut < binCount && (cut < levels || clipped > maxClipped * divergence.total()))
             break;

@@ -10,11 +10,13 @@ Range percentileRange(const MethodInput& input, double percent)
 {
     const Distribution& distribution = input.distribution;
     const double valuesCut = (1 - percent / 100) * (distribution.count() - 1);
+    // Too few values to cut off a whole one are all kept.
+    const auto rank = [](double cut) { return cut < 0.999 ? 0 : cut; };
     const std::array tails{&distribution.negative, &distribution.positive};
     if (input.scheme.symmetric)
-        return cutRange(minmaxRange(input), magnitudeAtRank(tails, valuesCut));
-    return {0 - magnitudeAtRank(std::span(tails).first(1), valuesCut / 2),
-            magnitudeAtRank(std::span(tails).last(1), valuesCut / 2)};
+        return cutRange(minmaxRange(input), magnitudeAtRank(tails, rank(valuesCut)));
+    return {0 - magnitudeAtRank(std::span(tails).first(1), rank(valuesCut / 2)),
+            magnitudeAtRank(std::span(tails).last(1), rank(valuesCut / 2))};
 }
 
 Method percentileMethod()

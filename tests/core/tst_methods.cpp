@@ -92,7 +92,8 @@ private slots:
     {
         const Tensor tensor({1, 2, NAN, 3});
         QCOMPARE(summarize(tensor.scan()).nan, uint64_t{1});
-        QCOMPARE(tensor.calibrateOne(int8, "minmax").range.max, 3.0);
+        for (const Candidate& candidate : tensor.calibrate(int8, {"minmax", "percentile"}))
+            QCOMPARE(candidate.range.max, 3.0);
     }
 
     void twentyMillionZerosLeaveNoRangeEmpty()

@@ -2,6 +2,10 @@
 #include "core/formats/formats.h"
 #include "tests/support/fixtures.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <fstream>
 
 using namespace calibscope;
@@ -118,6 +122,28 @@ private slots:
         const std::string threaded = exported(4);
         QVERIFY(threaded.find("\"big\"") != std::string::npos);
         QCOMPARE(threaded, exported(1));
+    }
+
+    void takesNoLockAndClosesWhenDone()
+    {
+        const TemporaryFolder folder;
+        writeDump(folder / "a.h5", {{"conv", {4, 4}, draw("gaussian", 16)}}, {2, 2});
+        const auto openDescriptors = [] {
+            return std::distance(std::filesystem::directory_iterator("/dev/fd"), {});
+        };
+        const auto before = openDescriptors();
+        const Dump dump = openDump(std::vector{folder / "a.h5"});
+        int lockable = 0;
+        {
+            hdf5::OpenFiles files(dump.files);
+            LayerReader(dump, dump.layers[0], files).read(0, [&](const Block&) {
+                const int descriptor = ::open((folder / "a.h5").c_str(), O_RDONLY);
+                lockable += ::flock(descriptor, LOCK_EX | LOCK_NB) == 0 ? 1 : 0;
+                ::close(descriptor);
+            });
+        }
+        QCOMPARE(lockable, 4);
+        QCOMPARE(openDescriptors(), before);
     }
 
     void stopsWhenAsked()

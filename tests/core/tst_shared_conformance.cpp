@@ -142,6 +142,10 @@ private slots:
             Survey survey;
             const MethodInput input{unused.info(), summary, distribution, scheme, bound.options, survey};
             SurveyRequest request;
+            if (item.contains("error")) {
+                QVERIFY_THROWS_EXCEPTION(Error, bound.method->request(input, request));
+                continue;
+            }
             bound.method->request(input, request);
             const LinearBins bins = *request.histograms.begin();
             survey.histograms.try_emplace(bins, bins).first->second.counts =

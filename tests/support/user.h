@@ -83,4 +83,8 @@ private:
 
 } // namespace calibscope::test
 
-#define VERIFY_CONTAINS(text, part) QVERIFY2(QString(text).contains(part), qPrintable(QString(text).left(2000)))
+#define VERIFY_CONTAINS(text, part)                                                                               \
+    do {                                                                                                          \
+        const QString whole(text);                                                                                \
+        QVERIFY2(whole.contains(part), qPrintable(whole.left(2000)));                                             \
+    } while (false)

@@ -168,6 +168,10 @@ private slots:
         QVERIFY(channel && channel->count() == 100 && channel->positive.peak() < 5);
         VERIFY_CONTAINS(user.hover("Channel histogram", 0.5), " in 0.");
 
+        user.click("Log peaks");
+        user.settle();
+        QCOMPARE(user.find<Canvas>("Channel ranges")->frame().y.kind, ui::Axis::Log);
+
         user.pick("Channel axis", "axis 3 (5)");
         user.settle();
         QCOMPARE(user.document().focus().detail()->summary->channels.size(), size_t{5});

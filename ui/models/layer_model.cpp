@@ -38,7 +38,7 @@ LayerModel::LayerModel(Document& document, QObject* parent) : QAbstractTableMode
     connect(calibration, &Calibration::wasReset, this, [this] { endResetModel(); });
     connect(calibration, &Calibration::rowsChanged, this, [this] {
         if (rowCount() > 0)
-            emit dataChanged(index(0, Outline), index(rowCount() - 1, ColumnCount - 1));
+            emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     });
 }
 

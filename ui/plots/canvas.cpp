@@ -53,25 +53,29 @@ void configure(QCPAxis* target, const Axis& axis, bool labelled, const QFont& fo
     target->grid()->setZeroLinePen(QPen(theme.rule, 0));
 }
 
-void paintLegend(QPainter& painter, const QRectF& rect, const std::vector<Curve>& curves)
+bool hasLegend(const std::vector<Curve>& curves)
 {
-    const Theme theme = Theme::current();
+    return std::ranges::any_of(curves, [](const Curve& curve) { return !curve.name.isEmpty(); });
+}
+
+/// In the margin above the panel, where it covers no data.
+void paintLegend(QPainter& painter, const QRectF& panel, const std::vector<Curve>& curves)
+{
     const QFontMetricsF metrics = painter.fontMetrics();
-    QPointF at(rect.left() + 8, rect.bottom() - metrics.height() - 4);
+    QRectF box(panel.left(), panel.top() - metrics.height() - 3, 0, metrics.height());
+    painter.save();
+    painter.setClipRect(box.adjusted(0, 0, panel.width(), 0));
     for (const Curve& curve : curves) {
-        const double width = metrics.horizontalAdvance(curve.name) + 32;
         if (curve.name.isEmpty())
             continue;
-        if (at.x() + width > rect.right())
-            at = {rect.left() + 8, at.y() - metrics.height()};
-        const QRectF box(at, QSizeF(width, metrics.height()));
-        painter.fillRect(box.adjusted(-3, 0, -3, 0), withAlpha(theme.paper, 0.85));
+        box.setWidth(metrics.horizontalAdvance(curve.name) + 36);
         painter.setPen(curve.pen);
-        painter.drawLine(QLineF(box.left(), box.center().y(), box.left() + 17, box.center().y()));
-        painter.setPen(theme.quietInk);
-        painter.drawText(box.adjusted(21, 0, 0, 0), Qt::AlignVCenter, curve.name);
-        at.rx() += width;
+        painter.drawLine(QLineF(box.left() + 2, box.center().y(), box.left() + 17, box.center().y()));
+        painter.setPen(Theme::current().quietInk);
+        painter.drawText(box.adjusted(23, 0, 0, 0), Qt::AlignVCenter, curve.name);
+        box.moveLeft(box.right());
     }
+    painter.restore();
 }
 
 } // namespace
@@ -154,7 +158,7 @@ Canvas::Canvas(const QString& name, const std::vector<int>& heights)
         m_plot->plotLayout()->addElement(panel, 0, rect);
         m_plot->plotLayout()->setRowStretchFactor(panel, heights[static_cast<size_t>(panel)]);
         rect->setMarginGroup(QCP::msLeft | QCP::msRight, margins);
-        rect->setMinimumMargins({62, 8, 16, 8});
+
         for (QCPAxis* axis : rect->axes()) {
             axis->setLayer("axes");
             axis->grid()->setLayer("grid");
@@ -186,6 +190,8 @@ void Canvas::layOut()
     for (size_t panel = 0; panel < m_panels.size(); ++panel) {
         QCPAxis* x = m_panels[panel]->axis(QCPAxis::atBottom);
         QCPAxis* y = m_panels[panel]->axis(QCPAxis::atLeft);
+        m_panels[panel]->setMinimumMargins(
+            {62, hasLegend(m_curves[panel]) ? QFontMetrics(small).height() + 8 : 10, 16, 6});
         configure(x, m_x, panel + 1 == m_panels.size(), small);
         configure(y, m_yAxes[panel], true, small);
         x->setVisible(m_message.isEmpty());

@@ -2,10 +2,10 @@
 
 #include "core/base/numbers.h"
 #include "core/formats/presentation.h"
+#include "core/summary/axis_analysis.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/plots/extent_bars.h"
-#include "ui/plots/thresholds.h"
 
 #include <QPainter>
 
@@ -32,6 +32,12 @@ ChannelRangePlot::ChannelRangePlot(Document& document) : LayerCanvas(document, t
     connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
 }
 
+void ChannelRangePlot::setLogarithmic(bool log)
+{
+    m_log = log;
+    redraw();
+}
+
 QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
 {
     if (detail.summary->channels.size() == 0)
@@ -39,7 +45,13 @@ QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
     setHome(indexAxis(detail.info.channelCount(), tr("channel")));
     const Range range = detail.summary->range().withZero();
     const double margin = range.width() > 0 ? 0.08 * range.width() : 1;
-    setYAxis(0, {Axis::Linear, {range.min - 1.5 * margin, range.max + margin}, tr("least to greatest value")});
+    if (m_log && range.width() > 0) {
+        std::vector<Peak> peaks = peaksOf(detail.summary->channels);
+        std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
+        setYAxis(0, {Axis::Log, {medianOf(peaks) / 30, 2 * range.peak()}, tr("largest magnitude")});
+    } else {
+        setYAxis(0, {Axis::Linear, {range.min - margin, range.max + margin}, tr("least to greatest value")});
+    }
     const auto colors = barColors();
     std::vector<Curve> legend{{tr("two levels or fewer"), QPen(colors[1], 5)},
                               {tr("clipped"), QPen(colors[2], 5)}};
@@ -57,13 +69,14 @@ void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
     const Candidate* chosen = tensorChoice(focus());
     const auto barOf = [&](size_t record) -> ExtentBar {
         const Range span = channels.range(record);
+        const Range drawn = m_log ? Range{0, span.withZero().peak()} : span;
         const auto leaves = [&](Range kept) { return span.min < kept.min || span.max > kept.max; };
         if (focus().tail() && leaves(*focus().tail()))
-            return {span, 3};
+            return {drawn, 3};
         if (!chosen)
-            return {span, 0};
+            return {drawn, 0};
         const bool erased = span.width() > 0 && chosen->quantizer.levelsWithin(span) <= 2;
-        return {span, leaves(chosen->quantizer.unclipped()) ? 2 : erased ? 1 : 0};
+        return {drawn, leaves(chosen->quantizer.unclipped()) ? 2 : erased ? 1 : 0};
     };
     paintExtentBars(painter, frame, channels, barOf, barColors());
 }
@@ -75,7 +88,8 @@ void ChannelRangePlot::paintOverlay(int, QPainter& painter, const Frame& frame)
         paintIndexMark(painter, frame, *channel, withAlpha(theme.accent, 0.2));
     if (const Candidate* chosen = tensorChoice(focus())) {
         const QPen pen(theme.method(chosen->label), 1.5);
-        for (const Threshold& end : thresholdsOf({chosen, 1}, ValueAxis::Signed, *focus().distribution()))
+        for (const Threshold& end :
+             thresholdsOf({chosen, 1}, m_log ? ValueAxis::Magnitude : ValueAxis::Signed, *focus().distribution()))
             paintLevelLine(painter, frame, end.x, pen,
                            end.labelled ? shown(chosen->label + "  " + formatNumber(end.x)) : QString());
     }
@@ -123,7 +137,9 @@ QString ChannelHistogramPlot::prepareLayer(const LayerDetail&)
     home.label = tr("values of channel %1, and the levels that they land on").arg(*focus().channel());
     setHome(home);
     m_bars = HistogramBars(*values, ValueAxis::Signed, frame().x, width() / 2.0);
-    setYAxis(0, HistogramBars::countAxis(m_bars.tallest(), true));
+    m_levels = levelCountsOf(*values, focus().chosen(), ValueAxis::Signed);
+    setYAxis(0,
+             HistogramBars::countAxis(std::max(m_bars.tallest(), tallestLevel(m_levels, frame().x.range)), true));
     return {};
 }
 
@@ -137,7 +153,7 @@ void ChannelHistogramPlot::paintOverlay(int, QPainter& painter, const Frame& fra
     const Distribution* values = focus().channelDistribution();
     if (const Candidate* chosen = tensorChoice(focus()); chosen && values) {
         paintClipped(painter, frame, m_bars, *chosen, ValueAxis::Signed);
-        paintLevels(painter, frame, m_bars, *values, *chosen, ValueAxis::Signed);
+        paintLevels(painter, frame, m_levels, Theme::current().method(chosen->label));
         paintThresholdLines(painter, frame, thresholdsOf({chosen, 1}, ValueAxis::Signed, *values), chosen);
     }
 }

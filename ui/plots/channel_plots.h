@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/plots/histogram_bars.h"
 #include "ui/plots/layer_canvas.h"
+#include "ui/plots/thresholds.h"
 
 namespace calibscope::ui {
 
@@ -10,12 +10,18 @@ class ChannelRangePlot : public LayerCanvas {
 public:
     explicit ChannelRangePlot(Document& document);
 
+    /// Shows peaks on a log axis, on which one huge channel does not flatten the others.
+    void setLogarithmic(bool log);
+
 protected:
     QString prepareLayer(const LayerDetail& detail) override;
     void paintData(int panel, QPainter& painter, const Frame& frame) override;
     void paintOverlay(int panel, QPainter& painter, const Frame& frame) override;
     QString describe(int panel, double x) const override;
     void clicked(double x) override;
+
+private:
+    bool m_log = false;
 };
 
 /// The picked channel's histogram, with the levels that the layer's scale leaves it.
@@ -31,6 +37,7 @@ protected:
 
 private:
     HistogramBars m_bars;
+    LevelCounts m_levels;
 };
 
 } // namespace calibscope::ui

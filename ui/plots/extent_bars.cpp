@@ -45,20 +45,20 @@ void paintExtentBars(QPainter& painter, const Frame& frame, const AxisExtents& e
     const double run = std::ldexp(1.0, extents.runShift);
     const double slot = run * frame.rect.width() / frame.x.range.width();
     const double width = slot >= 4 ? std::floor(0.78 * slot) : std::max(1.0, std::ceil(slot));
-    std::map<int, ExtentBar> byPixel;
+    std::map<std::pair<int, int>, Range> byRankAndPixel;
     for (size_t record = 0; record < extents.size(); ++record) {
         const double x = frame.pixelX(static_cast<double>(record) * run + (run - 1) / 2);
         if (!extents.hasValues(record) || x + slot < frame.rect.left() || x - slot > frame.rect.right())
             continue;
         const ExtentBar bar = barOf(record);
-        ExtentBar& merged = byPixel.try_emplace(qRound(x - width / 2), bar).first->second;
-        merged = {{std::min(merged.span.min, bar.span.min), std::max(merged.span.max, bar.span.max)},
-                  std::max(merged.rank, bar.rank)};
+        Range& merged = byRankAndPixel.try_emplace({bar.rank, qRound(x - width / 2)}, bar.span).first->second;
+        merged = {std::min(merged.min, bar.span.min), std::max(merged.max, bar.span.max)};
     }
-    for (const auto& [left, bar] : byPixel) {
-        const double top = frame.pixelY(bar.span.max);
-        painter.fillRect(QRectF(left, top, width, std::max(frame.pixelY(bar.span.min) - top, 2.0)),
-                         colors[static_cast<size_t>(bar.rank)]);
+    for (const auto& [place, span] : byRankAndPixel) {
+        const double top = frame.pixelY(span.max);
+        const double height =
+            std::clamp(frame.pixelY(span.min) - top, 2.0, std::max(frame.rect.bottom() - top, 2.0));
+        painter.fillRect(QRectF(place.second, top, width, height), colors[static_cast<size_t>(place.first)]);
     }
 }
 

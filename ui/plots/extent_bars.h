@@ -8,7 +8,7 @@ namespace calibscope::ui {
 
 struct ExtentBar {
     Range span;
-    int rank; ///< Into the colours. Where records share a pixel, the highest rank shows.
+    int rank; ///< Into the colours. Where records share a pixel, the highest rank is on top.
 };
 
 Axis indexAxis(uint64_t length, const QString& label);

@@ -54,15 +54,17 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
         detail.heldOut && detail.heldOut->count() > 0
             ? HistogramBars(*detail.heldOut, m_options.axis, x, width(), values.count() / detail.heldOut->count())
             : HistogramBars();
-    setYAxis(histogramPanel,
-             HistogramBars::countAxis(std::max(m_bars.tallest(), m_heldOutBars.tallest()), m_options.logCounts));
+    const Candidate* chosen = focus().chosen();
+    const double level =
+        m_options.levels ? tallestLevel(levelCountsOf(values, chosen, m_options.axis), x.range) : 0;
+    setYAxis(histogramPanel, HistogramBars::countAxis(std::max({m_bars.tallest(), m_heldOutBars.tallest(), level}),
+                                                      m_options.logCounts));
     std::vector<Curve> legend;
     if (detail.heldOut)
         legend.push_back({tr("held-out, scaled to the same total"), QPen(Theme::current().heldOut, 1)});
     setCurves(histogramPanel, legend);
 
     ObjectivePlot objective;
-    const Candidate* chosen = focus().chosen();
     if (m_options.divergence)
         objective = divergencePlot(focus().candidates(), values, m_options.axis);
     else if (scheme().type != keptFloat)
@@ -97,7 +99,8 @@ void HistogramPlot::paintOverlay(int panel, QPainter& painter, const Frame& fram
     if (chosen)
         paintClipped(painter, frame, panel == histogramPanel ? m_bars : HistogramBars(), *chosen, m_options.axis);
     if (panel == histogramPanel && chosen && m_options.levels)
-        paintLevels(painter, frame, m_bars, *focus().distribution(), *chosen, m_options.axis);
+        paintLevels(painter, frame, levelCountsOf(*focus().distribution(), chosen, m_options.axis),
+                    theme.method(chosen->label));
     if (const auto kept = focus().tail(); kept && panel == histogramPanel) {
         const bool isLow = m_options.axis == ValueAxis::Signed && std::isfinite(kept->min);
         const Range tail = isLow ? Range{-HUGE_VAL, kept->min} : Range{kept->max, HUGE_VAL};

@@ -86,11 +86,8 @@ void NetworkPlot::prepare()
     std::vector<Curve> curves;
     Range decibels{ceilingDb, 0};
     for (const std::string& label : m_document.plan().compared) {
-        Curve curve{shown(label),
-                    QPen(Theme::current().method(label), layers.size() < 200 ? 1.4 : 1),
-                    {},
-                    {},
-                    layers.size() < 100};
+        Curve curve{
+            {}, QPen(Theme::current().method(label), layers.size() < 200 ? 1.4 : 1), {}, {}, layers.size() < 100};
         for (const size_t layer : layers) {
             const auto sqnr = sqnrOf(calibration.result(layer)->find(label));
             curve.x.push_back(static_cast<double>(layer + 1));
@@ -102,7 +99,7 @@ void NetworkPlot::prepare()
     }
     const double margin = 0.08 * std::max(decibels.width(), 10.0);
     setYAxis(1, {Axis::Linear,
-                 decibels.width() >= 0 ? Range{decibels.min - 2.5 * margin, decibels.max + margin} : Range{0, 60},
+                 decibels.width() >= 0 ? Range{decibels.min - margin, decibels.max + margin} : Range{0, 60},
                  tr("SQNR, dB")});
     setCurves(1, curves);
 }
@@ -128,9 +125,11 @@ void NetworkPlot::paintData(int panel, QPainter& painter, const Frame& frame)
                                     QPointF(right, std::round(frame.pixelY(magnitudeAt(sketch, bin + 1))))),
                              heatColor(theme, share * share));
         }
-        if (const Candidate* chosen = result.chosen(); chosen && chosen->hasNumbers())
-            painter.fillRect(QRectF(left, frame.pixelY(chosen->range.peak()) - 1.5, right - left, 3),
-                             theme.method(chosen->label));
+        if (const Candidate* chosen = result.chosen(); chosen && chosen->hasNumbers()) {
+            const QRectF line(left, std::round(frame.pixelY(chosen->range.peak())) - 1, right - left, 3);
+            painter.fillRect(line.adjusted(0, -1, 0, 1), theme.paper);
+            painter.fillRect(line, theme.method(chosen->label));
+        }
     }
 }
 

@@ -49,7 +49,8 @@ void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& ba
         painter.fillRect(area.intersected(frame.rect), withAlpha(theme.clipped, theme.dark ? 0.1 : 0.06));
         bars.paint(painter, frame, blend(theme.clipped, theme.paper, 0.15), part);
     };
-    const Range range = chosen.range.withZero();
+    // By the grid, not the range: a toolkit may mirror its range, and a power of two widens it.
+    const Range range = chosen.quantizer.unclipped();
     shade({axis == ValueAxis::Signed ? range.max : range.peak(), HUGE_VAL});
     if (axis == ValueAxis::Signed)
         shade({-HUGE_VAL, range.min});
@@ -131,31 +132,35 @@ void paintThresholdLabels(QPainter& painter, const Frame& frame, std::span<const
     }
 }
 
-void paintLevels(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Distribution& data,
-                 const Candidate& chosen, ValueAxis axis)
+LevelCounts levelCountsOf(const Distribution& data, const Candidate* chosen, ValueAxis axis)
 {
-    if (!chosen.hasNumbers() || chosen.groups)
-        return;
-    const std::vector<double> levels = chosen.quantizer.levels();
-    std::vector<double> counts = countsPerLevel(data, chosen.quantizer);
-    if (axis != ValueAxis::Signed) {
-        for (size_t i = 0; i < levels.size() && levels[i] < 0; ++i) {
-            const auto mirror = std::ranges::lower_bound(levels, -levels[i]);
-            if (mirror != levels.end() && *mirror == -levels[i])
-                counts[static_cast<size_t>(mirror - levels.begin())] += std::exchange(counts[i], 0);
-        }
-    }
+    if (!chosen || !chosen->hasNumbers() || chosen->groups)
+        return {};
+    const std::vector<double> levels = chosen->quantizer.levels();
+    const std::vector<double> counts = countsPerLevel(data, chosen->quantizer);
+    LevelCounts result;
+    for (size_t i = 0; i < levels.size(); ++i)
+        result[axis == ValueAxis::Signed ? levels[i] : std::abs(levels[i])] += counts[i];
+    return result;
+}
+
+double tallestLevel(const LevelCounts& levels, Range within)
+{
+    double tallest = 0;
+    for (auto it = levels.lower_bound(within.min); it != levels.end() && it->first <= within.max; ++it)
+        tallest = std::max(tallest, it->second);
+    return tallest;
+}
+
+void paintLevels(QPainter& painter, const Frame& frame, const LevelCounts& levels, const QColor& color)
+{
     // Of the levels that share a pixel, the tallest is drawn.
     std::map<int, double> tops;
-    for (size_t i = 0; i < levels.size(); ++i) {
-        const double x = axis == ValueAxis::Signed ? levels[i] : std::abs(levels[i]);
-        const double step = i > 0 ? levels[i] - levels[i - 1] : levels[1] - levels[0];
-        if (const auto bin = bars.binAt(x); bin && step > 0) {
-            double& top = tops.try_emplace(qRound(frame.pixelX(x)), frame.rect.bottom() - 4).first->second;
-            top = std::min(top, frame.pixelY(counts[i] * std::min(1.0, bin->first.width() / step)));
-        }
+    for (auto it = levels.lower_bound(frame.x.range.min); it != levels.end() && it->first <= frame.x.range.max;
+         ++it) {
+        double& top = tops.try_emplace(qRound(frame.pixelX(it->first)), frame.rect.bottom()).first->second;
+        top = std::min(top, frame.pixelY(it->second));
     }
-    const QColor color = Theme::current().method(chosen.label);
     const bool sparse = static_cast<double>(tops.size()) < frame.rect.width() / 4;
     for (const auto& [x, top] : tops) {
         painter.fillRect(QRectF(x - 0.5, top, 1, frame.rect.bottom() - top), withAlpha(color, sparse ? 0.8 : 0.4));

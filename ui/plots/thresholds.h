@@ -31,8 +31,10 @@ std::vector<QRectF> placeLabels(std::span<const double> lines, std::span<const d
 void paintThresholdLabels(QPainter& painter, const Frame& frame, std::span<const Threshold> thresholds,
                           const Candidate* chosen);
 
-/// The dequantized distribution: a stem at each level, scaled so that it compares with the bars.
-void paintLevels(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Distribution& data,
-                 const Candidate& chosen, ValueAxis axis);
+/// The dequantized distribution: each level's place on the axis, and how many non-zero values land on it.
+using LevelCounts = std::map<double, double>;
+LevelCounts levelCountsOf(const Distribution& data, const Candidate* chosen, ValueAxis axis);
+double tallestLevel(const LevelCounts& levels, Range within);
+void paintLevels(QPainter& painter, const Frame& frame, const LevelCounts& levels, const QColor& color);
 
 } // namespace calibscope::ui

@@ -5,6 +5,7 @@
 #include "ui/plots/channel_plots.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QComboBox>
 
 namespace calibscope::ui {
@@ -15,10 +16,14 @@ ChannelsView::ChannelsView(Document& document)
       m_gain(named(new TextLabel(TextLabel::Wrapped), tr("Per-channel gain")))
 {
     followLayer();
-    body()->addWidget(new ChannelRangePlot(document), 3);
+    auto* ranges = new ChannelRangePlot(document);
+    auto* log = named(new QCheckBox(tr("log peaks")), tr("Log peaks"));
+    connect(log, &QCheckBox::toggled, ranges, &ChannelRangePlot::setLogarithmic);
+    body()->addWidget(ranges, 3);
     body()->addWidget(new ChannelHistogramPlot(document), 2);
     m_axis->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     controls()->addWidget(m_axis);
+    controls()->addWidget(log);
     controls()->addWidget(m_gain, 1);
 
     connect(&document.focus(), &Focus::detailChanged, this, &ChannelsView::refresh);
@@ -44,10 +49,9 @@ void ChannelsView::refresh()
         detail->info.channelAxis ? m_axis->findData(static_cast<uint>(*detail->info.channelAxis)) : -1);
     const auto gain =
         detail->summary ? perChannelGainDb(*detail->summary, detail->result.request.scheme) : std::nullopt;
-    m_gain->setText(gain ? tr("A scale for each channel would gain about %1 dB over minmax, though few runtimes "
-                              "take them for activations.")
-                               .arg(std::abs(*gain), 0, 'f', 1)
-                         : QString());
+    m_gain->setText(
+        gain ? tr("A scale for each channel would gain about %1 dB over minmax.").arg(std::abs(*gain), 0, 'f', 1)
+             : QString());
 }
 
 } // namespace calibscope::ui

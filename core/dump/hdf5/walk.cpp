@@ -56,7 +56,7 @@ public:
     void walkInput(const Path& path)
     {
         const size_t file = m_files.add(path);
-        if (std::ranges::count(m_listing.inputs, file, &InputTraits::file) > 0)
+        if (!m_inputFiles.insert(file).second)
             return;
         const OpenFile opened = openFile(path);
         Entry root;
@@ -207,6 +207,7 @@ private:
     std::stop_token m_stop;
     FileTable m_files;
     Listing m_listing;
+    std::set<size_t> m_inputFiles;
     std::set<ObjectId> m_seen;
     size_t m_objects = 0;
     std::deque<Postponed> m_externalLinks;

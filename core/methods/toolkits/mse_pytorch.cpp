@@ -83,8 +83,7 @@ Proposal choose(const MethodInput& input, const LinearHistogram& histogram)
 {
     const auto low = static_cast<float>(histogram.bins.low);
     const float width = (static_cast<float>(histogram.bins.high) - low) / static_cast<float>(histogram.bins.count);
-    if (width == 0)
-        return pytorch::propose({low, low}, input.scheme);
+
     if (!std::isfinite(width))
         refuse("PyTorch fails here: the range overflows float32");
     const int bits = input.scheme.type.bits;

@@ -1,0 +1,116 @@
+"""Faults planted in real activations are found, and clean ones raise no alarm."""
+
+import re
+
+import h5py
+import numpy as np
+import pytest
+from harness import SAMPLES, report, write_dump
+
+PLACES = [("resnet18.h5", "layer2.0.bn2", 1), ("distilgpt2.h5", "h.0.ln_1", 2)]
+
+
+def findings(path, *flags):
+    return report("diagnose", path, *flags)["findings"]
+
+
+def seen(found, code, layer):
+    return [
+        item
+        for finding in found
+        if finding["code"] == code
+        for item in finding["details"]
+        if item["layer"] == layer
+    ]
+
+
+@pytest.fixture(params=PLACES, ids=["cnn", "transformer"])
+def plant(request, tmp_path):
+    """Applies a change to one real layer, with its channels on axis 1, and returns what is seen in it."""
+    sample, layer, channel_axis = request.param
+    with h5py.File(SAMPLES / sample) as file:
+        clean = file[layer]["batch_0"][()].astype(np.float32)
+
+    def run(code, change, *flags):
+        assert not seen(findings(write_dump(tmp_path / "a.h5", {"x": clean})), code, "x")
+        spoiled = clean.copy()
+        change(np.moveaxis(spoiled, channel_axis, 1))
+        (observation,) = seen(findings(write_dump(tmp_path / "b.h5", {"x": spoiled}), *flags), code, "x")
+        return observation
+
+    return run
+
+
+def times(factor, index):
+    def change(values):
+        values[index] *= factor
+
+    return change
+
+
+def test_outlier_sample(plant):
+    assert plant("outlier_sample", times(10, 5))["samples"] == [5]
+
+
+def test_outlier_channels(plant):
+    assert sorted(plant("outlier_channels", times(40, np.s_[:, [3, 17]]))["channels"]) == [3, 17]
+
+
+def test_erased_channels(plant):
+    assert {4, 9} <= set(plant("erased_channels", times(1e-3, np.s_[:, [4, 9]]))["channels"])
+
+
+def test_dead_layer(plant):
+    assert "are zero" in plant("dead_layer", times(0, ...))["seen"]
+
+
+def test_range_resting_on_few_samples(plant):
+    assert plant("few_samples", times(3.5, 0))["samples"] == [0]
+
+
+def test_heavy_clipping(plant):
+    text = plant("heavy_clipping", times(1, ...), "--method", "percentile:90")["seen"]
+    assert float(re.search(r"clips ([\d.]+)%", text)[1]) == pytest.approx(10, abs=0.5)
+
+
+def test_wasted_sign(plant):
+    assert "dB" in plant("wasted_sign", lambda values: np.abs(values, out=values))["seen"]
+
+
+def test_too_few_values(plant):
+    assert "about 1 M values" in plant("too_few_values", times(1, ...), "--method", "percentile:99.9999")["seen"]
+
+
+def test_one_cause_is_one_finding_and_comes_first(tmp_path):
+    with h5py.File(SAMPLES / "resnet18.h5") as file:
+        layers = {
+            name: file[name]["batch_0"][()].astype(np.float32) for name in ("input", "act1", "maxpool", "fc")
+        }
+    for name, factor in (("input", 100), ("act1", 40), ("maxpool", 20), ("fc", 3)):
+        layers[name][7] *= factor
+    dump = write_dump(tmp_path / "a.h5", layers)
+    first, *others = findings(dump)
+    assert (first["code"], first["samples"], first["layers"]) == (
+        "outlier_sample",
+        [7],
+        ["input", "act1", "maxpool"],
+    )
+    assert not any(7 in finding["samples"] for finding in others)
+    assert not any(finding["severity"] == "serious" for finding in findings(dump, "--exclude-sample", 7))
+
+
+def test_scores_beside_boxes_are_erased(tmp_path):
+    detections = np.random.default_rng(0).random((8, 500, 5)) * [640, 640, 640, 640, 1]
+    (finding,) = findings(write_dump(tmp_path / "a.h5", {"x": detections}), "--type", "uint8")
+    assert (finding["code"], finding["channels"]) == ("erased_channels", [4])
+    assert findings(tmp_path / "a.h5", "--type", "uint16") == []
+
+
+def test_clean_data_stays_quiet(tmp_path):
+    for sample, _, _ in PLACES:
+        codes = [finding["code"] for finding in findings(SAMPLES / sample)]
+        assert len(codes) <= 4
+        assert not {"outlier_sample", "dead_layer", "heavy_clipping"} & set(codes)
+    assert (
+        findings(write_dump(tmp_path / "a.h5", {"x": np.random.default_rng(0).normal(size=(32, 16, 8, 8))})) == []
+    )

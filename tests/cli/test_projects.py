@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+from harness import cli, parse, scales, write_dump
+
+PROJECT = {
+    "format": "calibscope-project",
+    "version": 1,
+    "inputs": ["a.h5"],
+    "scheme": {"type": "uint8"},
+    "method": "minmax",
+    "samples": 3,
+    "excluded_samples": [2],
+    "layers": {"ä": {"method": "manual", "manual": {"min": 0, "max": 2.55}}},
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    values = np.float32([[1, 2], [3, 4], [5, 600]])
+    write_dump(tmp_path / "a.h5", {"x": values, "ä": values})
+
+    def write(text=None, encoding="utf-8", **changes):
+        path = tmp_path / "p.calibscope"
+        path.write_bytes(
+            (text or json.dumps({**PROJECT, **changes}, indent=2, ensure_ascii=False)).encode(encoding)
+        )
+        return path
+
+    return write
+
+
+def test_choices_take_effect_and_flags_outrank_them(save):
+    layers = scales(save())
+    assert (layers["x"]["max"], layers["x"]["type"], layers["ä"]["scale"]) == (4, "uint8", np.float32(0.01))
+    assert scales(save(), "--type", "int4", "--method", "mse")["ä"]["method"] == "mse"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
+def test_reads_as_editors_save_it(save, encoding):
+    expected = scales(save())
+    assert scales(save("\r\n" + save().read_text().replace("\n", "\r\n") + "\r\n", encoding)) == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"version": 2, "new": 1}, "project format version 2"),
+        ({"exclude_samples": [1]}, 'unknown key "exclude_samples"'),
+        ({"excluded_samples": [1.5]}, "excluded_samples[0] must be a whole number"),
+        ({"scheme": {"type": "int99"}}, "no type 'int99'"),
+        ({"layers": {"x": {"method": "manual"}}}, "layers.x.manual.min must be a number"),
+        ({"groups": [["x", "ä"], ["x", "y"]]}, "groups[1] must be"),
+        ({"format": "calibscope-scales"}, "holds exported scales"),
+        ({"text": '{"version": 1, "version": 1}'}, "stands twice"),
+        ({"text": "{\n<<<<<<< HEAD"}, "line 2"),
+        ({"text": "[" * 100_000}, "nested too deeply"),
+    ],
+)
+def test_a_bad_project_is_refused_with_the_place(save, changes, words):
+    message = cli("calibrate", save(**changes), status=1).stderr
+    assert "p.calibscope" in message
+    assert words in message
+
+
+def test_a_changed_dump_keeps_what_applies(save):
+    result = cli("calibrate", save(samples=9, excluded_samples=[2, 8], groups=[["x", "gone"]]))
+    assert parse(result.stdout)["layers"] == scales(save())
+    for words in ("the choices for layer gone", "the exclusion of sample 8", "had 9 samples and now has 3"):
+        assert words in result.stderr
+
+
+def test_is_not_overwritten_and_runs_no_code(save, tmp_path):
+    assert "is an input" in cli("calibrate", save(), "-o", save(), status=1).stderr
+    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    assert (
+        "no plugin that defines it is loaded"
+        in cli("calibrate", save(method="mine"), status=3, cwd=tmp_path).stderr
+    )
+    assert not (tmp_path / "ran").exists()
