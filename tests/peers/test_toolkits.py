@@ -4,7 +4,6 @@ A toolkit that does not import is skipped. CALIBSCOPE_SEED draws other tensors.
 """
 
 import os
-import sys
 import types
 
 import numpy as np
@@ -101,7 +100,6 @@ def ppq():
     onnx = pytest.importorskip("onnx")
     if not hasattr(onnx, "mapping"):
         onnx.mapping = types.ModuleType("mapping")
-    sys.modules.setdefault("ppq.parser.caffe.ppl_caffe_pb2", types.ModuleType("ppl_caffe_pb2"))
     return pytest.importorskip("ppq")
 
 
@@ -116,7 +114,9 @@ def test_ppq(ppq, values, check, method, scheme):
     if method == "kl" and not symmetric:
         scheme, symmetric = "", True
     grid = (0, 255) if not symmetric else (-128, 127) if scheme else (-127, 127)
-    config = LinearQuantizationConfig(symmetrical=symmetric, power_of_2="two" in scheme, quant_min=grid[0], quant_max=grid[1], calibration=method)
+    config = LinearQuantizationConfig(
+        symmetrical=symmetric, power_of_2="two" in scheme, quant_min=grid[0], quant_max=grid[1], calibration=method
+    )
     observer = OBSERVER_TABLE[method](ppq.Variable("x"), config)
     for _ in range(2 if method in ("kl", "mse") else 1):
         observer.observe(torch.from_numpy(values))

@@ -72,9 +72,9 @@ CandidatePanel::CandidatePanel(Document& document)
 {
     m_table->setSelectionMode(QAbstractItemView::NoSelection);
     m_table->setIconSize({18, 18});
-    fitColumn(m_table, RangeColumn, "±0.01234");
+
     fitColumn(m_table, SqnrColumn, "exact");
-    fitColumn(m_table, ClippedColumn, "0.0021%");
+    fitColumn(m_table, ClippedColumn, "<0.0001%");
     m_table->header()->setSectionResizeMode(RangeColumn, QHeaderView::ResizeToContents);
     m_toSelection->setToolTip(
         tr("Give the layers selected in the table this layer's method, or its manual range"));

@@ -28,14 +28,14 @@ LayerPanel::LayerPanel(Document& document)
     m_pattern->setClearButtonEnabled(true);
     m_table->setSelectionMode(QAbstractItemView::ExtendedSelection);
     m_table->setAlternatingRowColors(true);
-    m_table->setItemDelegateForColumn(LayerModel::Outline, new OutlineDelegate(document.calibration(), this));
+    m_table->setItemDelegate(new OutlineDelegate(document.calibration(), this));
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->setSortingEnabled(true);
     m_table->setColumnWidth(LayerModel::Outline, 70);
     fitColumn(m_table, LayerModel::Method, "minmax");
     fitColumn(m_table, LayerModel::Sqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutSqnr, "exact");
-    fitColumn(m_table, LayerModel::HeldOutClipped, "0.0021%");
+    fitColumn(m_table, LayerModel::HeldOutClipped, "<0.0001%");
     fitColumn(m_table, LayerModel::Mark, "▲");
 
     auto* layout = new QVBoxLayout(this);

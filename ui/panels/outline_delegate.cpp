@@ -11,6 +11,8 @@ namespace calibscope::ui {
 void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const
 {
     QStyledItemDelegate::paint(painter, option, index);
+    if (index.column() != LayerModel::Outline)
+        return;
     const auto layer =
         static_cast<size_t>(index.siblingAtColumn(LayerModel::Order).data(LayerModel::sortRole).toDouble());
     const LayerResult* result = m_calibration.result(layer);

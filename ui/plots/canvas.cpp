@@ -16,8 +16,8 @@ class PlainTicker : public Ticker {
 protected:
     QString getTickLabel(double tick, const QLocale&, QChar, int) override
     {
-        const bool short10 = std::is_same_v<Ticker, QCPAxisTickerLog> && (tick < 1e-3 || tick >= 1e5);
-        return short10 ? QString::number(tick, 'e', 0).replace("e+0", "e").replace("e-0", "e-")
+        const bool asPower = std::is_same_v<Ticker, QCPAxisTickerLog> && (tick < 1e-3 || tick >= 1e4);
+        return asPower ? QString::number(tick, 'e', 0).replace("e+0", "e").replace("e-0", "e-")
                        : shown(formatNumber(tick, 6));
     }
 };

@@ -46,7 +46,7 @@ View::View(Document& document)
     heading->setSpacing(2);
     heading->addWidget(m_title);
     heading->addWidget(m_subtitle);
-    m_controls->setContentsMargins(12, 2, 12, 8);
+    m_controls->setContentsMargins(10, 6, 10, 6);
     m_controls->setSpacing(8);
 
     auto* layout = new QVBoxLayout(this);
@@ -54,7 +54,11 @@ View::View(Document& document)
     layout->setSpacing(0);
     layout->addLayout(heading);
     layout->addLayout(m_body, 1);
-    layout->addLayout(m_controls);
+    auto* strip = new QWidget;
+    strip->setAutoFillBackground(true);
+    strip->setBackgroundRole(QPalette::Window);
+    strip->setLayout(m_controls);
+    layout->addWidget(strip);
 }
 
 Canvas* View::mainCanvas() const

@@ -19,6 +19,7 @@ QWidget* link(const QString& title, const QString& description, QObject* context
     button->setIcon(themedIcon("open"));
     button->setCursor(Qt::PointingHandCursor);
     button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    button->setFixedHeight(2 * button->fontMetrics().height() + 22);
     QObject::connect(button, &QPushButton::clicked, context, action);
     return button;
 }
