@@ -1,5 +1,6 @@
 #include "app/cli/output.h"
 #include "app/cli/run.h"
+#include "core/base/numbers.h"
 #include "core/base/text.h"
 
 #include <fmt/core.h>
@@ -48,6 +49,10 @@ std::string findingText(const Finding& finding)
 ExitStatus diagnoseCommand(const Arguments& arguments)
 {
     const Run run(arguments, Run::ChosenMethod, true);
+    if (const auto omitted = scaleTableOf(run.dump(), run.results()).omitted; !omitted.empty()) {
+        complain("warning", fmt::format("No scale could be checked in {}. {}", counted(omitted.size(), "layer"),
+                                        omitted[0].second.message));
+    }
     const std::vector<Finding> findings = findingsOf(run.dump(), run.results());
     if (arguments.json) {
         Json list = Json::array();

@@ -20,15 +20,16 @@ Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
     const bool grouped = !arguments.groups.empty() || !plan().groups.empty();
     m_source =
         std::make_unique<Source>(openDump(m_project.inputs, m_project.reading), grouped ? groupCacheBytes : 0);
-    if (!m_project.heldOut.empty() && depth != StatisticsOnly)
-        m_heldOut = std::make_unique<Source>(openDump(m_project.heldOut, m_project.reading));
+    const auto withoutHeldOut = depth != StatisticsOnly ? openHeldOut() : std::nullopt;
     const auto adapted = m_project.adaptTo(dump());
     applyLayerFlags(arguments, dump(), m_project.plan);
     analyzeLayers(depth, diagnose);
 
     m_warnings = warningsOf(source(), m_results, heldOut());
-    if (adapted)
-        m_warnings.push_back(*adapted);
+    for (const auto& warning : {adapted, withoutHeldOut}) {
+        if (warning)
+            m_warnings.push_back(*warning);
+    }
     for (const std::string& pattern : arguments.layers) {
         if (matchingLayers(dump(), {&pattern, 1}).empty())
             m_warnings.push_back(
@@ -41,6 +42,21 @@ Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
         others.push_back(path.string());
     if (!others.empty())
         complain("note", fmt::format("{} also draws on {}.", dump().title(), listOfNames(others, 10)));
+}
+
+std::optional<Warning> Run::openHeldOut()
+{
+    try {
+        if (!m_project.heldOut.empty())
+            m_heldOut = std::make_unique<Source>(openDump(m_project.heldOut, m_project.reading));
+        return std::nullopt;
+    } catch (const Error& error) {
+        // A project's scales do not depend on it.
+        if (!m_arguments.heldOut.empty())
+            throw;
+        return Warning{
+            "held_out_failed", {}, validUtf8(fmt::format("The held-out data is not used. {}", error.what()))};
+    }
 }
 
 void Run::analyzeLayers(Depth depth, bool diagnose)

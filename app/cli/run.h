@@ -36,6 +36,7 @@ public:
     ExitStatus finish(const Failures& failures) const;
 
 private:
+    std::optional<Warning> openHeldOut();
     void analyzeLayers(Depth depth, bool diagnose);
 
     const Arguments& m_arguments;

@@ -36,6 +36,8 @@ void applySchemeFlags(const Arguments& arguments, Scheme& scheme)
         scheme = findTarget(*arguments.target).scheme;
     if (arguments.type)
         scheme = withType(scheme, parseNumberType(*arguments.type));
+    if (arguments.target && scheme.type.isInteger())
+        scheme.symmetric = findTarget(*arguments.target).scheme.symmetric;
     if (arguments.symmetric || arguments.asymmetric)
         scheme.symmetric = arguments.symmetric;
     scheme.fullRange |= arguments.fullRange;
@@ -105,6 +107,9 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods)
 void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan)
 {
     for (const int64_t sample : arguments.excludedSamples) {
+        if (dump.sampleCount() == 0)
+            throw UsageError(
+                fmt::format("No samples can be told apart in {}, so none can be excluded.", dump.title()));
         if (sample < 0 || static_cast<uint64_t>(sample) >= dump.sampleCount()) {
             throw UsageError(fmt::format("There is no sample {}: {} has {}, counted from 0.", sample, dump.title(),
                                          counted(dump.sampleCount(), "sample")));

@@ -122,7 +122,12 @@ std::vector<Path> Dump::otherFiles() const
 
 bool Dump::changedOnDisk() const
 {
-    return std::ranges::any_of(files, [](const DumpFile& file) { return stampOf(file.path) != file.stamp; });
+    const auto differs = [](const DumpFile& file) { return stampOf(file.path) != file.stamp; };
+    try {
+        return std::ranges::any_of(files, differs) || expandFolders(requested).size() != filesFound;
+    } catch (const Error&) {
+        return true;
+    }
 }
 
 std::string Dump::title() const
@@ -157,8 +162,12 @@ Dump openDump(std::span<const Path> inputs, const ReadOptions& options, const st
 {
     if (inputs.empty())
         throw UsageError("Name at least one dump.");
-    Listing listing = hdf5::listFiles(expandFolders(inputs), options.readAs, stop);
-    Dump dump{.files = listing.files, .options = options};
+    const std::vector<Path> found = expandFolders(inputs);
+    Listing listing = hdf5::listFiles(found, options.readAs, stop);
+    Dump dump{.requested = {inputs.begin(), inputs.end()},
+              .filesFound = found.size(),
+              .files = listing.files,
+              .options = options};
     for (const InputTraits& input : listing.inputs)
         dump.inputs.push_back(listing.files[input.file]);
 

@@ -58,6 +58,8 @@ struct Warning {
 
 /// Immutable. It holds no file open.
 struct Dump {
+    std::vector<Path> requested; ///< Files and folders, as they were given.
+    size_t filesFound = 0;       ///< What those stood for, repeats included.
     std::vector<DumpFile> inputs;
     std::vector<DumpFile> files; ///< The inputs and all that they refer to. Datasets point into this list.
     ReadOptions options;
@@ -67,6 +69,7 @@ struct Dump {
 
     /// The files that were reached through links, or hold virtual or external data.
     std::vector<Path> otherFiles() const;
+    /// Also when a folder has gained a file.
     bool changedOnDisk() const;
     uint64_t sampleCount() const;
     /// "acts.h5", or "rank0.h5 and 3 more".

@@ -1,9 +1,12 @@
 #include "core/dump/geometry.h"
 
 #include "core/base/text.h"
+#include "core/dump/naming.h"
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 namespace calibscope {
 namespace {
@@ -101,6 +104,66 @@ Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
     return std::move(layer);
 }
 
+/// A file, and the batch components of a path in it.
+struct BatchId {
+    size_t input;
+    std::string name;
+
+    bool operator<(const BatchId& other) const
+    {
+        return input != other.input ? input < other.input : naturalLess(name, other.name);
+    }
+};
+
+using Batches = std::vector<BatchId>;
+
+/// A layer that did not run on some inputs gets gaps there, so that a sample has the same number in all layers.
+void alignBatches(std::vector<Layer>& layers, const std::vector<Batches>& batches)
+{
+    const auto extentOf = [&](size_t layer, size_t part) {
+        return shapeOf(layers[layer].parts[part])[layers[layer].joinAxis];
+    };
+    std::vector<size_t> fullestFirst;
+    for (size_t layer = 0; layer < layers.size(); ++layer) {
+        if (layers[layer].info.shape.size() >= 2 &&
+            std::set(batches[layer].begin(), batches[layer].end()).size() == batches[layer].size())
+            fullestFirst.push_back(layer);
+    }
+    std::ranges::stable_sort(fullestFirst, std::greater(), [&](size_t layer) { return batches[layer].size(); });
+
+    // Layers belong together if they share a batch, and agree on the size of each that they share.
+    std::map<BatchId, uint64_t> sizes;
+    std::vector<size_t> together;
+    for (const size_t layer : fullestFirst) {
+        bool shares = sizes.empty();
+        bool agrees = true;
+        for (size_t part = 0; part < batches[layer].size(); ++part) {
+            const auto known = sizes.find(batches[layer][part]);
+            shares = shares || known != sizes.end();
+            agrees = agrees && (known == sizes.end() || known->second == extentOf(layer, part));
+        }
+        if (!shares || !agrees)
+            continue;
+        together.push_back(layer);
+        for (size_t part = 0; part < batches[layer].size(); ++part)
+            sizes.emplace(batches[layer][part], extentOf(layer, part));
+    }
+
+    std::map<BatchId, uint64_t> offsets;
+    uint64_t total = 0;
+    for (const auto& [batch, size] : sizes)
+        offsets[batch] = std::exchange(total, total + size);
+    for (const size_t index : together) {
+        Layer& layer = layers[index];
+        if (layer.parts.size() == sizes.size())
+            continue;
+        for (size_t part = 0; part < layer.parts.size(); ++part)
+            layer.parts[part].offset = offsets.at(batches[index][part]);
+        layer.info.shape[layer.joinAxis] = total;
+        layer.info.hasGaps = true;
+    }
+}
+
 /// Without an attribute, axis 0 holds samples only where its length is the dump's most common number of samples.
 /// That leaves out flattened tokens, attention heads and weights.
 void inferSampleAxes(std::vector<Layer>& layers)
@@ -130,8 +193,14 @@ std::vector<Layer> shapeLayers(std::vector<LayerDraft> drafts, const ReadOptions
 {
     std::vector<Layer> layers;
     layers.reserve(drafts.size());
-    for (LayerDraft& draft : drafts)
+    std::vector<Batches> batches;
+    for (LayerDraft& draft : drafts) {
+        Batches& ids = batches.emplace_back();
+        for (const Entry* entry : draft.entries)
+            ids.push_back({entry->input, readPath(entry->path, options.batchLevel).batch});
         layers.push_back(shapeLayer(std::move(draft), options));
+    }
+    alignBatches(layers, batches);
     inferSampleAxes(layers);
     return layers;
 }

@@ -69,11 +69,11 @@ PathReading readPath(std::span<const std::string> path, std::optional<size_t> ba
             depth += unit == Unit::None ? 0 : 1;
         }
         if (unit != Unit::None) {
-            reading.hasBatch = true;
+            reading.batch += path[depth] + "/";
             reading.isOneSample |= unit == Unit::Sample;
         } else if (const auto stem = beforeNumber(lower, "_");
                    stem.ends_with(batchSuffix) && stem != batchSuffix) {
-            reading.hasBatch = true;
+            reading.batch += path[depth].substr(stem.size()) + "/";
             reading.layer.push_back(path[depth].substr(0, stem.size() - batchSuffix.size()));
         } else {
             reading.layer.push_back(path[depth]);

@@ -10,8 +10,8 @@ namespace calibscope {
 
 struct PathReading {
     std::vector<std::string> layer; ///< The components that remain without the batch components.
-    bool hasBatch = false;
-    bool isOneSample = false; ///< A component names a single input: `image_3`, `cat.jpg`.
+    std::string batch;              ///< The others, which tell one batch from another. Empty if there are none.
+    bool isOneSample = false;       ///< A component names a single input: `image_3`, `cat.jpg`.
 };
 
 /// `batchLevel` is a depth, from 0, whose component is a batch whatever it is called.

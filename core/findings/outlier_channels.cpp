@@ -14,7 +14,7 @@ void findOutlierChannels(const LayerFacts& layer, Observations& found)
     constexpr double leastRatio = 8;
     std::vector<Peak> peaks = peaksOf(layer.summary.channels);
     std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
-    if (!layer.tensorQuantizer() || layer.scheme.type.bits == 16 || peaks.size() < 4)
+    if (!layer.tensorQuantizer() || layer.scheme.type.bits == 16 || peaks.size() < 2)
         return;
     // Measured against a channel that is wide but ordinary, since after a ReLU the median one may be nearly
     // silent.
@@ -29,7 +29,7 @@ void findOutlierChannels(const LayerFacts& layer, Observations& found)
     subject[0] = 'C';
     found.push_back(
         {.weight = ratio,
-         .seen = fmt::format("{} {} {}× wider than the median channel, which costs it {:.0f} bits", subject,
+         .seen = fmt::format("{} {} {}× ({:.0f} bits) wider than the median channel", subject,
                              wide.size() == 1 ? "is" : "are up to", formatNumber(ratio, 2), std::log2(ratio)),
          .advice = "use 16 bits, or move the imbalance into the weights as SmoothQuant does",
          .remedy = widenTo16Bits(layer.scheme),

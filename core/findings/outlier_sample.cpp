@@ -14,7 +14,7 @@ void findOutlierSamples(const LayerFacts& layer, Observations& found)
 {
     // Clean photographs and sentences stay within about 3 times the median.
     constexpr double leastRatio = 5;
-    constexpr size_t mostReported = 8;
+    constexpr size_t mostReported = 16;
     const std::vector<Peak> peaks = peaksOf(layer.summary.samples);
     // With few values to a sample, peaks scatter widely by chance.
     if (peaks.size() < 3 || medianOf(peaks) == 0 || layer.summary.count < 4 * layer.summary.samples.length)
@@ -24,7 +24,7 @@ void findOutlierSamples(const LayerFacts& layer, Observations& found)
     const auto count = static_cast<size_t>(std::ranges::count_if(peaks, isOutlier));
     // Outliers stand clear of the rest. Otherwise this is just a layer that responds to some inputs more.
     bool standClear = false;
-    for (size_t rest = count; rest > 0 && 3 * rest <= peaks.size(); ++rest)
+    for (size_t rest = count; rest > 0 && 2 * rest < peaks.size(); ++rest)
         standClear = standClear || peaks[rest - 1].magnitude >= 1.5 * peaks[rest].magnitude;
     if (!standClear)
         return;

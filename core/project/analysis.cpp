@@ -153,7 +153,16 @@ private:
     /// Replaces a member's own candidates by those of all members' values together, measured on this member.
     void shareScales(const LayerDetail& detail, std::span<const BoundMethod> methods, std::vector<Candidate>& own)
     {
-        std::vector<Candidate> shared = sharedCandidates(detail.result.request, methods);
+        std::vector<Candidate> shared(own.size());
+        try {
+            shared = sharedCandidates(detail.result.request, methods);
+        } catch (const Error& error) {
+            // This member itself is sound, and can still be shown, or given a range by hand.
+            for (size_t i = 0; i < shared.size(); ++i) {
+                shared[i].label = methods[i].label;
+                shared[i].error = fmt::format("A layer of its group failed. {}", error.what());
+            }
+        }
         for (size_t i = 0; i < shared.size(); ++i) {
             if (shared[i].hasNumbers())
                 shared[i].metrics = estimateMetrics(*detail.distribution, shared[i].quantizer);

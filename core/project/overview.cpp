@@ -144,8 +144,9 @@ ScaleTable scaleTableOf(const Dump& dump, const Results& results)
         } else if (chosen->isExportable()) {
             table.entries.push_back({name, result->request.scheme, chosen});
         } else {
-            const std::string reason = fmt::format("{} gives no scale to export. {}.", chosen->label,
-                                                   chosen->hasNumbers() ? chosen->obstacle : chosen->error);
+            const std::string& why = chosen->hasNumbers() ? chosen->obstacle : chosen->error;
+            const std::string reason = fmt::format("{} gives no scale to export. {}{}", chosen->label, why,
+                                                   why.ends_with('.') ? "" : ".");
             table.omitted.emplace_back(name, layerFailure({Cause::NoScale, reason}, dump.title(), name));
         }
     }

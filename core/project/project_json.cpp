@@ -181,6 +181,7 @@ LayerPlan layerFrom(const Node& node)
     if (const Node range = node["manual"]; range || layer.method == manualLabel) {
         range.allowKeys({"min", "max"});
         layer.manual = {range["min"].number(-FLT_MAX, 0), range["max"].number(0, FLT_MAX)};
+        range.require(layer.manual->width() > 0, "a range that is not empty");
     }
     return layer;
 }
@@ -211,10 +212,11 @@ Plan planFrom(const Node& root)
         plan.layers[name] = layerFrom(layer);
     std::set<std::string> grouped;
     for (const Node& group : root["groups"].items()) {
-        plan.groups.push_back(group.texts());
+        const LayerNames members = group.texts();
         const auto isNew = [&](const std::string& name) { return grouped.insert(name).second; };
-        group.require(plan.groups.back().size() >= 2 && std::ranges::all_of(plan.groups.back(), isNew),
+        group.require(members.size() >= 2 && std::ranges::all_of(members, isNew),
                       "two or more layers that are in no other group");
+        plan.regroup(members);
     }
     return plan;
 }

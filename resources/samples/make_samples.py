@@ -36,9 +36,10 @@ def photograph(name: str, size: int) -> torch.Tensor:
     side = min(image.shape[1:])
     top, left = (image.shape[1] - side) // 2, (image.shape[2] - side) // 2
     square = image[None, :, top : top + side, left : left + side]
-    scaled: torch.Tensor = torch.nn.functional.interpolate(square, size, mode="bilinear", antialias=True)[0]
+    scaled = torch.nn.functional.interpolate(square, size, mode="bilinear", antialias=True)[0]
     mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
-    return (scaled - mean[:, None, None]) / deviation[:, None, None]
+    normalised: torch.Tensor = (scaled - mean[:, None, None]) / deviation[:, None, None]
+    return normalised
 
 
 def make_resnet(path: Path) -> None:

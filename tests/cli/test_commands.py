@@ -64,8 +64,9 @@ def test_estimates_hold_on_real_activations(sample, number_type):
 
 @pytest.mark.parametrize(
     "flags",
-    [[], ["--type", "uint2"], ["--type", "fp8-e4m3"], ["--axis", "-1"], ["--block", "2x4"], ["--override", "x=float"],
-     ["--group", "*"], ["--method", "minmax-burn", "--block", "10"], ["--target", "ppq", "--method", "kl-ppq"]],
+    [[], ["--type", "uint2"], ["--type", "fp8-e4m3"], ["--axis", "-1"], ["--block", "2x4"], ["--group", "*"],
+     ["--override", "x=float"], ["--method", "minmax-burn", "--block", "10"],
+     ["--target", "ppq", "--method", "kl-ppq"]],
 )  # fmt: skip
 def test_exports_match_the_schema(dump, tmp_path, flags):
     assert cli("calibrate", dump, "-o", tmp_path / "out.json", *flags).stdout == ""
@@ -98,6 +99,7 @@ def test_scales_per_channel_and_per_block(tmp_path):
 def test_targets(dump, target, grid):
     layer = scales(dump, "--target", target)["x"]
     assert (layer["qmin"], layer["qmax"], layer["symmetric"]) == grid
+    assert scales(dump, "--target", target, "--type", "int16")["x"]["symmetric"] == grid[2]
 
 
 def test_batches_of_different_shapes_are_their_values_joined(tmp_path):

@@ -172,3 +172,18 @@ def test_reads_while_a_writer_holds_the_lock_and_changes_nothing(tmp_path):
         before = path.read_bytes()
         assert warning_codes(report("inspect", path)) == {"not_closed": []}
         assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("pattern", ["image_{n}/{layer}", "{layer}_batch{n}", "batches/{n}/{layer}"])
+def test_a_layer_that_missed_an_input_keeps_the_sample_numbers(tmp_path, pattern):
+    ran_on = {"x": (0, 1), "y": (0, 2), "z": (1, 2)}
+    layers = {pattern.format(layer=name, n=n): np.full((1, 6), 10.0**n) for name in ran_on for n in ran_on[name]}
+    found = report("inspect", write_dump(tmp_path / "a.h5", layers), "--exclude-sample", 1)["layers"]
+    assert {name: layer["sum"] for name, layer in found.items()} == {"x": 6, "y": 606, "z": 600}
+
+
+def test_a_file_for_each_layer_holds_the_same_samples(tmp_path):
+    for name in "xy":
+        write_dump(tmp_path / f"{name}.h5", {name: [[1.0], [2.0]]})
+    found = report("inspect", tmp_path, "--exclude-sample", 1)["layers"]
+    assert [layer["sum"] for layer in found.values()] == [1, 1]

@@ -5,7 +5,7 @@ import re
 import h5py
 import numpy as np
 import pytest
-from harness import SAMPLES, report, write_dump
+from harness import SAMPLES, cli, report, write_dump
 
 PLACES = [("resnet18.h5", "layer2.0.bn2", 1), ("distilgpt2.h5", "h.0.ln_1", 2)]
 
@@ -114,3 +114,17 @@ def test_clean_data_stays_quiet(tmp_path):
     assert (
         findings(write_dump(tmp_path / "a.h5", {"x": np.random.default_rng(0).normal(size=(32, 16, 8, 8))})) == []
     )
+
+
+def test_many_faulty_samples_and_few_channels(tmp_path):
+    values = np.random.default_rng(0).normal(size=(24, 3, 16, 16))
+    values[:11] *= 100
+    values[:, 1] *= 50
+    found = findings(write_dump(tmp_path / "a.h5", {"x": values}))
+    assert sorted(item["samples"][0] for item in seen(found, "outlier_sample", "x")) == list(range(11))
+    assert seen(found, "outlier_channels", "x")[0]["channels"] == [1]
+
+
+def test_a_method_without_a_scale_is_not_an_all_clear():
+    result = cli("diagnose", SAMPLES / "resnet18.h5", "--method", "kl-ppq", "--asymmetric")
+    assert "no asymmetric mode" in result.stderr

@@ -51,6 +51,7 @@ def test_reads_as_editors_save_it(save, encoding):
         ({"excluded_samples": [1.5]}, "excluded_samples[0] must be a whole number"),
         ({"scheme": {"type": "int99"}}, "no type 'int99'"),
         ({"layers": {"x": {"method": "manual"}}}, "layers.x.manual.min must be a number"),
+        ({"layers": {"x": {"manual": {"min": 0, "max": 0}}}}, "not empty"),
         ({"groups": [["x", "ä"], ["x", "y"]]}, "groups[1] must be"),
         ({"format": "calibscope-scales"}, "holds exported scales"),
         ({"text": '{"version": 1, "version": 1}'}, "stands twice"),
@@ -79,3 +80,12 @@ def test_is_not_overwritten_and_runs_no_code(save, tmp_path):
         in cli("calibrate", save(method="mine"), status=3, cwd=tmp_path).stderr
     )
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_missing_held_out_dump_does_not_stop_an_export(save, tmp_path):
+    assert "gone.h5 does not exist" in cli("calibrate", save(held_out=["gone.h5"])).stderr
+    cli("calibrate", save(), "--held-out", tmp_path / "gone.h5", status=1)
+
+
+def test_a_group_takes_its_first_members_choices(save):
+    assert scales(save(groups=[["ä", "x"]]))["x"]["scale"] == np.float32(0.01)

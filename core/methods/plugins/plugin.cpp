@@ -26,7 +26,10 @@ std::vector<Method> loadPlugin(const Path& file, std::chrono::milliseconds timeo
         };
         method.choose = [host, id = method.id](const MethodInput& input) {
             const std::string answer = host->ask(id, writeRequest(id, input), input.stop);
-            return readAnswer(answer, input.scheme, input.layer.shape);
+            Proposal proposal = readAnswer(answer, input.scheme, input.layer.shape);
+            if (proposal.range.width() == 0 && input.summary.count > input.summary.zeros)
+                refuse("Its range is empty, but the layer is not");
+            return proposal;
         };
     }
     return methods;
