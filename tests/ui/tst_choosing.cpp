@@ -102,6 +102,23 @@ private slots:
         user.press(Qt::Key_Return);
         VERIFY_CONTAINS(user.textOf("Notices"), "“wide” was not taken");
         QCOMPARE(user.find<QLineEdit>("Range maximum")->text(), "2.5");
+
+        user.type("Range maximum", "7");
+        user.choose("View/Previous layer");
+        user.settle();
+        user.press(Qt::Key_Return);
+        QCOMPARE(user.document().plan().methodFor("fc"), std::string("mse"));
+    }
+
+    void saysWhenNumbersAreOutdated()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.pick("Document type", "int4");
+        user.click("Cancel");
+        QTRY_VERIFY(user.textOf("Chosen candidate").contains("before your last change"));
+        user.exportScales();
+        QCOMPARE(user.document().focus().chosen()->quantizer.grid.qmax, 7);
     }
 
     void choosesForOneLayerASelectionOrAll()

@@ -252,10 +252,58 @@ private slots:
         writeDump(user.file("net.h5"),
                   {{"conv", {12, 500}, draw("uniform", 6000)}, {"new", {12, 2}, draw("uniform", 24)}});
         QTRY_VERIFY_WITH_TIMEOUT(user.textOf("Notices").contains("changed on disk"), 30'000);
+        user.exportScales();
+        QTRY_VERIFY(user.textOf("Notices").contains("as it was before it changed on disk"));
         user.click("Reload");
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Name).size(), 3);
+        user.click("Go on without them");
         user.settle();
         QCOMPARE(user.column("Layers", LayerModel::Method), QStringList({"kl", "mse"}));
         VERIFY_CONTAINS(user.textOf("Notices"), "the choices for layer fc, the choices for layer relu");
+    }
+
+    void noticesANewFileInAFolder()
+    {
+        User user;
+        fs::create_directory(user.file("batches"));
+        user.writeNetwork("batches/0.h5");
+        user.choose("File/Open folder…");
+        user.answerFileDialog(user.file("batches"));
+        user.settle();
+        QVERIFY(!user.document().dump().changedOnDisk());
+        user.writeNetwork("batches/1.h5");
+        QVERIFY(user.document().dump().changedOnDisk());
+    }
+
+    void keepsWorkDoneWhileOpening()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        ui::Document& document = user.document();
+        document.reload();
+        QVERIFY(document.save(user.file("p.calibscope")));
+        user.settle();
+        QCOMPARE(document.file(), user.file("p.calibscope"));
+
+        document.open({user.writeNetwork("other.h5")});
+        document.setExcluded(1, true);
+        user.settle();
+        VERIFY_CONTAINS(user.window().windowTitle(), "net.h5");
+        user.click("Go on without them");
+        VERIFY_CONTAINS(user.window().windowTitle(), "other.h5");
+    }
+
+    void neverDropsAWaitingExportSilently()
+    {
+        User user;
+        startOpening(user, writeLongDump(user));
+        user.choose("Methods/NVIDIA/mse-nvidia");
+        user.choose("File/Export scales…");
+        user.answerFileDialog(user.file("out.json"));
+        QVERIFY(!user.window().close());
+        user.document().close();
+        VERIFY_CONTAINS(user.textOf("Notices"), "out.json was not written");
     }
 
     void neverWritesOverTheDump()

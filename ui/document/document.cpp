@@ -17,6 +17,14 @@ std::vector<Path> absolutePaths(std::vector<Path> paths)
     return paths;
 }
 
+void compareCustomMethods(Plan& plan, const MethodRegistry& registry)
+{
+    for (const auto& method : registry.all()) {
+        if (method->isCustom)
+            plan.setCompared(method->id, true);
+    }
+}
+
 } // namespace
 
 struct Document::Opening {
@@ -29,6 +37,7 @@ struct Document::Opening {
     std::shared_ptr<const Source> source;
     std::shared_ptr<const Source> heldOut;
     std::string heldOutError;
+    Plan consentedTo; ///< The choices that the user has agreed to lose.
 };
 
 class Document::PlanChange : public QUndoCommand {
@@ -64,7 +73,9 @@ Document::Document()
 {
     const auto report = [this](const QString& message) { emit noticed({"error", message}); };
     connect(&m_opening, &JobLane::failed, this, report);
-    connect(&m_pluginLoading, &JobLane::failed, this, report);
+    connect(&m_pluginLoading, &JobLane::failed, this, [this](const QString& message) {
+        emit noticed({.topic = "plugin", .text = message, .lasting = true});
+    });
     connect(&m_calibration, &Calibration::failed, this, report);
     connect(&m_focus, &Focus::failed, this, report);
     connect(&m_opening, &JobLane::busyChanged, this, &Document::openingChanged);
@@ -102,6 +113,8 @@ void Document::reopen(const ReadOptions& reading, std::vector<Path> heldOut)
 
 void Document::startOpening(Opening opening)
 {
+    if (opening.kind != Opening::Reopened)
+        opening.consentedTo = plan();
     m_opening.start([this, opening = std::move(opening)](const JobLane::Job& job) mutable {
         Project& project = opening.project;
         if (opening.kind == Opening::Fresh && project.inputs.size() == 1 && isProjectFile(project.inputs[0])) {
@@ -138,14 +151,31 @@ void Document::finishOpening(Opening opening)
         emit noticed({"error", shown(opening.heldOutError)});
         return;
     }
+    Project& project = opening.project;
     if (reopened) {
-        // The user may have gone on editing meanwhile.
-        opening.project.plan = plan();
-        opening.project.sampleCount = m_project.sampleCount;
-    } else {
-        m_saved = opening.kind == Opening::Fresh ? opening.project : Project{};
+        // The user may have gone on editing and saving meanwhile.
+        project.plan = plan();
+        project.sampleCount = m_project.sampleCount;
+        opening.file = m_file;
+    } else if (opening.kind == Opening::Fresh && opening.file.empty()) {
+        compareCustomMethods(project.plan, m_inputs.methods);
     }
-    const auto adapted = opening.project.adaptTo(opening.source->dump());
+    const Project asStored = project;
+    const auto adapted = project.adaptTo(opening.source->dump());
+    if (isModified() && plan() != opening.consentedTo && (!reopened || project.plan != plan())) {
+        const QString question =
+            reopened ? tr("Not all of your unsaved choices would carry over. %1").arg(shown(adapted->message))
+                     : tr("You have made unsaved changes while %1 was being opened.")
+                           .arg(shown(opening.source->dump().title()));
+        project = asStored;
+        opening.consentedTo = plan();
+        emit noticed({"consent", question, Severity::Warning, {{tr("Go on without them"), [this, opening] {
+                                                                    finishOpening(opening);
+                                                                }}}});
+        return;
+    }
+    if (!reopened)
+        m_saved = opening.kind == Opening::Fresh ? asStored : Project{};
     if (!adapted)
         m_saved.sampleCount = opening.project.sampleCount;
     // Earlier steps could name layers or samples that are gone.
@@ -221,24 +251,29 @@ bool Document::save(const Path& file)
 
 void Document::loadPlugins(const std::vector<Path>& files)
 {
-    m_pluginLoading.start([this, files, registry = m_inputs.methods](const JobLane::Job& job) mutable {
-        std::vector<std::string> ids;
-        for (const Path& file : files) {
-            for (Method& method : loadPlugin(file, defaultPluginTimeout, job.stop)) {
-                ids.push_back(method.id);
-                registry.add(std::move(method));
-            }
-        }
-        job.post([this, files, registry, ids] {
-            m_inputs.methods = registry;
+    m_pluginLoading.start([this, files](const JobLane::Job& job) {
+        std::vector<Method> methods;
+        for (const Path& file : files)
+            std::ranges::move(loadPlugin(file, defaultPluginTimeout, job.stop), std::back_inserter(methods));
+        // A name that is taken throws here, rather than on the GUI thread.
+        for (MethodRegistry trial; const Method& method : methods)
+            trial.add(method);
+        job.post([this, files, methods] {
             m_plugins.insert(m_plugins.end(), files.begin(), files.end());
-            setInputs(m_inputs.source, m_inputs.heldOut, m_project, m_file, m_focus.layerName());
-            edit(tr("Compare custom methods"), [&](Plan& plan) {
-                for (const std::string& id : ids)
-                    plan.setCompared(id, true);
-            });
+            addPluginMethods(methods);
         });
     });
+}
+
+void Document::addPluginMethods(const std::vector<Method>& methods)
+{
+    for (const Method& method : methods)
+        m_inputs.methods.add(method);
+    emit noticed({"plugin"});
+    // Results from before hold an error, or an older version's answer, for these methods.
+    m_calibration.restart();
+    m_focus.restart(m_focus.layerName());
+    edit(tr("Compare custom methods"), [&](Plan& plan) { compareCustomMethods(plan, m_inputs.methods); });
 }
 
 void Document::edit(const QString& title, const std::function<void(Plan&)>& change, const QString& mergeKey)

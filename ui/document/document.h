@@ -71,6 +71,7 @@ private:
     void finishOpening(Opening opening);
     void setInputs(std::shared_ptr<const Source> source, std::shared_ptr<const Source> heldOut, Project project,
                    Path file, const std::string& layerName);
+    void addPluginMethods(const std::vector<Method>& methods);
     void setPlan(Plan plan);
     void watchFiles();
 

@@ -1,6 +1,7 @@
 #include "ui/document/exporter.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/formats/report.h"
 #include "ui/common/text.h"
 
@@ -44,9 +45,9 @@ void Exporter::exportBytes(const Path& file, const QByteArray& bytes)
 
 void Exporter::whenComplete(const Path& file, Compose compose)
 {
-    Calibration& calibration = m_document.calibration();
+    const Calibration& calibration = m_document.calibration();
     if (!calibration.isBusy() && calibration.pendingCount() > 0)
-        calibration.update();
+        m_document.resume();
     m_waiting.emplace_back(file, std::move(compose));
     if (calibration.isBusy())
         emit noticed({"export", tr("%1 will be written once all layers are done.").arg(shown(file.string())),
@@ -63,14 +64,22 @@ void Exporter::advance()
         return abandon();
     for (const auto& [file, compose] : std::exchange(m_waiting, {})) {
         write(file, [compose = compose, inputs = m_document.inputs(), plan = m_document.plan(),
-                     rows = calibration.freshRows()] { return compose(inputs, plan, pointersTo(rows)); });
+                     rows = calibration.freshRows()] {
+            Content content = compose(inputs, plan, pointersTo(rows));
+            if (inputs.source->dump().changedOnDisk())
+                content.caveat +=
+                    " It describes the dump as it was before it changed on disk: reload and export again.";
+            return content;
+        });
     }
 }
 
 void Exporter::abandon()
 {
     for (const auto& [file, compose] : std::exchange(m_waiting, {}))
-        emit noticed({"export", tr("%1 was not written, as reading was interrupted.").arg(shown(file.string()))});
+        emit noticed({.topic = "export",
+                      .text = tr("%1 was not written, as reading was interrupted.").arg(shown(file.string())),
+                      .lasting = true});
 }
 
 void Exporter::write(const Path& file, std::function<Content()> compose)
@@ -82,7 +91,8 @@ void Exporter::write(const Path& file, std::function<Content()> compose)
         try {
             const Content content = compose();
             writeOutput(file, content.text, inputs);
-            const QString caveat = content.caveat.empty() ? QString() : done + ' ' + shown(content.caveat);
+            const QString caveat =
+                content.caveat.empty() ? QString() : done + ' ' + shown(trimmed(content.caveat));
             QMetaObject::invokeMethod(this, [=, this] {
                 emit noticed({"export", caveat, Severity::Warning});
                 emit written(done);

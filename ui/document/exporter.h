@@ -18,6 +18,8 @@ public:
     void exportReport(const Path& file);
     void exportBytes(const Path& file, const QByteArray& bytes);
 
+    bool isWaiting() const { return !m_waiting.empty(); }
+
 signals:
     void written(const QString& message);
     void noticed(const calibscope::ui::Notice& notice);

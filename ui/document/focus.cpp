@@ -15,6 +15,7 @@ void Focus::restart(const std::string& layerName)
 {
     cancel();
     m_layer.reset();
+    m_detail.reset();
     m_selected.clear();
     m_sample.reset();
     if (m_inputs.source)
@@ -28,7 +29,7 @@ void Focus::update()
     if (!m_layer)
         return;
     m_preview.reset();
-    if (!m_detail || m_detail->result.request != requestFor(*m_inputs.source, m_plan, *m_layer, true))
+    if (!m_detail || isOutdated() || m_detail->result.request.exact)
         request(false);
     else
         m_detailLane.cancel();
@@ -78,6 +79,15 @@ void Focus::setSelected(std::vector<size_t> layers)
     std::ranges::sort(layers);
     m_selected = std::move(layers);
     emit selectionChanged();
+}
+
+bool Focus::isOutdated() const
+{
+    if (!m_detail)
+        return false;
+    LayerRequest wanted = requestFor(*m_inputs.source, m_plan, m_detail->result.request.view.layer, true);
+    wanted.exact = m_detail->result.request.exact;
+    return wanted != m_detail->result.request;
 }
 
 const Candidate* Focus::chosen() const

@@ -29,6 +29,8 @@ public:
 
     /// Null while the current layer is read.
     const LayerDetail* detail() const { return m_detail.get(); }
+    /// Whether the plan has moved on since the detail was made.
+    bool isOutdated() const;
     /// Null also if the layer failed.
     const Distribution* distribution() const { return m_detail ? m_detail->distribution.get() : nullptr; }
     /// The detail's, with the manual one as it is this instant.

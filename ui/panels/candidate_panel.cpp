@@ -101,6 +101,15 @@ CandidatePanel::CandidatePanel(Document& document)
                         [&](Plan& plan) { plan.setScheme(m_document.focus().selectedNames(), change); });
     });
     connect(&document.focus(), &Focus::candidatesChanged, this, &CandidatePanel::refresh);
+    m_patience.setSingleShot(true);
+    m_patience.setInterval(120);
+    connect(&m_patience, &QTimer::timeout, this, [this] { showNumbers(); });
+    connect(&document.focus(), &Focus::layerChanged, this, [this] {
+        // What was typed but not entered was meant for the last layer.
+        m_min->setModified(false);
+        m_max->setModified(false);
+        refresh();
+    });
     connect(&document.focus(), &Focus::selectionChanged, this, &CandidatePanel::refresh);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &CandidatePanel::refresh);
 }
@@ -111,11 +120,10 @@ void CandidatePanel::refresh()
     const Scheme scheme = m_document.plan().schemeFor(focus.layerName());
     m_scheme->display(scheme);
     const Candidate* chosen = focus.chosen();
-    // The last layer's rows stay for the moment that the next one takes, so that nothing jumps.
-    if (focus.detail() || !focus.isBusy()) {
-        refreshTable();
-        m_explanation->setText(explanation());
-    }
+    if ((focus.detail() && !focus.isOutdated()) || !m_document.isOpen())
+        showNumbers();
+    else if (!m_patience.isActive())
+        m_patience.start();
     const bool hasRange = chosen && chosen->hasNumbers();
     for (QLineEdit* field : {m_min, m_max}) {
         if (!field->isModified() || !field->hasFocus())
@@ -128,9 +136,12 @@ void CandidatePanel::refresh()
     m_toAll->setEnabled(m_document.plan().methodFor(focus.layerName()) != manualLabel);
 }
 
-void CandidatePanel::refreshTable()
+void CandidatePanel::showNumbers()
 {
     const Focus& focus = m_document.focus();
+    const bool outdated = focus.isOutdated();
+    m_patience.stop();
+    m_explanation->setText(outdated ? tr("These numbers are from before your last change.") : explanation());
     std::vector<TextTableModel::Row> rows;
     for (const Candidate& candidate : focus.candidates()) {
         const bool chosen = &candidate == focus.chosen();
@@ -142,7 +153,7 @@ void CandidatePanel::refreshTable()
             cells << tr("n/a");
         rows.push_back({cells, methodDot(candidate.label, chosen),
                         shown(candidate.label) + '\n' + linesAbout(candidate).join('\n'), chosen,
-                        !candidate.isExportable()});
+                        outdated || !candidate.isExportable()});
     }
     m_model->setRows(std::move(rows));
     // Room for the manual row from the start.

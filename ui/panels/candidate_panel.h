@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QTimer>
 #include <QWidget>
 
 class QLineEdit;
@@ -25,7 +26,7 @@ private:
     void applyToSelection();
     void applyToAll();
     void refresh();
-    void refreshTable();
+    void showNumbers();
     QString explanation() const;
     void chooseRow(int row);
     void takeTypedRange(QLineEdit* field);
@@ -39,6 +40,7 @@ private:
     TextLabel* m_explanation;
     QPushButton* m_toSelection;
     QPushButton* m_toAll;
+    QTimer m_patience; ///< While it runs, the numbers shown may lag, so that quick changes do not flicker.
 };
 
 } // namespace calibscope::ui

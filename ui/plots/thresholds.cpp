@@ -47,7 +47,9 @@ void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& ba
         const QRectF area(QPointF(frame.pixelX(part.min), frame.rect.top()),
                           QPointF(frame.pixelX(part.max), frame.rect.bottom()));
         painter.fillRect(area.intersected(frame.rect), withAlpha(theme.clipped, theme.dark ? 0.1 : 0.06));
-        bars.paint(painter, frame, blend(theme.clipped, theme.paper, 0.15), part);
+        // The last bar may reach past the grid although none of its values does.
+        if (chosen.metrics.clipped > 0)
+            bars.paint(painter, frame, blend(theme.clipped, theme.paper, 0.15), part);
     };
     // By the grid, not the range: a toolkit may mirror its range, and a power of two widens it.
     const Range range = chosen.quantizer.unclipped();

@@ -37,10 +37,10 @@ ChannelsView::ChannelsView(Document& document)
 void ChannelsView::refresh()
 {
     const LayerDetail* detail = document().focus().detail();
-    if (!detail)
-        return;
-    const Shape& shape = detail->info.shape;
     m_axis->clear();
+    if (!detail)
+        return m_gain->clear();
+    const Shape& shape = detail->info.shape;
     for (uint axis = 0; axis < shape.size(); ++axis) {
         if (shape[axis] != varyingExtent)
             m_axis->addItem(tr("axis %1 (%2)").arg(axis).arg(shape[axis]), axis);

@@ -159,6 +159,15 @@ void FileActions::afterConsent(const std::function<void()>& proceed)
     question->open();
 }
 
+bool FileActions::holdsBackExit()
+{
+    if (m_exporter.isWaiting())
+        emit m_document.noticed(
+            {"export", tr("An export is waiting for the last layers. Cancel the reading to quit without it."),
+             Severity::Warning});
+    return m_exporter.isWaiting();
+}
+
 void FileActions::offerToLocate(const Project& project, const Path& file, const QString& message)
 {
     const auto locate = [=, this](const QString& filter) {

@@ -34,6 +34,8 @@ public:
 
     /// Runs `proceed` once unsaved changes are saved or given up.
     void afterConsent(const std::function<void()>& proceed);
+    /// Says so in the banner if quitting now would drop an export.
+    bool holdsBackExit();
     void offerRecovery();
 
     /// The latest first. Files that were opened together are one entry.

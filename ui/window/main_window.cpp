@@ -251,6 +251,8 @@ void MainWindow::showDocument()
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
+    if (m_files.holdsBackExit())
+        return event->ignore();
     if (m_document.isModified() && !m_mayClose) {
         event->ignore();
         return m_files.afterConsent([this] {
