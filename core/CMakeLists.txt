@@ -29,3 +29,5 @@ add_core_folder(formats PUBLIC core_project)
 # GCC vectorises plain loops only at -O3.
 set_source_files_properties(dump/convert_kernels.cpp summary/selection.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Unoptimised, Eigen makes this search a hundred times slower.
+set_source_files_properties(methods/toolkits/mse_nvidia.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)

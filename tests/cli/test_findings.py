@@ -65,7 +65,10 @@ def test_dead_layer(plant):
 
 
 def test_range_resting_on_few_samples(plant):
-    assert plant("few_samples", times(3.5, 0))["samples"] == [0]
+    def stand_out(values):
+        values[2] *= 2.5 * np.abs(np.delete(values, 2, axis=0)).max() / np.abs(values[2]).max()
+
+    assert plant("few_samples", stand_out)["samples"] == [2]
 
 
 def test_heavy_clipping(plant):

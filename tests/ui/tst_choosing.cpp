@@ -202,6 +202,7 @@ private slots:
         user.settle();
         user.clickRow("Candidates", "kl-onnxruntime*");
         user.click("Apply to all");
+        user.settle();
         VERIFY_CONTAINS(user.textOf("Chosen candidate"), "equals min-max");
 
         user.choose("Methods/Options…");

@@ -35,7 +35,7 @@ private slots:
             QCOMPARE(dump.layers.size(), expected["layers"].size() + expected["failed"].size());
             QCOMPARE(dump.skipped.size(), expected["skipped"].size());
             for (const Json& warning : expected["warnings"])
-                VERIFY_CONTAINS(notices, warning["message"].get<std::string>().c_str());
+                QVERIFY2(notices.contains(warning["message"].get<std::string>().c_str()), item.key().c_str());
             for (size_t layer = 0; layer < dump.layers.size(); ++layer) {
                 const std::string& name = dump.layers[layer].info.name;
                 const LayerResult& result = *user.document().calibration().result(layer);

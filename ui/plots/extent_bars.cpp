@@ -25,7 +25,7 @@ std::optional<uint64_t> indexAt(double x, uint64_t length)
 std::optional<uint64_t> prominentIndexAt(const Frame& frame, const AxisExtents& extents, double x)
 {
     auto best = indexAt(x, extents.length);
-    const auto reach = static_cast<uint64_t>(2 * frame.x.range.width() / frame.rect.width() + 0.5);
+    const auto reach = static_cast<uint64_t>(std::llround(2 * frame.x.range.width() / frame.rect.width()));
     if (!best || reach == 0)
         return best;
     const auto peakAt = [&](size_t record) {

@@ -12,7 +12,8 @@ Attributes::Attributes(hid_t object) : m_object(object)
         static_cast<std::vector<std::string>*>(names)->emplace_back(name);
         return 0;
     };
-    H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &m_names);
+    // Without them, bfloat16 would pass for integers.
+    check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &m_names));
 }
 
 bool Attributes::has(std::string_view name) const

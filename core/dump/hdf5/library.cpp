@@ -11,9 +11,14 @@
 namespace calibscope::hdf5 {
 namespace {
 
-// While a reader holds HDF5's file lock, a rerun of the user's capture script fails and leaves an empty file.
-// The variable outranks the access property, and also reaches the files that HDF5 opens for virtual datasets.
-[[maybe_unused]] const bool lockingDisabled = (setEnvironmentVariable("HDF5_USE_FILE_LOCKING", "FALSE"), true);
+/// Variables outrank access properties, and also reach what HDF5 opens by itself, as it does for virtual datasets.
+[[maybe_unused]] const bool environmentSet = [] {
+    // While a reader holds HDF5's file lock, a rerun of the user's capture script fails and leaves an empty file.
+    setEnvironmentVariable("HDF5_USE_FILE_LOCKING", "FALSE");
+    // Raw external storage lies beside the dump, not in the working directory.
+    setEnvironmentVariable("HDF5_EXTFILE_PREFIX", "${ORIGIN}");
+    return true;
+}();
 
 std::recursive_mutex& libraryMutex()
 {
@@ -113,8 +118,7 @@ hid_t localAccess()
         const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
                                void*) -> herr_t { return -1; };
         H5Pset_elink_cb(list, refuse, nullptr);
-        // Without this, raw external storage is sought in the working directory.
-        H5Pset_efile_prefix(list, "${ORIGIN}");
+
         return list;
     }();
     return properties;

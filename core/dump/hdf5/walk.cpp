@@ -2,7 +2,6 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/dump/hdf5/attributes.h"
 #include "core/dump/hdf5/describe.h"
 #include "core/dump/limits.h"
 
@@ -69,7 +68,7 @@ public:
                 throw damagedFileError(path);
             m_listing.inputs.push_back({file, opened.notClosed,
                                         H5Lexists(opened.handle, "sentence_to_index", H5P_DEFAULT) > 0,
-                                        Attributes(opened.handle).has("keras_version")});
+                                        H5Aexists(opened.handle, "keras_version") > 0});
             m_seen.insert({file, object->address});
         }
         walkGroup(opened.handle, "/", root);
