@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace calibscope {
 namespace {
@@ -46,8 +47,8 @@ double expectedPeakOfHalf(const std::vector<Peak>& peaks)
 {
     // The k-th largest is the peak if it is taken and the larger ones are not.
     double expected = peaks.back().magnitude;
-    for (auto peak = peaks.rbegin(); peak != peaks.rend(); ++peak)
-        expected = (expected + peak->magnitude) / 2;
+    for (const Peak& peak : std::views::reverse(peaks))
+        expected = (expected + peak.magnitude) / 2;
     return expected;
 }
 

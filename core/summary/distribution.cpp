@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
 namespace calibscope {
 namespace {
@@ -32,8 +33,8 @@ std::vector<Cell> cellsOf(const SignedPart& part, bool binsAreExact)
     }
     if (!cells.empty())
         cells.back().high = std::min(cells.back().high, std::abs(part.extremes.back().value));
-    for (auto it = part.extremes.rbegin(); it != part.extremes.rend(); ++it)
-        cells.push_back({std::abs(it->value), std::abs(it->value), 1});
+    for (const Extreme& extreme : std::views::reverse(part.extremes))
+        cells.push_back({std::abs(extreme.value), std::abs(extreme.value), 1});
     return cells;
 }
 
