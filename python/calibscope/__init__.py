@@ -1,19 +1,21 @@
-"""The companion of calibscope: capture activation dumps, and define calibration methods of your own."""
+"""The companion of calibscope: capture activations, apply scales, measure the result, and define methods."""
 
-from typing import TYPE_CHECKING
-
+# None of these imports more than the standard library, so custom methods run with nothing installed.
+from calibscope.errors import Error
 from calibscope.methods import Histogram, Layer, Range, Scales, Scheme, Statistics, method
+from calibscope.steps import apply, capture, sensitivity, verify
 
-if TYPE_CHECKING:
-    from calibscope.torch_capture import capture
-
-__all__ = ["Histogram", "Layer", "Range", "Scales", "Scheme", "Statistics", "capture", "method"]
-
-
-def __getattr__(name: str) -> object:
-    # Imported on first use, so that custom methods need neither PyTorch nor h5py.
-    if name == "capture":
-        from calibscope.torch_capture import capture
-
-        return capture
-    raise AttributeError(f"module 'calibscope' has no attribute '{name}'")
+__all__ = [
+    "Error",
+    "Histogram",
+    "Layer",
+    "Range",
+    "Scales",
+    "Scheme",
+    "Statistics",
+    "apply",
+    "capture",
+    "method",
+    "sensitivity",
+    "verify",
+]

@@ -7,6 +7,9 @@ from typing import Any
 import h5py
 from numpy.typing import NDArray
 
+from calibscope.errors import Error, explained
+from calibscope.files import check_output
+
 
 def path_for_this_rank(path: Path) -> Path:
     """Under torchrun each process gets a file of its own: acts.h5 becomes acts.rank0.h5, acts.rank1.h5..."""
@@ -19,23 +22,40 @@ class DumpWriter:
     """Each batch of a layer is a dataset of its own, so shapes may vary and nothing is ever rewritten."""
 
     def __init__(self, path: Path, compress: bool) -> None:
-        # HDF5's oldest format stays readable if the process is killed after a flush.
-        self._file = h5py.File(path, "w", libver="earliest")
+        self._failure = f"cannot write {path}"
+        check_output(path, [])
+        if path.exists() and path.stat().st_size > 0 and not h5py.is_hdf5(path):
+            raise Error(f"will not write {path}: it exists, and is not a dump")
+        with explained(self._failure):
+            # HDF5's oldest format stays readable if the process is killed after a flush.
+            self._file = h5py.File(path, "w", libver="earliest")
         self._filters = {"compression": "gzip", "shuffle": True} if compress else {}
         self._order: dict[str, int] = {}
-        self._batches: dict[str, int] = {}
+        # One count for all layers, so that a layer that some batches skip still lines up with the others.
+        self._batch = 0
+        self._in_batch: set[str] = set()
 
     def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
+        if name in self._in_batch:
+            self.end_batch()
+        self._in_batch.add(name)
         order = self._order.setdefault(name, len(self._order))
-        batch = self._batches.get(name, 0)
-        self._batches[name] = batch + 1
         # The `name` attribute is what counts. The path is for people, and must not nest by accident.
         group = name.replace("%", "%25").replace("/", "%2F")
-        dataset = self._file.create_dataset(f"{group}/batch_{batch}", data=values, **self._filters)
-        dataset.attrs.update({"name": name, "order": order, **attributes})
+        with explained(self._failure):
+            filters = self._filters if values.ndim else {}
+            dataset = self._file.create_dataset(f"{group}/batch_{self._batch}", data=values, **filters)
+            dataset.attrs.update({"name": name, "order": order, **attributes})
+
+    def end_batch(self) -> None:
+        self._batch += bool(self._in_batch)
+        self._in_batch.clear()
+        self.flush()
 
     def flush(self) -> None:
-        self._file.flush()
+        with explained(self._failure):
+            self._file.flush()
 
     def close(self) -> None:
-        self._file.close()
+        with explained(self._failure):
+            self._file.close()

@@ -1,10 +1,11 @@
 import os
+import socket
 import subprocess
 import sys
 
 import pytest
 import torch
-from harness import ROOT, report
+from harness import report
 from torch import nn
 
 import calibscope
@@ -92,6 +93,61 @@ with calibscope.capture(model, "acts.h5"):
     model(torch.ones(2, 3)), model(torch.ones(2, 3))
     os._exit(0)
 """
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "WORLD_SIZE": "2", "RANK": "1"}
+    environment = {**os.environ, "WORLD_SIZE": "2", "RANK": "1"}
     subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, env=environment, check=True)
     assert layers_of(tmp_path / "acts.rank1.h5")["0"]["count"] == 12
+
+
+def test_torchrun_writes_a_file_for_each_rank(tmp_path):
+    (tmp_path / "job.py").write_text("""
+import torch, calibscope
+torch.distributed.init_process_group("gloo")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(torch.nn.Linear(3, 4)))
+with calibscope.capture(model, "acts.h5"), torch.no_grad():
+    model(torch.full((2, 3), 1.0 + torch.distributed.get_rank()))
+torch.distributed.barrier()
+torch.distributed.destroy_process_group()
+""")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--master_addr=127.0.0.1", f"--master_port={port}"]
+    # Under Python 3.11, the torchrun of PyTorch 1.13 cannot parse its own defaults for these two.
+    logs = ["--redirects=1", "--tee=1", "--log_dir=logs"]
+    subprocess.run([*torchrun, *logs, "--nproc_per_node=2", "job.py"], cwd=tmp_path, check=True, timeout=300)
+    files = sorted(tmp_path.glob("*.h5"))
+    assert [file.name for file in files] == ["acts.rank0.h5", "acts.rank1.h5"]
+    layers = layers_of(*files)
+    assert list(layers) == ["input", "0"]
+    assert [layers["input"][key] for key in ("min", "max", "shape")] == [1, 2, [4, 3]]
+
+
+def test_a_module_that_some_batches_skip_keeps_the_numbers_of_its_samples(tmp_path):
+    class Gated(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.expert = nn.ReLU()
+
+        def forward(self, x):
+            return self.expert(x) if x.max() > 1 else x
+
+    model = Gated()
+    with calibscope.capture(model, tmp_path / "a.h5") as path:
+        for value in (1.0, 2.0, 3.0):
+            model(torch.full((1, 4), value))
+    assert layers_of(path, "--exclude-sample", 2)["expert"]["max"] == 2
+
+
+def test_the_tensors_of_a_dict_are_named_by_key(tmp_path):
+    model = nn.Identity()
+    with calibscope.capture(model, tmp_path / "a.h5", include="output") as path:
+        model({"boxes": torch.ones(2, 4), "more": (torch.ones(2, 3), None), "ids": torch.arange(2)})
+    assert list(layers_of(path)) == ["output[boxes]", "output[more][0]"]
+
+
+def test_will_not_replace_a_file_that_is_no_dump(model, tmp_path):
+    checkpoint = tmp_path / "model.pt"
+    checkpoint.write_bytes(b"weights")
+    with pytest.raises(calibscope.Error, match="is not a dump"), calibscope.capture(model, checkpoint):
+        pass
+    assert checkpoint.read_bytes() == b"weights"

@@ -1,0 +1,99 @@
+"""How far a quantized model's outputs lie from the float model's."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibscope.errors import Error
+
+METRIC = "relative RMS error of the outputs"
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_PIECE = 1 << 16
+
+
+@dataclass(frozen=True)
+class OutputError:
+    error: float
+    """The RMS of the difference over the RMS of the float model's values; infinite if NaN or infinity arose."""
+    max_difference: float
+    top1_agreement: float | None
+    """The share of rows whose greatest value, along the last axis, stays in its place. None without such rows."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    error: float
+    """The RMS of the outputs' errors, so that each output counts alike whatever its size and unit."""
+    outputs: dict[str, OutputError]
+
+
+@dataclass
+class _Sums:
+    signal: float = 0.0
+    noise: float = 0.0
+    max_difference: float = 0.0
+    rows: int = 0
+    agreeing_rows: int = 0
+
+    def add(self, expected: NDArray[Any], found: NDArray[Any]) -> None:
+        if expected.ndim > 1 and expected.shape[-1] > 1:
+            agrees = expected.argmax(-1) == found.argmax(-1)
+            self.rows += agrees.size
+            self.agreeing_rows += int(agrees.sum())
+        # In pieces, since float64 copies of a language model's logits would be large and slow.
+        expected, found = expected.ravel(), found.ravel()
+        for start in range(0, expected.size, _PIECE):
+            self._add_values(expected[start : start + _PIECE].astype(np.float64), found[start : start + _PIECE])
+
+    def _add_values(self, expected: NDArray[np.float64], found: NDArray[Any]) -> None:
+        infinite = np.isinf(expected)
+        if infinite.any():
+            # Such as masked logits. They are no error as long as they stay.
+            if not np.array_equal(expected[infinite], found[infinite]):
+                self.noise = self.max_difference = math.inf
+            expected, found = expected[~infinite], found[~infinite]
+        difference = np.abs(found - expected)
+        largest = float(difference.max(initial=0))
+        self.signal += float(np.square(expected).sum())
+        self.noise += float(np.square(difference).sum()) if math.isfinite(largest) else math.inf
+        self.max_difference = max(self.max_difference, largest if math.isfinite(largest) else math.inf)
+
+    def result(self) -> OutputError:
+        error = math.sqrt(self.noise / self.signal) if self.signal else math.inf if self.noise else 0.0
+        return OutputError(error, self.max_difference, self.agreeing_rows / self.rows if self.rows else None)
+
+
+def check_reference(outputs: Arrays, batch: str) -> None:
+    for name, values in outputs.items():
+        if np.isnan(values).any():
+            raise Error(f"{batch}: the float model itself gives NaN in its output '{name}'")
+
+
+class ErrorMeter:
+    """Pools the error over batches."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, _Sums] = defaultdict(_Sums)
+
+    def add(self, expected: Arrays, found: Arrays) -> None:
+        for name, values in expected.items():
+            if name not in found or values.shape != found[name].shape:
+                raise Error(
+                    f"the output '{name}' has the shape {values.shape} in the float model and another once "
+                    "quantized, so it cannot be compared; choose outputs whose shape does not depend on values"
+                )
+            if values.size:
+                self._sums[name].add(values, found[name])
+
+    def result(self) -> Verification:
+        outputs = {name: sums.result() for name, sums in self._sums.items()}
+        if not outputs:
+            raise Error("the model gave no floating-point values to compare")
+        return Verification(math.sqrt(sum(item.error**2 for item in outputs.values()) / len(outputs)), outputs)

@@ -1,0 +1,159 @@
+"""Reads and checks the scale JSON that calibscope exports."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibscope.errors import Error, explained, listed
+from calibscope.files import PathLike
+
+ScaleSource = PathLike | Mapping[str, Any]
+"""The path of a scale JSON file, or its parsed content."""
+
+_FLOAT8_LARGEST = {"fp8-e4m3": 448, "fp8-e5m2": 57344}
+_HOW_TO_MAKE = "`calibscope-cli calibrate --format json` writes one"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """q = clamp(round(x / scale) + zero_point, qmin, qmax). The arrays have no axes, unless there are groups."""
+
+    type: str
+    qmin: int
+    qmax: int
+    scale: NDArray[np.float32]
+    zero_point: NDArray[np.int64]
+    axis: int | None = None
+    block: tuple[int, ...] | None = None
+
+    @property
+    def per_tensor(self) -> bool:
+        return self.axis is None and self.block is None
+
+
+@dataclass(frozen=True)
+class ScaleTable:
+    origin: str
+    """Names the table in messages."""
+    files: list[Path]
+    layers: dict[str, Grid | None]
+    """None for a layer that stays in floating point."""
+
+    @property
+    def grids(self) -> dict[str, Grid]:
+        return {name: grid for name, grid in self.layers.items() if grid is not None}
+
+
+def _type_limits(name: object) -> tuple[int, int]:
+    if isinstance(name, str) and name in _FLOAT8_LARGEST:
+        return -_FLOAT8_LARGEST[name], _FLOAT8_LARGEST[name]
+    parts = re.fullmatch(r"(u?)int([2-9]|1[0-6])", name) if isinstance(name, str) else None
+    if not parts:
+        raise Error(f'"type" is {name!r}, not int2 to int16, uint2 to uint16, fp8-e4m3, fp8-e5m2 or float')
+    codes = 1 << int(parts[2])
+    return (0, codes - 1) if parts[1] else (-codes // 2, codes // 2 - 1)
+
+
+def _numbers(entry: Mapping[str, Any], key: str, *, many: bool, whole: bool) -> NDArray[np.float64]:
+    if key not in entry:
+        raise Error(f'"{key}" is missing')
+    value = entry[key]
+    if isinstance(value, list) != many or value == []:
+        raise Error(f'"{key}" must be {"a list of numbers" if many else "a single number"}')
+    for item in value if many else [value]:
+        is_number = isinstance(item, int | float | np.number) and not isinstance(item, bool)
+        if not is_number or not abs(item) <= float(np.finfo(np.float32).max) or (whole and item != int(item)):
+            raise Error(f'"{key}" holds {item!r}, which is not a {"whole" if whole else "finite float32"} number')
+    return np.array(value, np.float64)
+
+
+def _integer(entry: Mapping[str, Any], key: str) -> int:
+    return int(_numbers(entry, key, many=False, whole=True))
+
+
+def _grid(entry: object) -> Grid | None:
+    if not isinstance(entry, Mapping):
+        raise Error('it must be an object with "type", "scale" and "zero_point"')
+    if entry.get("type") == "float":
+        return None
+    least, greatest = _type_limits(entry.get("type"))
+    qmin = _integer(entry, "qmin") if "qmin" in entry else least
+    qmax = _integer(entry, "qmax") if "qmax" in entry else greatest
+    # A type edited by hand, with the rest left as it was, would otherwise widen nothing.
+    if qmin not in (least, least + 1) or qmax != greatest:
+        raise Error(
+            f"qmin {qmin} and qmax {qmax} are not those of {entry['type']}; calibrate again with that type"
+        )
+
+    axis = _integer(entry, "axis") if "axis" in entry else None
+    block = tuple(map(int, _numbers(entry, "block", many=True, whole=True))) if "block" in entry else None
+    if block is not None and (axis is not None or min(block) < 1):
+        raise Error('"block" must hold positive extents, and cannot go with "axis"')
+    many = axis is not None or block is not None
+    scale = _numbers(entry, "scale", many=many, whole=False).astype(np.float32)
+    zero_point = _numbers(entry, "zero_point", many=many, whole=True)
+    if scale.shape != zero_point.shape:
+        raise Error(f"it has {scale.size} scales but {zero_point.size} zero points")
+    if scale.min() < np.finfo(np.float32).tiny:
+        raise Error(f"its scale is {scale.min():g}, but must be a positive, normal float32")
+    if zero_point.min() < qmin or zero_point.max() > qmax:
+        raise Error(f"its zero point lies outside {qmin}..{qmax}")
+    if entry["type"] in _FLOAT8_LARGEST and zero_point.any():
+        raise Error("the zero point of float8 must be 0")
+    return Grid(entry["type"], qmin, qmax, scale, zero_point.astype(np.int64), axis, block)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        counts = Counter(key for key, _ in pairs)
+        raise Error(f"{listed(key for key, count in counts.items() if count > 1)} is there twice")
+    return result
+
+
+def _parse(path: Path) -> object:
+    with explained(f"cannot read {path}"), path.open("rb") as file:
+        content = file.read(4)
+        if content == b"\x89HDF":
+            raise Error(f"{path} is a dump, not a scale JSON file; {_HOW_TO_MAKE}")
+        content += file.read()
+    if not content.strip():
+        raise Error(f"{path} is empty")
+    try:
+        # Given bytes, json recognises UTF-8, UTF-16 and UTF-32, with or without a byte order mark.
+        return json.loads(content, object_pairs_hook=_without_repeats)
+    except UnicodeDecodeError as error:
+        raise Error(f"{path} is not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8") from None
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+        place = f"line {error.lineno}, column {error.colno}, " + (f"at {found!r}" if found else "where it ends")
+        raise Error(f"{path} is not valid JSON: {error.msg} ({place})") from None
+    except (ValueError, RecursionError) as error:
+        raise Error(f"{path}: {error}") from None
+
+
+def read_scales(source: ScaleSource) -> ScaleTable:
+    files = [] if isinstance(source, Mapping) else [Path(source)]
+    origin = str(files[0]) if files else "the scale table"
+    document = _parse(files[0]) if files else source
+    if not isinstance(document, Mapping) or document.get("format") != "calibscope-scales":
+        raise Error(f'{origin} lacks "format": "calibscope-scales", so it is not our scale JSON; {_HOW_TO_MAKE}')
+    if document.get("version") != 1:
+        raise Error(f"{origin} has version {document.get('version')!r}, but this package reads version 1")
+    entries = document.get("layers")
+    if not isinstance(entries, Mapping) or not entries:
+        raise Error(f'{origin} has no object "layers" with layers in it')
+    layers = {}
+    for name, entry in entries.items():
+        try:
+            layers[name] = _grid(entry)
+        except Error as error:
+            raise Error(f"{origin}: layer '{name}': {error}") from None
+    return ScaleTable(origin, files, layers)

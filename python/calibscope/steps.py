@@ -1,0 +1,185 @@
+"""The four steps. Each takes the path of an ONNX model or a PyTorch module, and imports only what that needs."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from calibscope.errors import Error
+
+if TYPE_CHECKING:
+    import torch
+    from torch import nn
+
+    from calibscope.apply_report import ApplyReport
+    from calibscope.files import PathLike
+    from calibscope.name_filter import Patterns
+    from calibscope.onnx_inputs import Inputs
+    from calibscope.onnx_quantizer import Weights
+    from calibscope.output_error import Verification
+    from calibscope.scale_file import ScaleSource
+    from calibscope.torch_apply import FakeQuantization
+
+
+def _is_onnx(model: object) -> bool:
+    if isinstance(model, str | os.PathLike):
+        if missing := [name for name in ("onnx", "onnxruntime") if not importlib.util.find_spec(name)]:
+            raise Error(f"ONNX models need {' and '.join(missing)}; install this package with its extra [onnx]")
+        return True
+    if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
+        return False
+    raise TypeError(f"the model must be the path of an ONNX file or a torch.nn.Module, not {type(model).__name__}")
+
+
+@overload
+def capture(
+    model: PathLike,
+    path: PathLike,
+    inputs: Inputs,
+    *,
+    include: Patterns | None = None,
+    exclude: Patterns = (),
+    compress: bool = False,
+    batch_size: int | None = None,
+) -> Path: ...
+@overload
+def capture(
+    model: nn.Module,
+    path: PathLike,
+    *,
+    include: Patterns | None = None,
+    exclude: Patterns = (),
+    compress: bool = False,
+    dtype: torch.dtype | None = None,
+) -> AbstractContextManager[Path]: ...
+def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> Path | AbstractContextManager[Path]:
+    """Streams activations to the HDF5 dump `path`, and gives its path, which under torchrun has the rank in it.
+
+    An ONNX model is run on the inputs, and each tensor that ONNX Runtime would quantize is recorded:
+
+        calibscope.capture("model.onnx", "acts.h5", batches)
+
+    For PyTorch it is a context manager, which records the model's float inputs, as "input", and the output of
+    each module that has no submodules:
+
+        with calibscope.capture(model, "acts.h5"), torch.no_grad():
+            for batch in loader:
+                model(batch)
+
+    A module's second call in one pass is "name#2", and the tensors of a tuple or dict are "name[key]".
+    `include` names what to record instead, containers and the model's "output" too, and `exclude` what to leave
+    out; both take shell-style patterns. `dtype` stores another type than the model's own, and `compress` (shuffle
+    and gzip) trades speed for size.
+    """
+    if _is_onnx(model):
+        if inputs is None:
+            raise TypeError("an ONNX model needs inputs: capture(model, path, inputs)")
+        from calibscope import onnx_capture
+
+        return onnx_capture.capture(model, path, inputs, **options)
+    if inputs is not None:
+        raise TypeError("a PyTorch model takes no inputs here; run it inside `with capture(model, path):`")
+    from calibscope import torch_capture
+
+    return torch_capture.capture(model, path, **options)
+
+
+@overload
+def apply(
+    model: PathLike, scales: ScaleSource, output: PathLike, *, weights: Weights = "per-channel"
+) -> ApplyReport: ...
+@overload
+def apply(model: nn.Module, scales: ScaleSource) -> FakeQuantization: ...
+def apply(model: Any, scales: ScaleSource, output: Any = None, **options: Any) -> ApplyReport | FakeQuantization:
+    """Puts calibscope's scale JSON into effect, and warns of the entries for which it cannot.
+
+    From an ONNX model it writes the QDQ model `output`, with `weights` as int8 "per-channel" or "per-tensor", or
+    left "float". The report says what was read back from that file.
+
+    On a PyTorch model it rounds the named activations, and no weights, until the result's `remove()` is called or
+    its `with` block ends.
+    """
+    if _is_onnx(model):
+        if output is None:
+            raise TypeError("an ONNX model needs a file to write: apply(model, scales, output)")
+        from calibscope import onnx_apply
+
+        report = onnx_apply.apply(model, scales, output, **options)
+        if report.problems:
+            warnings.warn("\n".join(report.problems), stacklevel=2)
+        return report
+    if output is not None or options:
+        raise TypeError("a PyTorch model is changed in place, and takes no options: apply(model, scales)")
+    from calibscope.scale_file import read_scales
+    from calibscope.torch_apply import FakeQuantization
+
+    return FakeQuantization(model, read_scales(scales))
+
+
+@overload
+def verify(
+    model: PathLike,
+    quantized: PathLike,
+    inputs: Inputs,
+    *,
+    outputs: Patterns | None = None,
+    batch_size: int | None = None,
+) -> Verification: ...
+@overload
+def verify(
+    model: nn.Module, quantized: ScaleSource, inputs: Iterable[Any], *, outputs: Patterns | None = None
+) -> Verification: ...
+def verify(model: Any, quantized: Any, inputs: Any, **options: Any) -> Verification:
+    """The error of the quantized model's outputs, on inputs that should have had no part in calibration.
+
+    `quantized` is the file that `apply` wrote or, for a PyTorch model, the scales. `outputs` chooses among the
+    floating-point outputs by pattern.
+    """
+    if _is_onnx(model):
+        from calibscope import onnx_verify
+
+        return onnx_verify.verify(model, quantized, inputs, **options)
+    from calibscope import torch_measure
+
+    return torch_measure.verify(model, quantized, inputs, **options)
+
+
+@overload
+def sensitivity(
+    model: PathLike,
+    scales: ScaleSource,
+    inputs: Inputs,
+    path: PathLike | None = None,
+    *,
+    outputs: Patterns | None = None,
+    batch_size: int | None = None,
+) -> dict[str, float]: ...
+@overload
+def sensitivity(
+    model: nn.Module,
+    scales: ScaleSource,
+    inputs: Iterable[Any],
+    path: PathLike | None = None,
+    *,
+    outputs: Patterns | None = None,
+) -> dict[str, float]: ...
+def sensitivity(
+    model: Any, scales: ScaleSource, inputs: Any, path: PathLike | None = None, **options: Any
+) -> dict[str, float]:
+    """The output error, as `verify` measures it, that each layer causes when it alone is quantized.
+
+    It runs the model once for each layer and batch. With `path` it also writes the file that calibscope loads.
+    """
+    if _is_onnx(model):
+        from calibscope import onnx_sensitivity
+
+        return onnx_sensitivity.sensitivity(model, scales, inputs, path, **options)
+    from calibscope import torch_measure
+
+    return torch_measure.sensitivity(model, scales, inputs, path, **options)

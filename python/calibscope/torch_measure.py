@@ -1,0 +1,103 @@
+"""Measures the output error that fake quantization causes in a PyTorch model."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from calibscope.errors import Error, listed
+from calibscope.files import PathLike, check_output
+from calibscope.name_filter import Patterns, matches
+from calibscope.output_error import Arrays, ErrorMeter, Verification, check_reference
+from calibscope.progress import Progress
+from calibscope.scale_file import ScaleSource, read_scales
+from calibscope.sensitivity_file import write_sensitivity
+from calibscope.torch_apply import FakeQuantization
+from calibscope.torch_hooks import tensors_in, with_tensors
+
+
+@contextmanager
+def _evaluating(model: nn.Module) -> Iterator[None]:
+    """Dropout would pass for quantization error, and batch norm would learn from the inputs."""
+    modes = {module: module.training for module in model.modules()}
+    try:
+        with torch.no_grad():
+            model.eval()
+            yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+def _run(model: nn.Module, batch: Any, patterns: Patterns | None) -> Arrays:
+    # The model may work in place, and each batch is run many times.
+    batch = with_tensors(batch, {suffix: tensor.clone() for suffix, tensor in tensors_in(batch)})
+    if isinstance(batch, Mapping):
+        result = model(**batch)
+    else:
+        result = model(*batch) if isinstance(batch, tuple | list) else model(batch)
+    outputs = {f"output{suffix}": item for suffix, item in tensors_in(result) if item.is_floating_point()}
+    chosen = [name for name in outputs if patterns is None or matches(name, patterns)]
+    if not chosen:
+        raise Error(f"no floating-point output to compare; the model gives {listed(outputs) or 'none'}")
+    return {name: outputs[name].to("cpu", torch.float32, copy=True).numpy() for name in chosen}
+
+
+def _measure(
+    model: nn.Module,
+    quantization: FakeQuantization,
+    trials: Sequence[Collection[str]],
+    inputs: Iterable[Any],
+    outputs: Patterns | None,
+    label: str,
+) -> list[Verification]:
+    """The error with each of these sets of layers rounded."""
+    meters, index = [ErrorMeter() for _ in trials], -1
+    with quantization, _evaluating(model):
+        batches = [inputs] if isinstance(inputs, torch.Tensor | Mapping) else inputs
+        with Progress(label, len(batches) * len(trials) if isinstance(batches, Sized) else None) as progress:
+            for index, batch in enumerate(batches):
+                quantization.active = ()
+                expected = _run(model, batch, outputs)
+                check_reference(expected, f"batch {index}")
+                for layers, meter in zip(trials, meters, strict=True):
+                    quantization.active = layers
+                    meter.add(expected, _run(model, batch, outputs))
+                    progress.advance()
+        if index < 0:
+            raise Error("there are no inputs")
+        if quantization.unused == quantization.layers:
+            raise Error(f"the model produced none of the layers that have a scale: {listed(quantization.layers)}")
+    return [meter.result() for meter in meters]
+
+
+def verify(
+    model: nn.Module, scales: ScaleSource, inputs: Iterable[Any], *, outputs: Patterns | None = None
+) -> Verification:
+    quantization = FakeQuantization(model, read_scales(scales))
+    return _measure(model, quantization, [set(quantization.layers)], inputs, outputs, "verify")[0]
+
+
+def sensitivity(
+    model: nn.Module,
+    scales: ScaleSource,
+    inputs: Iterable[Any],
+    path: PathLike | None = None,
+    *,
+    outputs: Patterns | None = None,
+) -> dict[str, float]:
+    table = read_scales(scales)
+    if path is not None:
+        check_output(Path(path), table.files)
+    quantization = FakeQuantization(model, table)
+    layers = quantization.layers
+    results = _measure(model, quantization, [{name} for name in layers], inputs, outputs, "sensitivity")
+    # A layer that never ran has not been shown to be harmless.
+    unused = set(quantization.unused)
+    errors = {name: result.error for name, result in zip(layers, results, strict=True) if name not in unused}
+    if path is not None:
+        write_sensitivity(errors, Path(path))
+    return errors
