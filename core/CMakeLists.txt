@@ -21,9 +21,10 @@ add_core_folder(system PUBLIC core_base)
 add_core_folder(quant PUBLIC core_base)
 add_core_folder(dump PUBLIC core_system PRIVATE HDF5::HDF5 hwy::hwy PkgConfig::Codecs liblzf::liblzf)
 add_core_folder(summary PUBLIC core_dump core_quant PRIVATE hwy::hwy Eigen3::Eigen)
+add_core_folder(archive PUBLIC core_summary PRIVATE PkgConfig::Codecs)
 add_core_folder(methods PUBLIC core_summary PRIVATE Eigen3::Eigen)
 add_core_folder(findings PUBLIC core_methods)
-add_core_folder(project PUBLIC core_findings)
+add_core_folder(project PUBLIC core_findings core_archive)
 add_core_folder(formats PUBLIC core_project)
 
 # GCC vectorises plain loops only at -O3.

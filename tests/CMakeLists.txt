@@ -26,11 +26,15 @@ function(add_qt_tests folder)
 endfunction()
 
 add_qt_tests(core test_support)
+add_executable(bench_core bench/bench_core.cpp)
+target_link_libraries(bench_core PRIVATE core_formats hwy::hwy)
 if(CALIBSCOPE_GUI)
     add_library(test_user STATIC support/user.cpp)
     target_link_libraries(test_user PUBLIC test_support ui)
     add_dependencies(test_user calibscope-cli)
     add_qt_tests(ui test_user)
+    add_executable(bench_window bench/bench_window.cpp)
+    target_link_libraries(bench_window PRIVATE test_user)
 endif()
 
 # Compiled with everything else, so that they do not rot between fuzzing runs.

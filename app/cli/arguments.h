@@ -32,6 +32,7 @@ struct Arguments {
     std::vector<std::string> overrides;
     std::vector<std::string> groups;
 
+    bool choosesMethod = false; ///< The command works with one method, rather than comparing several.
     std::optional<std::string> method;
     std::vector<std::string> compared;
     std::vector<std::string> plugins;
@@ -39,9 +40,16 @@ struct Arguments {
     std::vector<std::string> heldOut;
     bool exact = false;
 
+    std::vector<std::string> imports;
+    std::string nameMap;
+    std::string sensitivity;
+    std::optional<std::string> widen;
+
     bool json = false;
     std::string format = "json";
     std::string output;
+    std::optional<std::string> tensorRtHeader;
+    std::string sort;
 };
 
 enum ExitStatus : int { Done = 0, NothingUsable = 1, WrongUsage = 2, SomeLayersFailed = 3 };
@@ -51,6 +59,7 @@ ExitStatus compareCommand(const Arguments& arguments);
 ExitStatus calibrateCommand(const Arguments& arguments);
 ExitStatus diagnoseCommand(const Arguments& arguments);
 ExitStatus reportCommand(const Arguments& arguments);
+ExitStatus summarizeCommand(const Arguments& arguments);
 ExitStatus methodsCommand(const Arguments& arguments);
 
 } // namespace calibscope::cli

@@ -1,16 +1,25 @@
+#include "app/cli/output.h"
 #include "app/cli/run.h"
-#include "core/formats/formats.h"
+#include "core/formats/export.h"
 
 namespace calibscope::cli {
 
 ExitStatus calibrateCommand(const Arguments& arguments)
 {
     const ScaleFormat& format = findScaleFormat(arguments.format);
+    ExportOptions options;
+    options.tensorRtHeader = arguments.tensorRtHeader.value_or(options.tensorRtHeader);
+    checkTensorRtHeader(options.tensorRtHeader);
+
     const Run run(arguments, Run::ChosenMethod);
     const ScaleTable table = scaleTableOf(run.dump(), run.results());
     // An earlier export is worth more than an empty one.
-    if (!table.entries.empty())
-        run.deliver(format.write(table));
+    if (!table.entries.empty()) {
+        const Export exported = exportScales(table, format, run.side(), options);
+        run.deliver(exported.text);
+        if (!exported.advice.empty())
+            complain("note", exported.advice);
+    }
     return run.finish(table.omitted);
 }
 

@@ -7,6 +7,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 namespace calibscope::cli {
 namespace {
 
@@ -26,14 +29,38 @@ Json candidateToJson(const Candidate& candidate)
     return json;
 }
 
-Json comparisonJson(const Run& run)
+Results sorted(const Run& run, const std::string& key)
+{
+    if (key == "harm" && run.side().sensitivity.empty())
+        throw UsageError("--sort harm needs a --sensitivity file.");
+    const auto bestSqnr = [](const LayerResult* result) {
+        std::optional<double> best;
+        for (const Candidate& candidate : result->candidates) {
+            if (candidate.hasNumbers())
+                best = std::max(best, std::optional(candidate.metrics.sqnrDb().value_or(HUGE_VAL)));
+        }
+        return best.value_or(HUGE_VAL);
+    };
+    Results results = run.results();
+    if (key == "harm")
+        std::ranges::stable_sort(results, std::greater(),
+                                 [&](auto* result) { return run.side().harmOf(run.infoOf(*result).name); });
+    else if (key == "sqnr")
+        std::ranges::stable_sort(results, {}, bestSqnr);
+    return results;
+}
+
+Json comparisonJson(const Run& run, const Results& results)
 {
     Json layers = Json::object();
-    for (const LayerResult* result : run.results()) {
+    for (const LayerResult* result : results) {
         Json candidates = Json::array();
         std::ranges::transform(result->candidates, std::back_inserter(candidates), candidateToJson);
+        Json layer{{"candidates", std::move(candidates)}};
+        if (const auto harm = run.side().harmOf(run.infoOf(*result).name))
+            layer["harm"] = *harm;
         if (!result->failure)
-            appendMember(layers, run.infoOf(*result).name, {{"candidates", std::move(candidates)}});
+            appendMember(layers, run.infoOf(*result).name, std::move(layer));
     }
     Json methods = Json::array();
     for (const MethodScore& score : scoreMethods(run.plan().compared, run.results())) {
@@ -63,21 +90,42 @@ std::vector<std::string> candidateCells(const Candidate& candidate, bool heldOut
     return cells;
 }
 
-std::string comparisonText(const Run& run)
+/// At least one. Their first cells are empty.
+std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& result)
 {
+    if (result.candidates.empty())
+        return {{"", result.failure ? "failed" : "kept float"}};
+    std::vector<std::vector<std::string>> rows;
+    std::string owner;
+    for (const Candidate& candidate : result.candidates) {
+        if (candidate.scaleFrom.empty())
+            rows.push_back(candidateCells(candidate, run.heldOut() != nullptr));
+        else
+            owner = candidate.scaleFrom;
+    }
+    if (!owner.empty())
+        rows.push_back({"", ownerText(run.infoOf(result), owner)});
+    return rows;
+}
+
+std::string comparisonText(const Run& run, const Results& results)
+{
+    const bool hasHarm = !run.side().sensitivity.empty();
     std::vector<std::string> headings{"layer",  "method",      ">min",     ">max",
                                       ">scale", ">zero point", ">SQNR dB", ">clipped"};
     if (run.heldOut())
         headings.insert(headings.end(), {">held-out dB", ">held-out clipped"});
     headings.emplace_back("");
+    if (hasHarm)
+        headings.insert(headings.begin() + 1, ">harm");
     Table table(headings);
-    for (const LayerResult* result : run.results()) {
-        const std::string& name = run.infoOf(*result).name;
-        if (result->candidates.empty())
-            table.add({name, result->failure ? "failed" : "kept float"});
-        for (const Candidate& candidate : result->candidates) {
-            std::vector<std::string> cells = candidateCells(candidate, run.heldOut() != nullptr);
-            cells[0] = &candidate == result->candidates.data() ? name : "";
+    for (const LayerResult* result : results) {
+        std::vector<std::vector<std::string>> rows = rowsOf(run, *result);
+        rows[0][0] = run.infoOf(*result).name;
+        const auto harm = run.side().harmOf(rows[0][0]);
+        for (std::vector<std::string>& cells : rows) {
+            if (hasHarm)
+                cells.insert(cells.begin() + 1, harm && &cells == rows.data() ? harmText(*harm) : "");
             table.add(cells);
         }
     }
@@ -87,7 +135,7 @@ std::string comparisonText(const Run& run)
                     sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
     }
     return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(), describe(run.plan().scheme),
-                       sqnrCaveat);
+                       hasHarm ? harmMeaning : sqnrCaveat);
 }
 
 } // namespace
@@ -95,10 +143,11 @@ std::string comparisonText(const Run& run)
 ExitStatus compareCommand(const Arguments& arguments)
 {
     const Run run(arguments, Run::ComparedMethods);
+    const Results results = sorted(run, arguments.sort);
     if (arguments.json)
-        run.printJson(comparisonJson(run));
+        run.printJson(comparisonJson(run, results));
     else
-        print(comparisonText(run));
+        print(comparisonText(run, results));
     return run.finish();
 }
 

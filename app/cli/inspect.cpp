@@ -27,6 +27,8 @@ Json layerToJson(const LayerInfo& info, const Statistics& statistics)
               {"channel_axis", orNull(info.channelAxis)}};
     if (!info.opType.empty())
         json["op_type"] = info.opType;
+    if (!info.scaleFrom.empty())
+        json[info.fused ? "fused_into" : "scale_from"] = info.scaleFrom;
     if (statistics.masked > 0) {
         json["masked"] = statistics.masked;
         json["min_unmasked"] = statistics.minUnmasked;

@@ -28,7 +28,7 @@ std::string idsOf(const Items& items)
 
 void addReading(CLI::App& app, Arguments& to)
 {
-    app.add_option("INPUT", to.inputs, "Dump files, a folder of them, or one project file")
+    app.add_option("INPUT", to.inputs, "Dumps or summary files, a folder of them, or one project file")
         ->required()
         ->type_name("");
     app.option_defaults()->group("Reading");
@@ -60,6 +60,18 @@ void addPlugins(CLI::App& app, Arguments& to)
         ->type_name("SECONDS");
 }
 
+void addSideFiles(CLI::App& app, Arguments& to)
+{
+    app.option_defaults()->group("Files from elsewhere");
+    addRepeatable(app, "--import", to.imports, "A toolkit's scales, as one more method; repeatable")
+        ->type_name("FILE");
+    app.add_option("--name-map", to.nameMap, "JSON from the dump's names to the deployed graph's")
+        ->type_name("FILE");
+    app.add_option("--sensitivity", to.sensitivity, "Each layer's harm, from `python -m calibscope sensitivity`")
+        ->type_name("FILE");
+    app.add_option("--widen", to.widen, "Give 16 bits to the N, or N%, most harmful layers")->type_name("N");
+}
+
 void addCalibration(CLI::App& app, Arguments& to)
 {
     addRepeatable(app, "--held-out", to.heldOut, "Also measure the scales on this second dump; repeatable")
@@ -84,11 +96,13 @@ void addCalibration(CLI::App& app, Arguments& to)
         ->type_name("GLOB=T");
     addRepeatable(app, "--group", to.groups, "The layers that match share one scale; repeatable")
         ->type_name("GLOB");
+    addSideFiles(app, to);
     addPlugins(app, to);
 }
 
 void addMethod(CLI::App& app, Arguments& to)
 {
+    app.preparse_callback([&to](size_t) { to.choosesMethod = true; });
     app.add_option("--method", to.method, "ID[:KEY=VALUE,...], as `methods` lists them; mse by default")
         ->type_name("M");
 }
@@ -125,6 +139,9 @@ int run(int argc, char** argv)
     addRepeatable(compare, "--method", arguments.compared, "ID[:KEY=VALUE,...]; repeatable; our four by default")
         ->type_name("M");
     compare.add_flag("--exact", arguments.exact, "Measure errors on the values instead of estimating them");
+    compare.add_option("--sort", arguments.sort, "Put the layers with the most harm, or the least SQNR, first")
+        ->check(CLI::IsMember({"harm", "sqnr"}).description(""))
+        ->type_name("harm|sqnr");
     addJson(compare, arguments);
     addCalibration(compare, arguments);
 
@@ -132,6 +149,10 @@ int run(int argc, char** argv)
     addMethod(calibrate, arguments);
     calibrate.add_option("--format", arguments.format, "One of " + idsOf(scaleFormats()) + "; json by default")
         ->type_name("F");
+    calibrate
+        .add_option("--tensorrt-header", arguments.tensorRtHeader,
+                    "The cache's first line; " + ExportOptions().tensorRtHeader + " by default")
+        ->type_name("TEXT");
     addOutput(calibrate, arguments);
     addCalibration(calibrate, arguments);
 
@@ -144,6 +165,13 @@ int run(int argc, char** argv)
     addMethod(report, arguments);
     addOutput(report, arguments);
     addCalibration(report, arguments);
+
+    CLI::App& summarize =
+        add("summarize", "Write a small file that opens without the dump, or merge several", summarizeCommand);
+    summarize.add_option("-o,--output", arguments.output, "The summary file, such as acts.calsum")
+        ->required()
+        ->type_name("FILE");
+    addReading(summarize, arguments);
 
     CLI::App& methods = add("methods", "List the calibration methods and their options", methodsCommand);
     addJson(methods, arguments);

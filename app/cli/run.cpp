@@ -3,29 +3,38 @@
 #include "app/cli/output.h"
 #include "app/cli/setup.h"
 #include "core/base/text.h"
+#include "core/project/summarize.h"
 
 #include <fmt/core.h>
 
 namespace calibscope::cli {
 namespace {
 
-/// Enough that the members of a group are not read twice.
-constexpr size_t groupCacheBytes = size_t{32} << 20;
+/// Enough that layers which share a scale are not read twice.
+constexpr size_t sharedScaleCacheBytes = size_t{32} << 20;
 
 } // namespace
 
 Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
     : m_arguments(arguments), m_methods(registryFor(arguments)), m_project(projectFor(arguments, m_methods))
 {
-    const bool grouped = !arguments.groups.empty() || !plan().groups.empty();
-    m_source =
-        std::make_unique<Source>(openDump(m_project.inputs, m_project.reading), grouped ? groupCacheBytes : 0);
-    const auto withoutHeldOut = depth != StatisticsOnly ? openHeldOut() : std::nullopt;
+    m_source = std::make_unique<Source>(m_project.inputs, m_project.reading);
+    const bool calibrates = depth > StatisticsOnly;
+    const auto withoutHeldOut = calibrates ? openHeldOut() : std::nullopt;
     const auto adapted = m_project.adaptTo(dump());
+    if (calibrates) {
+        loadSideFiles();
+        applyMethodFlags(arguments, m_methods, m_project);
+    }
     applyLayerFlags(arguments, dump(), m_project.plan);
+    if (arguments.widen)
+        widen(*arguments.widen, m_side, dump(), m_project.plan);
+    if (!plan().groups.empty() || !plan().owners.isEmpty())
+        m_source->keepSummaries(sharedScaleCacheBytes);
     analyzeLayers(depth, diagnose);
 
     m_warnings = warningsOf(source(), m_results, heldOut());
+    std::ranges::copy(m_side.warnings, std::back_inserter(m_warnings));
     for (const auto& warning : {adapted, withoutHeldOut}) {
         if (warning)
             m_warnings.push_back(*warning);
@@ -48,7 +57,7 @@ std::optional<Warning> Run::openHeldOut()
 {
     try {
         if (!m_project.heldOut.empty())
-            m_heldOut = std::make_unique<Source>(openDump(m_project.heldOut, m_project.reading));
+            m_heldOut = std::make_unique<Source>(m_project.heldOut, m_project.reading);
         return std::nullopt;
     } catch (const Error& error) {
         // A project's scales do not depend on it.
@@ -59,30 +68,52 @@ std::optional<Warning> Run::openHeldOut()
     }
 }
 
-void Run::analyzeLayers(Depth depth, bool diagnose)
+void Run::loadSideFiles()
+{
+    const SideFiles stored = m_project.side;
+    applySideFlags(m_arguments, m_project.side);
+    m_side = loadSideData(m_project.side, dump(), stored);
+    m_methods.setTables(m_side.tables);
+}
+
+std::vector<LayerRequest> Run::requestsAt(Depth depth, bool diagnose) const
 {
     std::vector<LayerRequest> requests;
-    uint64_t values = 0;
     for (const size_t layer : matchingLayers(dump(), m_arguments.layers)) {
         LayerRequest request = requestFor(source(), plan(), layer, depth == ComparedMethods);
         request.exact = m_arguments.exact;
         // Methods that were named, or that stand in for a choice nobody made, are all that is wanted.
         const bool unchosen =
             plan().method.empty() && plan().choicesFor(dump().layers[layer].info.name).method.empty();
-        if (depth == StatisticsOnly)
+        if (depth <= StatisticsOnly)
             request = {request.view};
         else if (depth == ComparedMethods && !diagnose && (!m_arguments.compared.empty() || unchosen))
-            request = {request.view, request.group, request.scheme, plan().compared, {}, {}, request.exact};
+            request = {request.view, request.group, request.scheme, plan().compared, {},
+                       {},           request.exact, request.owner};
         requests.push_back(std::move(request));
-        values += dump().layers[layer].info.storedValues;
     }
     if (requests.empty())
         throw Error(Cause::NoLayers,
                     fmt::format("No layer of {} matches {}.", dump().title(), join(m_arguments.layers, " or ")));
+    return requests;
+}
 
+void Run::analyzeLayers(Depth depth, bool diagnose)
+{
+    const std::vector<LayerRequest> requests = requestsAt(depth, diagnose);
+    uint64_t values = 0;
+    std::vector<View> views;
+    for (const LayerRequest& request : requests) {
+        values += dump().layers[request.view.layer].info.storedValues;
+        views.push_back(request.view);
+    }
     WorkerPool pool(m_arguments.threads);
     ProgressLine progress(values);
-    m_storage = analyze({source(), m_methods, pool, heldOut(), {}, &progress.done(), diagnose}, requests);
+    const Analysis analysis{source(), m_methods, pool, heldOut(), {}, &progress.done(), diagnose};
+    if (depth == SummaryFile)
+        requireReplaceable(m_arguments.output, inputFiles());
+    m_storage =
+        depth == SummaryFile ? saveSummary(analysis, views, m_arguments.output) : analyze(analysis, requests);
     m_results = pointersTo(m_storage);
     for (const LayerResult& result : m_storage) {
         if (result.failure)
@@ -106,12 +137,18 @@ void Run::deliver(std::string_view content) const
 {
     if (m_arguments.output.empty() || m_arguments.output == "-")
         return print(content);
+    writeOutput(m_arguments.output, content, inputFiles());
+}
+
+std::vector<Path> Run::inputFiles() const
+{
     std::vector<Path> inputs = filesOf(dump());
+    std::ranges::copy(m_project.side.all(), std::back_inserter(inputs));
     if (m_heldOut)
         std::ranges::copy(filesOf(m_heldOut->dump()), std::back_inserter(inputs));
     inputs.insert(inputs.end(), m_arguments.inputs.begin(), m_arguments.inputs.end());
     inputs.insert(inputs.end(), m_arguments.plugins.begin(), m_arguments.plugins.end());
-    writeOutput(m_arguments.output, content, inputs);
+    return inputs;
 }
 
 ExitStatus Run::finish(const Failures& failures) const

@@ -2,8 +2,8 @@
 
 #include "app/cli/arguments.h"
 #include "core/base/json.h"
+#include "core/formats/side_data.h"
 #include "core/project/overview.h"
-#include "core/project/project.h"
 
 namespace calibscope::cli {
 
@@ -12,7 +12,7 @@ using Failures = std::vector<std::pair<std::string, Failure>>;
 /// What every command that reads a dump does: open it, analyse its layers, and say what went wrong.
 class Run {
 public:
-    enum Depth { StatisticsOnly, ChosenMethod, ComparedMethods };
+    enum Depth { SummaryFile, StatisticsOnly, ChosenMethod, ComparedMethods };
 
     Run(const Arguments& arguments, Depth depth, bool diagnose = false);
 
@@ -20,6 +20,7 @@ public:
     const Source* heldOut() const { return m_heldOut.get(); }
     const Dump& dump() const { return m_source->dump(); }
     const Plan& plan() const { return m_project.plan; }
+    const SideData& side() const { return m_side; }
     const Results& results() const { return m_results; }
     const LayerInfo& infoOf(const LayerResult& result) const
     {
@@ -37,13 +38,18 @@ public:
 
 private:
     std::optional<Warning> openHeldOut();
+    void loadSideFiles();
+    std::vector<LayerRequest> requestsAt(Depth depth, bool diagnose) const;
     void analyzeLayers(Depth depth, bool diagnose);
+    /// Every file that an output must not replace.
+    std::vector<Path> inputFiles() const;
 
     const Arguments& m_arguments;
     MethodRegistry m_methods;
     Project m_project;
     std::unique_ptr<Source> m_source;
     std::unique_ptr<Source> m_heldOut;
+    SideData m_side;
     std::vector<LayerResult> m_storage;
     Results m_results;
     Failures m_failures;

@@ -1,6 +1,9 @@
 #include "app/cli/setup.h"
 
+#include "app/cli/output.h"
 #include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
 
 #include <fmt/core.h>
@@ -89,11 +92,35 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods)
     Plan& plan = project.plan;
     applySchemeFlags(arguments, plan.scheme);
     plan.selection.ignoreMasks |= arguments.ignoreMasks;
+    // A misspelt method should not have to wait for a large dump to be listed.
+    if (arguments.imports.empty() && project.side.imports.empty())
+        applyMethodFlags(arguments, methods, project);
+    return project;
+}
+
+void applySideFlags(const Arguments& arguments, SideFiles& files)
+{
+    files.imports.insert(files.imports.end(), arguments.imports.begin(), arguments.imports.end());
+    if (!arguments.nameMap.empty())
+        files.nameMap = arguments.nameMap;
+    if (!arguments.sensitivity.empty())
+        files.sensitivity = arguments.sensitivity;
+}
+
+void applyMethodFlags(const Arguments& arguments, const MethodRegistry& methods, Project& project)
+{
+    Plan& plan = project.plan;
+    const std::vector<std::string> ids = importIds(project.side.imports);
+    const auto imported = std::span(ids).last(arguments.imports.size());
     if (arguments.method) {
         const BoundMethod bound = methods.bind(*arguments.method);
         if (!plan.scheme.granularity.perTensor() && !bound.method->fromRange && !bound.method->isCustom)
             throw UsageError(fmt::format("--axis and --block need a min-max method, not {}.", bound.label));
         plan.chooseForAll(bound.label);
+    } else if (arguments.choosesMethod && imported.size() == 1) {
+        plan.chooseForAll(imported[0]);
+    } else if (arguments.choosesMethod && !imported.empty()) {
+        throw UsageError(fmt::format("Say with --method which to use: {}.", join(imported, " or ")));
     }
     for (const std::string& label : arguments.compared)
         methods.bind(label);
@@ -101,7 +128,17 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods)
         plan.compared = arguments.compared;
     else if (!plan.scheme.granularity.perTensor() && plan.compared == ownMethodIds())
         plan.compared = {defaultMethodFor(plan.scheme)};
-    return project;
+    for (const std::string& id : imported)
+        plan.setCompared(id, true);
+}
+
+void widen(const std::string& amount, const SideData& side, const Dump& dump, Plan& plan)
+{
+    if (byHarm(side.sensitivity, dump, plan).empty())
+        throw UsageError(fmt::format("--widen needs a --sensitivity file that lists layers of {}.", dump.title()));
+    const LayerNames names = widenMostHarmful(plan, side.sensitivity, dump, amount);
+    complain("note", names.empty() ? fmt::format("--widen {} comes to no layer.", amount)
+                                   : fmt::format("Widened to 16 bits: {}.", listOfNames(names, 10)));
 }
 
 void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/arguments.h"
-#include "core/project/project.h"
+#include "core/formats/side_data.h"
 
 namespace calibscope::cli {
 
@@ -10,6 +10,14 @@ MethodRegistry registryFor(const Arguments& arguments);
 
 /// All that can be settled without the dump. Throws UsageError or Error.
 Project projectFor(const Arguments& arguments, const MethodRegistry& methods);
+
+void applySideFlags(const Arguments& arguments, SideFiles& files);
+
+/// Once `applySideFlags` has been, and `methods` holds the imported files. Throws UsageError.
+void applyMethodFlags(const Arguments& arguments, const MethodRegistry& methods, Project& project);
+
+/// Says which layers it widened. Throws UsageError.
+void widen(const std::string& amount, const SideData& side, const Dump& dump, Plan& plan);
 
 /// The flags that name layers and samples. Throws UsageError if one names none.
 void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan);

@@ -21,6 +21,8 @@ std::string_view causeCode(Cause cause)
     case Cause::FileChanged: return "file_changed";
     case Cause::NoScale: return "no_scale";
     case Cause::BadProject: return "bad_project";
+    case Cause::BadFile: return "bad_file";
+    case Cause::NeedsDump: return "needs_dump";
     case Cause::CannotWrite: return "cannot_write";
     }
     return "unknown";

@@ -24,6 +24,8 @@ enum class Cause {
     FileChanged,
     NoScale,
     BadProject,
+    BadFile,
+    NeedsDump,
     CannotWrite,
 };
 

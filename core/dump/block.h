@@ -21,6 +21,8 @@ struct LayerInfo {
     std::optional<size_t> channelAxis;
     uint64_t storedValues = 0; ///< For progress. An estimate for ragged data.
     bool hasGaps = false;      ///< Some positions within `shape` hold no value.
+    std::string scaleFrom;     ///< The layer whose scale a deployed graph uses for this one, if not its own.
+    bool fused = false;        ///< That layer is a ReLU or Clip of this one, which discards the rest.
 
     uint64_t sampleCount() const { return sampleAxis ? shape[*sampleAxis] : 0; }
     uint64_t channelCount() const { return channelAxis ? shape[*channelAxis] : 0; }
@@ -51,8 +53,12 @@ public:
 
     virtual const LayerInfo& info() const = 0;
     virtual uint64_t pieceCount() const = 0;
+    /// False for a layer of a summary file, where `read` always throws.
+    virtual bool holdsValues() const { return true; }
     /// A block is valid only during the call that passes it. Throws Error.
     virtual void read(uint64_t piece, const BlockSink& sink) const = 0;
+    /// Once all is read: whether some dataset ends in rows of its fill value, as a preallocated one does.
+    virtual bool sawTrailingFill() const { return false; }
 };
 
 } // namespace calibscope

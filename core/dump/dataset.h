@@ -69,6 +69,8 @@ struct Annotations {
     std::optional<int64_t> order;
     std::optional<int64_t> sampleAxis;
     std::optional<int64_t> channelAxis;
+    std::string scaleFrom;
+    std::string fusedInto;
 };
 
 /// Why an object is no layer. When several fit, the first counts.

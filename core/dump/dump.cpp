@@ -3,8 +3,9 @@
 #include "core/base/text.h"
 #include "core/dump/geometry.h"
 #include "core/dump/grouping.h"
-#include "core/dump/hdf5/file.h"
+
 #include "core/dump/hdf5/walk.h"
+#include "core/dump/input_files.h"
 #include "core/dump/layer_reader.h"
 #include "core/dump/layout_warnings.h"
 
@@ -15,53 +16,6 @@
 
 namespace calibscope {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// A file named like a dump counts even if it is broken: passing over one batch would skew every layer.
-bool belongsToDump(const Path& path)
-{
-    const std::string extension = asciiLower(path.extension().string());
-    return extension == ".h5" || extension == ".hdf5" || extension == ".he5" || isHdf5File(path);
-}
-
-/// The dumps in a folder or, if it has none, in the folders below it.
-std::vector<Path> dumpsIn(const Path& folder)
-{
-    std::vector<Path> files;
-    std::vector<Path> subfolders;
-    std::error_code error;
-    for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator(); it.increment(error)) {
-        std::error_code ignored;
-        if (it->path().filename().string().starts_with('.'))
-            continue;
-        if (!it->is_directory(ignored) && belongsToDump(it->path()))
-            files.push_back(it->path());
-        else if (it->is_directory(ignored) && !it->is_symlink(ignored))
-            subfolders.push_back(it->path());
-    }
-    if (error)
-        throw Error(Cause::Unreadable, fmt::format("{} cannot be read: {}.", folder.string(), error.message()));
-    if (files.empty()) {
-        for (const Path& subfolder : subfolders)
-            std::ranges::copy(dumpsIn(subfolder), std::back_inserter(files));
-    }
-    return files;
-}
-
-std::vector<Path> expandFolders(std::span<const Path> inputs)
-{
-    std::vector<Path> files;
-    for (const Path& input : inputs) {
-        std::error_code ignored;
-        const std::vector<Path> found = fs::is_directory(input, ignored) ? dumpsIn(input) : std::vector{input};
-        if (found.empty())
-            throw Error(Cause::NoLayers, fmt::format("The folder {} has no HDF5 files.", input.string()));
-        files.insert(files.end(), found.begin(), found.end());
-    }
-    std::ranges::sort(files, [](const Path& a, const Path& b) { return naturalLess(a.native(), b.native()); });
-    return files;
-}
 
 Error noLayersError(const Dump& dump)
 {
@@ -142,15 +96,6 @@ uint64_t Dump::sampleCount() const
     for (const Layer& layer : layers)
         count = std::max(count, layer.info.sampleCount());
     return count;
-}
-
-bool isHdf5File(const Path& path)
-{
-    try {
-        return hdf5::hasHdf5Signature(InputFile(path));
-    } catch (const Error&) {
-        return false;
-    }
 }
 
 Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer)

@@ -79,9 +79,6 @@ struct Dump {
 /// Lists the layers of files and folders. Throws Error if an input is unusable or there is no layer.
 Dump openDump(std::span<const Path> inputs, const ReadOptions& options = {}, const std::stop_token& stop = {});
 
-/// Whether the file can be read and starts as HDF5 files do.
-bool isHdf5File(const Path& path);
-
 /// Puts the file and the layer before a reader's message, which starts in lower case.
 Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer);
 

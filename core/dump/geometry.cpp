@@ -99,6 +99,8 @@ Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
     layer.joinAxis = sampleAxis.value_or(0);
     joinParts(layer);
     layer.info.opType = annotations.opType;
+    layer.info.fused = !annotations.fusedInto.empty();
+    layer.info.scaleFrom = layer.info.fused ? annotations.fusedInto : annotations.scaleFrom;
     layer.info.sampleAxis = layer.flattened ? std::nullopt : sampleAxis;
     layer.info.channelAxis = channelAxisOf(layer, annotations, options);
     return std::move(layer);

@@ -17,9 +17,7 @@ public:
     const LayerInfo& info() const override { return m_info; }
     uint64_t pieceCount() const override { return m_firstPiece.back(); }
     void read(uint64_t piece, const BlockSink& sink) const override;
-
-    /// Once all is read: whether some dataset ends in rows of its fill value, as a preallocated one does.
-    bool sawTrailingFill() const;
+    bool sawTrailingFill() const override;
 
 private:
     void readTiles(size_t part, uint64_t piece, const BlockSink& sink) const;

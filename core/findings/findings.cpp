@@ -109,8 +109,7 @@ Remedy widenTo16Bits(const Scheme& scheme)
 {
     if (scheme.type.bits == 16)
         return {};
-    return {.title = "Use 16 bits",
-            .type = NumberType{scheme.type.isInteger() ? scheme.type.family : NumberType::Signed, 16}};
+    return {.title = "Use 16 bits", .type = widened(scheme).type};
 }
 
 std::string numbered(std::string_view noun, std::span<const uint64_t> indices)

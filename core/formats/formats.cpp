@@ -10,10 +10,11 @@ namespace calibscope {
 
 std::span<const ScaleFormat> scaleFormats()
 {
-    static constexpr std::array<ScaleFormat, 2> all{{
-        {"json", "calibscope scales", "json", writeScalesJson},
-        {"csv", "Spreadsheet", "csv", writeScalesCsv},
-    }};
+    static const std::array all{
+        jsonFormat(),     csvFormat(),      onnxRuntimeFormat(), onnxRuntimeCalibrationFormat(),
+        aimet061Format(), aimet100Format(), aimet200Format(),    tensorRtFormat(),
+        ppqFormat(),      paddleFormat(),
+    };
     return all;
 }
 

@@ -1,15 +1,35 @@
-// The files that scales are exported to.
+// The files that scales are exported to and imported from. docs/formats.md says what each can hold.
 #pragma once
 
+#include "core/base/json_reader.h"
 #include "core/project/overview.h"
 
 namespace calibscope {
+
+struct ExportOptions {
+    std::string tensorRtHeader = "TRT-100300-EntropyCalibration2";
+};
+
+/// A file of scales, as it was read.
+struct ScaleFile {
+    std::string_view text;
+    std::optional<JsonNode> json; ///< If it is a JSON object.
+};
+
+/// One layer's entry in such a file. Some formats leave part of the answer to the scheme. It may `refuse`.
+using ScaleRule = std::function<Proposal(const Scheme&)>;
+using ScaleRules = std::map<std::string, ScaleRule>;
 
 struct ScaleFormat {
     std::string_view id;
     std::string_view title;
     std::string_view extension;
-    std::string (*write)(const ScaleTable&);
+    /// Throws an Error that names the layers and the remedy, if it cannot express them.
+    std::string (*write)(const ScaleTable&, const ExportOptions&);
+    /// Optional. Gives nothing for a file of another format. Throws Malformed.
+    std::optional<ScaleRules> (*read)(const ScaleFile&) = nullptr;
+    /// Optional. What the user must do for this export to take effect.
+    std::string (*advise)(const ScaleTable&) = nullptr;
 };
 
 /// The first is the default.
@@ -17,8 +37,19 @@ std::span<const ScaleFormat> scaleFormats();
 /// Throws UsageError.
 const ScaleFormat& findScaleFormat(std::string_view id);
 
-std::string writeScalesJson(const ScaleTable& table);
-std::string writeScalesCsv(const ScaleTable& table);
+ScaleFormat jsonFormat();
+ScaleFormat csvFormat();
+ScaleFormat onnxRuntimeFormat();
+ScaleFormat onnxRuntimeCalibrationFormat();
+ScaleFormat aimet061Format();
+ScaleFormat aimet100Format();
+ScaleFormat aimet200Format();
+ScaleFormat tensorRtFormat();
+ScaleFormat ppqFormat();
+ScaleFormat paddleFormat();
+
+/// Throws UsageError unless it is like "TRT-100300-EntropyCalibration2".
+void checkTensorRtHeader(std::string_view header);
 
 /// Makes a name safe for a spreadsheet, which would run one that starts like a formula.
 std::string spreadsheetText(std::string_view text);

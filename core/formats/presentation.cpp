@@ -85,6 +85,21 @@ std::string scaleText(const Candidate& candidate)
                             : scale;
 }
 
+std::string harmText(double harm)
+{
+    return harm > 0 && harm < 1e-5 ? "<0.001%"
+                                   : fmt::format("{:.{}f}%", 100 * harm,
+                                                 harm < 0.01 ? 3
+                                                 : harm < 1  ? 2
+                                                             : 0);
+}
+
+std::string ownerText(const LayerInfo& layer, std::string_view owner)
+{
+    return layer.fused ? fmt::format("Fused into {}, whose scale and figures it has.", owner)
+                       : fmt::format("Takes its scale from {}.", owner);
+}
+
 std::vector<std::string> remarksOn(const Candidate& candidate)
 {
     if (!candidate.hasNumbers())

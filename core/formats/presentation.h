@@ -18,9 +18,17 @@ std::string rangeText(Range range);
 /// "0.0403", or "64 scales up to 0.0403".
 std::string scaleText(const Candidate& candidate);
 
+/// A relative error, in percent: "1.23%", "0.046%".
+std::string harmText(double harm);
+
+/// Where a layer's scale comes from, if it is not its own.
+std::string ownerText(const LayerInfo& layer, std::string_view owner);
+
 /// Its error, or why it cannot be exported and its notes, as sentences.
 std::vector<std::string> remarksOn(const Candidate& candidate);
 
+constexpr std::string_view harmMeaning =
+    "Harm is the error of the model's output when only this layer is quantized.";
 constexpr std::string_view sqnrCaveat =
     "SQNR is a proxy for accuracy: it measures each tensor alone, not what its error does to the model's output.";
 

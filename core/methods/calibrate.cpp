@@ -14,6 +14,7 @@ namespace calibscope {
 namespace {
 
 constexpr double heavyClipping = 0.01;
+constexpr const char* valuesNeeded = "It needs the dump: a summary file does not hold the values";
 
 std::span<const Quantizer> quantizersOf(const Proposal& proposal)
 {
@@ -25,8 +26,9 @@ Granularity granularityOf(const Proposal& proposal)
     return proposal.groups ? proposal.groups->granularity : Granularity{};
 }
 
-void addRequest(const Method& method, const MethodInput& input, SurveyRequest& request)
+SurveyRequest requestOf(const Method& method, const MethodInput& input)
 {
+    SurveyRequest request;
     if (input.summary.count == 0)
         refuse("The layer has no finite value");
     if (!input.scheme.granularity.perTensor() && !method.isCustom) {
@@ -38,6 +40,7 @@ void addRequest(const Method& method, const MethodInput& input, SurveyRequest& r
     }
     if (method.request)
         method.request(input, request);
+    return request;
 }
 
 Proposal proposePerGroup(const Method& method, const MethodInput& input)
@@ -116,7 +119,12 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
     SurveyRequest request;
     for (size_t i = 0; i < methods.size(); ++i) {
         candidates[i].label = methods[i].label;
-        attempt(candidates[i], [&] { addRequest(*methods[i].method, inputFor(methods[i]), request); });
+        attempt(candidates[i], [&] {
+            SurveyRequest own = requestOf(*methods[i].method, inputFor(methods[i]));
+            if (!own.isEmpty() && !scan.source.holdsValues())
+                refuse(valuesNeeded);
+            request.add(std::move(own));
+        });
     }
     survey = runSurvey(scan, summary, request);
 
@@ -129,6 +137,8 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
         attempt(candidate, [&] {
             static_cast<Proposal&>(candidate) = propose(*methods[i].method, inputFor(methods[i]));
             checkQuantizers(candidate);
+            if (candidate.groups && !scan.source.holdsValues())
+                refuse(valuesNeeded);
             if (candidate.groups)
                 unmeasured.push_back(&candidate);
             else

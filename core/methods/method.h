@@ -64,6 +64,8 @@ struct Method {
     std::function<Proposal(Range, const Scheme&, const Options&)> fromRange;
     /// A custom method looks after granularity itself.
     bool isCustom = false;
+    /// A custom method that only looks layers up in an imported file.
+    bool isTable = false;
 };
 
 /// For a method that cannot serve this scheme or this data. The reason takes the place of its numbers.

@@ -59,6 +59,13 @@ void MethodRegistry::add(Method method)
     m_methods.push_back(std::make_shared<Method>(std::move(method)));
 }
 
+void MethodRegistry::setTables(std::span<const Method> tables)
+{
+    std::erase_if(m_methods, [](const auto& method) { return method->isTable; });
+    for (const Method& table : tables)
+        add(table);
+}
+
 BoundMethod MethodRegistry::bind(std::string_view label) const
 {
     const std::string_view id = methodId(label);

@@ -23,6 +23,9 @@ public:
     /// Replaces a custom method of the same id. Throws UsageError for the id of a built-in one.
     void add(Method method);
 
+    /// Replaces all imported tables.
+    void setTables(std::span<const Method> tables);
+
     /// Reads "ID" or "ID:KEY=VALUE,…". Throws UsageError.
     BoundMethod bind(std::string_view label) const;
 

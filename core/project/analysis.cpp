@@ -1,64 +1,23 @@
 #include "core/project/analysis.h"
 
-#include "core/dump/layer_reader.h"
 #include "core/project/joined_source.h"
+#include "core/project/reading.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
+#include <utility>
 
 namespace calibscope {
 namespace {
 
-/// One dump during one job.
-class Reading {
-public:
-    Reading(const Source& source, const Analysis& analysis)
-        : m_source(source), m_analysis(analysis), m_files(source.dump().files)
-    {}
-
-    LayerReader open(const View& view)
-    {
-        const Layer& layer = m_source.dump().layers[view.layer];
-        if (layer.failure)
-            throw Error(layer.failure->cause, layer.failure->message);
-        return {m_source.dump(), layer, m_files, view.channelAxis};
-    }
-
-    Scan scanOf(const BlockSource& blocks, const Selection& selection) const
-    {
-        return {blocks, selection, m_analysis.pool, m_analysis.stop};
-    }
-
-    Summarized summarize(const LayerReader& reader, const View& view,
-                         std::atomic<uint64_t>* valuesRead = nullptr) const
-    {
-        if (auto known = m_source.recall(view)) {
-            if (valuesRead)
-                *valuesRead += reader.info().storedValues;
-            return *known;
-        }
-        Scan scan = scanOf(reader, view.selection);
-        scan.valuesRead = valuesRead;
-        Summarized made{std::make_shared<Summary>(calibscope::summarize(scan))};
-        made.trailingFill = reader.sawTrailingFill();
-        m_source.remember(view, made);
-        return made;
-    }
-
-private:
-    const Source& m_source;
-    const Analysis& m_analysis;
-    hdf5::OpenFiles m_files;
-};
-
 class Analyzer {
 public:
-    explicit Analyzer(const Analysis& analysis) : m_analysis(analysis), m_reading(analysis.source, analysis)
+    explicit Analyzer(const Analysis& analysis)
+        : m_analysis(analysis), m_reading(analysis.source, analysis.pool, analysis.stop)
     {
         if (analysis.heldOut)
-            m_heldOutReading.emplace(*analysis.heldOut, analysis);
+            m_heldOutReading.emplace(*analysis.heldOut, analysis.pool, analysis.stop);
     }
 
     LayerDetail analyze(const LayerRequest& request)
@@ -67,7 +26,10 @@ public:
         const LayerInfo& info = dump.layers[request.view.layer].info;
         const auto failed = [&](Failure failure) { return LayerDetail{{request, std::move(failure)}, info}; };
         try {
-            return analyzeOrThrow(request);
+            LayerDetail detail = calibrateLayer(request, m_analysis.valuesRead);
+            if (m_analysis.diagnose)
+                diagnose(detail);
+            return detail;
         } catch (const Error& error) {
             return failed(error.failure());
         } catch (const std::bad_alloc&) {
@@ -77,28 +39,70 @@ public:
     }
 
 private:
-    LayerDetail analyzeOrThrow(const LayerRequest& request)
+    LayerDetail calibrateLayer(const LayerRequest& request, std::atomic<uint64_t>* valuesRead = nullptr)
     {
-        const LayerReader reader = m_reading.open(request.view);
-        const Summarized summarized = m_reading.summarize(reader, request.view, m_analysis.valuesRead);
+        const auto reader = m_reading.open(request.view);
+        const Summarized summarized = m_reading.summarize(*reader, request.view, valuesRead);
         LayerDetail detail{
-            {request, {}, *summarized.summary, summarized.trailingFill}, reader.info(), summarized.summary};
+            {request, {}, *summarized.summary, summarized.trailingFill}, reader->info(), summarized.summary};
         const bool quantized = request.scheme.type != keptFloat && (!request.methods.empty() || request.manual);
         if (!quantized && !m_analysis.diagnose)
             return detail;
 
         detail.distribution = std::make_shared<Distribution>(*detail.summary);
-        LayerResult& result = detail.result;
-        const Scan scan = m_reading.scanOf(reader, request.view.selection);
+        std::vector<Candidate>& candidates = detail.result.candidates;
+        const Scan scan = m_reading.scanOf(*reader, request.view.selection);
         if (quantized)
-            addCandidates(scan, detail);
+            request.owner ? takeOwnersCandidates(scan, detail) : addCandidates(scan, detail);
+        // What a ReLU discards is no loss, so a layer that is fused into one keeps that one's figures.
+        if (request.owner && detail.info.fused)
+            return detail;
         if (request.exact)
-            measureCandidates(scan, pointersTo(result.candidates));
+            measureCandidates(scan, pointersTo(candidates));
         if (m_heldOutReading)
             tryOnHeldOut(detail);
-        if (m_analysis.diagnose)
-            diagnose(detail);
         return detail;
+    }
+
+    void takeOwnersCandidates(const Scan& scan, LayerDetail& detail)
+    {
+        const LayerRequest& request = detail.result.request;
+        std::vector<Candidate>& candidates = detail.result.candidates;
+        LayerRequest owners = request;
+        owners.view = *std::exchange(owners.owner, std::nullopt);
+        try {
+            candidates = calibrateLayer(owners).result.candidates;
+        } catch (const Error& error) {
+            for (const std::string& label : request.methods)
+                candidates.push_back({{}, label});
+            if (request.manual)
+                candidates.push_back({{}, std::string(manualLabel)});
+            for (Candidate& candidate : candidates)
+                candidate.error = fmt::format("The layer that owns its scale failed. {}", error.what());
+        }
+        for (Candidate& candidate : candidates) {
+            candidate.scaleFrom = m_analysis.source.dump().layers[owners.view.layer].info.name;
+            candidate.alone.reset();
+            if (candidate.hasNumbers() && !detail.info.fused)
+                candidate.metrics = estimateMetrics(*detail.distribution, candidate.quantizer);
+            if (!candidate.hasNumbers() || candidate.groups)
+                useOwnEntry(scan, detail, candidate);
+        }
+    }
+
+    /// An imported file may list a layer and not its owner.
+    void useOwnEntry(const Scan& scan, const LayerDetail& detail, Candidate& candidate) const
+    {
+        const Method* method = m_analysis.methods.find(methodId(candidate.label));
+        if (candidate.groups) {
+            candidate = {{}, candidate.label};
+            candidate.error = "The layer that owns its scale has more than one";
+        }
+        if (method && method->isTable) {
+            const BoundMethod bound = m_analysis.methods.bind(candidate.label);
+            candidate = calibrate(scan, *detail.summary, *detail.distribution, detail.result.request.scheme,
+                                  {&bound, 1})[0];
+        }
     }
 
     static std::vector<Candidate*> pointersTo(std::vector<Candidate>& candidates)
@@ -114,7 +118,8 @@ private:
     {
         const LayerResult* previous = m_analysis.previous ? m_analysis.previous(request.view.layer) : nullptr;
         const bool holds = previous && previous->request.view == request.view &&
-                           previous->request.scheme == request.scheme && previous->request.group == request.group;
+                           previous->request.scheme == request.scheme &&
+                           previous->request.group == request.group && previous->request.owner == request.owner;
         return holds ? previous->find(label) : nullptr;
     }
 
@@ -130,8 +135,8 @@ private:
             if (const Candidate* earlier = reusable(request, label)) {
                 candidate = *earlier;
             } else if (!m_analysis.methods.find(methodId(label))) {
-                candidate.error =
-                    fmt::format("{} is not built in, and no plugin that defines it is loaded", methodId(label));
+                candidate.error = fmt::format(
+                    "{} is not built in, and no plugin or imported file of that name is loaded", methodId(label));
             } else {
                 try {
                     methods.push_back(m_analysis.methods.bind(label));
@@ -164,6 +169,11 @@ private:
             }
         }
         for (size_t i = 0; i < shared.size(); ++i) {
+            if (methods[i].method->isTable) {
+                shared[i] = own[i];
+                shared[i].notes.emplace_back("An imported scale is not shared with the rest of the group.");
+                continue;
+            }
             if (shared[i].hasNumbers())
                 shared[i].metrics = estimateMetrics(*detail.distribution, shared[i].quantizer);
             if (own[i].hasNumbers())
@@ -186,13 +196,13 @@ private:
         if (!shared.candidates.empty())
             return shared.candidates;
 
-        std::deque<LayerReader> readers;
+        std::vector<std::unique_ptr<BlockSource>> readers;
         std::vector<const BlockSource*> members;
         Summary merged;
         for (const size_t member : request.group) {
             const View view{member, request.view.selection};
-            members.push_back(&readers.emplace_back(m_reading.open(view)));
-            merged.merge(*m_reading.summarize(readers.back(), view).summary);
+            members.push_back(readers.emplace_back(m_reading.open(view)).get());
+            merged.merge(*m_reading.summarize(*readers.back(), view).summary);
         }
         const JoinedSource joined(members, request.view.selection);
         Scheme scheme = request.scheme;
@@ -211,14 +221,14 @@ private:
             return;
         try {
             const View view{*layer, {.ignoreMasks = detail.result.request.view.selection.ignoreMasks}};
-            const LayerReader reader = m_heldOutReading->open(view);
-            detail.heldOut = std::make_shared<Distribution>(*m_heldOutReading->summarize(reader, view).summary);
+            const auto reader = m_heldOutReading->open(view);
+            detail.heldOut = std::make_shared<Distribution>(*m_heldOutReading->summarize(*reader, view).summary);
             for (Candidate& candidate : candidates) {
                 if (candidate.hasNumbers() && !candidate.groups)
                     candidate.heldOut = estimateMetrics(*detail.heldOut, candidate.quantizer);
                 else if (candidate.hasNumbers())
                     candidate.heldOut =
-                        measureGroupScales(m_reading.scanOf(reader, view.selection), *candidate.groups);
+                        measureGroupScales(m_reading.scanOf(*reader, view.selection), *candidate.groups);
             }
         } catch (const Error& error) {
             detail.result.heldOutFailure = error.what();
@@ -229,14 +239,18 @@ private:
     {
         LayerResult& result = detail.result;
         result.sketch = Sketch(*detail.distribution, detail.summary->range());
-        if (result.request.scheme.type == keptFloat && detail.summary->count == detail.summary->zeros)
+        // What is wrong with a scale is said of the layer that owns it.
+        if (result.request.owner ||
+            (result.request.scheme.type == keptFloat && detail.summary->count == detail.summary->zeros))
             return;
         const Candidate* chosen = result.chosen() && result.chosen()->hasNumbers() ? result.chosen() : nullptr;
         std::optional<Options> options;
         if (chosen && chosen->label != manualLabel)
             options = m_analysis.methods.bind(chosen->label).options;
-        result.observations = observe({detail.info, *detail.summary, *detail.distribution, result.request.scheme,
-                                       chosen, options ? &*options : nullptr});
+        const Scheme scheme =
+            chosen ? withType(result.request.scheme, chosen->quantizer.grid.type) : result.request.scheme;
+        result.observations = observe(
+            {detail.info, *detail.summary, *detail.distribution, scheme, chosen, options ? &*options : nullptr});
     }
 
     struct SharedCandidates {
@@ -264,7 +278,10 @@ LayerRequest requestFor(const Source& source, const Plan& plan, size_t layer, bo
                          .chosen = plan.methodFor(name)};
     if (request.chosen != manualLabel && std::ranges::count(request.methods, request.chosen) == 0)
         request.methods.push_back(request.chosen);
-    if (const LayerNames* group = plan.groupOf(name)) {
+    const std::string owner = request.scheme.granularity.perTensor() ? plan.owners.of(name) : name;
+    if (owner != name)
+        request.owner = View{source.findLayer(owner).value(), plan.selection, plan.choicesFor(owner).channelAxis};
+    if (const LayerNames* group = plan.groupOf(owner)) {
         for (const std::string& member : *group)
             request.group.push_back(source.findLayer(member).value());
     }

@@ -16,6 +16,7 @@ struct LayerRequest {
     std::optional<Range> manual;
     std::string chosen; ///< One of `methods`, `manualLabel`, or empty to choose nothing.
     bool exact = false;
+    std::optional<View> owner; ///< The layer that it takes its scale from. `group` is then that one's.
 
     bool operator==(const LayerRequest&) const = default;
 };

@@ -12,6 +12,7 @@ public:
 
     const LayerInfo& info() const override { return m_info; }
     uint64_t pieceCount() const override;
+    bool holdsValues() const override { return m_members.front()->holdsValues(); }
     void read(uint64_t piece, const BlockSink& sink) const override;
 
 private:

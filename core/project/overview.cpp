@@ -96,6 +96,8 @@ std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const
     std::vector<std::vector<double>> values(labels.size());
     std::vector<std::optional<double>> sqnr(labels.size());
     for (const LayerResult* result : results) {
+        if (result->request.owner)
+            continue;
         std::ranges::transform(labels, sqnr.begin(),
                                [&](const auto& label) { return rankingSqnr(result->find(label)); });
         const auto top = labels.empty() ? std::nullopt : std::ranges::max(sqnr);
@@ -127,8 +129,10 @@ std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const
 bool ScaleEntry::isSymmetric() const
 {
     const auto isCentred = [](const Quantizer& quantizer) { return quantizer.zeroPoint == 0; };
-    return scheme.symmetric && (candidate->groups ? std::ranges::all_of(candidate->groups->quantizers, isCentred)
-                                                  : isCentred(candidate->quantizer));
+    // An imported scale may have a type of its own.
+    const bool meant = type() == scheme.type ? scheme.symmetric : type().family != NumberType::Unsigned;
+    return meant && (candidate->groups ? std::ranges::all_of(candidate->groups->quantizers, isCentred)
+                                       : isCentred(candidate->quantizer));
 }
 
 ScaleTable scaleTableOf(const Dump& dump, const Results& results)

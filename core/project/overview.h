@@ -35,6 +35,7 @@ struct ScaleEntry {
     Scheme scheme;
     const Candidate* candidate; ///< Null for a layer that stays float.
 
+    NumberType type() const { return candidate ? candidate->quantizer.grid.type : keptFloat; }
     bool isSymmetric() const;
 };
 

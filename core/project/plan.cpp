@@ -6,8 +6,28 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 namespace calibscope {
+namespace {
+
+void adopt(Plan& plan, const ScaleOwners& owners, std::vector<std::string>& dropped)
+{
+    plan.owners = owners;
+    const auto follows = [&](const std::string& name) { return owners.of(name) != name; };
+    for (auto& [name, layer] : plan.layers) {
+        if (const LayerPlan own{.channelAxis = layer.channelAxis};
+            follows(name) && std::exchange(layer, own) != own)
+            dropped.push_back(
+                fmt::format("the choices for layer {}, which takes its scale from {}", name, owners.of(name)));
+    }
+    for (const LayerNames& group : std::vector(plan.groups)) {
+        if (std::ranges::any_of(group, follows))
+            plan.regroup(group);
+    }
+}
+
+} // namespace
 
 const LayerNames* Plan::groupOf(const std::string& layer) const
 {
@@ -22,9 +42,10 @@ LayerPlan Plan::choicesFor(const std::string& layer) const
         const auto found = layers.find(name);
         return found != layers.end() ? found->second : LayerPlan{};
     };
-    const LayerNames* group = groupOf(layer);
-    LayerPlan choices = stored(group ? group->front() : layer);
-    if (group)
+    const std::string owner = owners.of(layer);
+    const LayerNames* group = groupOf(owner);
+    LayerPlan choices = stored(group ? group->front() : owner);
+    if (group || owner != layer)
         choices.channelAxis = stored(layer).channelAxis;
     return choices;
 }
@@ -47,7 +68,9 @@ std::string Plan::methodFor(const std::string& layer) const
 
 void Plan::edit(const LayerNames& names, const std::function<void(LayerPlan&)>& change)
 {
-    std::set<std::string> affected(names.begin(), names.end());
+    std::set<std::string> affected;
+    for (const std::string& name : names)
+        affected.insert(owners.of(name));
     for (const LayerNames& group : groups) {
         if (std::ranges::any_of(group, [&](const std::string& member) { return affected.contains(member); }))
             affected.insert(group.begin(), group.end());
@@ -80,6 +103,19 @@ void Plan::setCompared(const std::string& id, bool shown)
         compared.push_back(id);
 }
 
+void Plan::forget(const std::string& id)
+{
+    setCompared(id, false);
+    const auto clear = [&](std::string& label) {
+        if (methodId(label) == id)
+            label.clear();
+    };
+    clear(method);
+    for (auto& [name, layer] : layers)
+        clear(layer.method);
+    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+}
+
 void Plan::relabel(const std::string& from, const std::string& to)
 {
     std::ranges::replace(compared, from, to);
@@ -99,7 +135,9 @@ void Plan::setScheme(const LayerNames& names, const std::function<Scheme(const S
 
 void Plan::ungroup(const LayerNames& names)
 {
-    const std::unordered_set<std::string> leaving(names.begin(), names.end());
+    std::unordered_set<std::string> leaving(names.begin(), names.end());
+    for (const std::string& name : names)
+        leaving.insert(owners.of(name));
     for (LayerNames& group : groups)
         std::erase_if(group, [&](const std::string& member) { return leaving.contains(member); });
     std::erase_if(groups, [](const LayerNames& group) { return group.size() < 2; });
@@ -108,10 +146,16 @@ void Plan::ungroup(const LayerNames& names)
 void Plan::regroup(const LayerNames& names)
 {
     ungroup(names);
-    if (names.size() < 2)
+    LayerNames members;
+    std::unordered_set<std::string> seen;
+    for (const std::string& name : names) {
+        if (seen.insert(owners.of(name)).second)
+            members.push_back(owners.of(name));
+    }
+    if (members.size() < 2)
         return;
-    groups.push_back(names);
-    edit(names, [leader = choicesFor(names.front())](LayerPlan& layer) {
+    groups.push_back(members);
+    edit(members, [leader = choicesFor(members.front())](LayerPlan& layer) {
         layer = {leader.scheme, leader.method, leader.manual, layer.channelAxis};
     });
 }
@@ -153,6 +197,7 @@ std::vector<std::string> Plan::keepWhatApplies(const Dump& dump)
         dropped.push_back("the choices for layer " + name);
     }
     ungroup({gone.begin(), gone.end()});
+    adopt(*this, ScaleOwners(dump), dropped);
     auto& excluded = selection.excludedSamples;
     for (auto it = excluded.lower_bound(dump.sampleCount()); it != excluded.end(); it = excluded.erase(it))
         dropped.push_back(fmt::format("the exclusion of sample {}", *it));

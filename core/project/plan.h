@@ -1,8 +1,8 @@
 // The user's choices, as one value: undo swaps it, and a project file stores it.
 #pragma once
 
-#include "core/dump/dump.h"
 #include "core/findings/findings.h"
+#include "core/project/scale_owners.h"
 
 namespace calibscope {
 
@@ -26,6 +26,8 @@ struct Plan {
     std::map<std::string, LayerPlan> layers;
     /// Layers that share one scale. The first member's scheme, method and range count for all.
     std::vector<LayerNames> groups;
+    /// A layer that does not own its scale has its owner's choices, and edits of it go to the owner.
+    ScaleOwners owners;
 
     /// Null if the layer is in none.
     const LayerNames* groupOf(const std::string& layer) const;
@@ -40,6 +42,8 @@ struct Plan {
     void chooseForAll(const std::string& label);
     /// Shows or hides a method, with whatever options it has.
     void setCompared(const std::string& id, bool shown);
+    /// Stops comparing a method, and gives the layers that chose it the document's again.
+    void forget(const std::string& id);
     /// Gives a method other options, wherever it is used.
     void relabel(const std::string& from, const std::string& to);
     /// A scheme equal to the document's is no override.
@@ -49,7 +53,7 @@ struct Plan {
     void ungroup(const LayerNames& names);
     void apply(const Finding& finding);
 
-    /// Drops the choices about layers and samples that the dump lacks, and describes each.
+    /// Takes the dump's `owners`. Drops the choices about layers and samples that it lacks, and describes each.
     std::vector<std::string> keepWhatApplies(const Dump& dump);
 
     bool operator==(const Plan&) const = default;

@@ -1,12 +1,22 @@
 #include "core/project/project.h"
 
 #include "core/base/text.h"
+#include "core/dump/input_files.h"
+#include "core/system/text_file.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 namespace calibscope {
+
+std::vector<Path> SideFiles::all() const
+{
+    std::vector<Path> paths = imports;
+    paths.insert(paths.end(), {sensitivity, nameMap});
+    std::erase(paths, Path());
+    return paths;
+}
 
 std::optional<Warning> Project::adaptTo(const Dump& dump)
 {
@@ -40,29 +50,30 @@ bool isProjectFile(const Path& path)
 
 Project loadProject(const Path& file)
 {
-    constexpr uint64_t largest = uint64_t{256} << 20;
-    const InputFile input(file);
-    try {
-        if (input.stamp().size > largest)
-            throw Error(Cause::OverLimit, "is too large to be a project.");
-        return parseProject(input.bytesAt(0, input.stamp().size), std::filesystem::absolute(file).parent_path());
-    } catch (const Error& error) {
-        throw Error(error.cause(), fmt::format("{} {}", file.string(), error.what()));
+    Project project;
+    const auto parse = [&](const std::string& text) {
+        project = parseProject(text, std::filesystem::absolute(file).parent_path());
+    };
+    parseTextFile(file, "a project", parse, Cause::BadProject);
+    return project;
+}
+
+void requireReplaceable(const Path& path, std::span<const Path> inputs)
+{
+    const auto existing = stampOf(path);
+    const bool isInput = existing && std::ranges::any_of(inputs, [&](const Path& input) {
+                             const auto stamp = stampOf(input);
+                             return stamp && stamp->sameFileAs(*existing);
+                         });
+    if (isInput || isHdf5File(path)) {
+        throw Error(Cause::CannotWrite, fmt::format("{} is {}, so it is not overwritten. Choose another name.",
+                                                    path.string(), isInput ? "an input" : "an HDF5 file"));
     }
 }
 
 void writeOutput(const Path& path, std::string_view content, std::span<const Path> inputs)
 {
-    if (const auto existing = stampOf(path)) {
-        const bool isInput = std::ranges::any_of(inputs, [&](const Path& input) {
-            const auto stamp = stampOf(input);
-            return stamp && stamp->sameFileAs(*existing);
-        });
-        if (isInput || isHdf5File(path)) {
-            throw Error(Cause::CannotWrite, fmt::format("{} is {}, so it is not overwritten. Choose another name.",
-                                                        path.string(), isInput ? "an input" : "an HDF5 file"));
-        }
-    }
+    requireReplaceable(path, inputs);
     writeAtomically(path, content);
 }
 

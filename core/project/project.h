@@ -5,12 +5,23 @@
 
 namespace calibscope {
 
+/// Files that go with a dump. Those that are not given are empty.
+struct SideFiles {
+    std::vector<Path> imports; ///< Scales from elsewhere, each shown as a candidate.
+    Path sensitivity;
+    Path nameMap;
+
+    std::vector<Path> all() const;
+    bool operator==(const SideFiles&) const = default;
+};
+
 struct Project {
     std::vector<Path> inputs;
     std::vector<Path> heldOut;
     ReadOptions reading;
     Plan plan;
     uint64_t sampleCount = 0; ///< When it was saved. If that changes, exclusions may name other inputs.
+    SideFiles side;
 
     /// Drops the choices that no longer apply to the dump. Returns what the user should know of that, if anything.
     std::optional<Warning> adaptTo(const Dump& dump);
@@ -26,13 +37,16 @@ bool isProjectFile(const Path& path);
 /// Paths are stored relative to `folder`, where the file will be.
 std::string projectText(const Project& project, const Path& folder);
 
-/// Throws an Error whose message completes a sentence about the file.
-Project parseProject(std::string_view bytes, const Path& folder);
+/// Throws Malformed.
+Project parseProject(std::string_view text, const Path& folder);
 
 /// Throws Error.
 Project loadProject(const Path& file);
 
-/// Writes atomically. Throws Error rather than replace an HDF5 file or one of `inputs`.
+/// Throws Error if writing there would replace an HDF5 file or one of `inputs`.
+void requireReplaceable(const Path& path, std::span<const Path> inputs);
+
+/// Writes atomically, if `requireReplaceable` allows it.
 void writeOutput(const Path& path, std::string_view content, std::span<const Path> inputs);
 
 /// Every file that the dump is read from.

@@ -1,5 +1,9 @@
 #include "core/project/source.h"
 
+#include "core/dump/input_files.h"
+
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace calibscope {
@@ -8,10 +12,44 @@ namespace {
 /// Keeps the search through the cache short when Summaries are tiny.
 constexpr size_t mostRemembered = 4096;
 
+Dump dumpOf(const archive::SummarySet& stored, const ReadOptions& options)
+{
+    Dump dump{.inputs = stored.files(),
+              .files = stored.files(),
+              .options = options,
+              .warnings = stored.catalog().warnings};
+    for (const archive::StoredLayer& layer : stored.catalog().layers) {
+        dump.layers.push_back({layer.info});
+        if (!layer.failure.empty())
+            dump.layers.back().failure = {Cause::Unreadable, layer.failure};
+    }
+    if (options != ReadOptions{}) {
+        dump.warnings.push_back({"reading_ignored",
+                                 {},
+                                 "Reading options have no effect on a summary file. Give them when it is made."});
+    }
+    return dump;
+}
+
 } // namespace
 
-Source::Source(Dump dump, size_t cacheBytes) : m_dump(std::move(dump)), m_cacheBytes(cacheBytes)
+Source::Source(std::span<const Path> inputs, const ReadOptions& options, const std::stop_token& stop)
 {
+    const std::vector<Path> files = expandFolders(inputs);
+    const auto summary = std::ranges::find_if(files, isSummaryFile);
+    if (summary == files.end()) {
+        m_dump = openDump(inputs, options, stop);
+    } else if (const auto dump = std::ranges::find_if(files, isHdf5File); dump != files.end()) {
+        throw Error(
+            Cause::BadFile,
+            fmt::format("{} is a summary file and {} a dump. Summarize the dump first, or open them apart.",
+                        summary->string(), dump->string()));
+    } else {
+        m_stored = std::make_unique<archive::SummarySet>(files, stop);
+        m_dump = dumpOf(*m_stored, options);
+        m_dump.requested = {inputs.begin(), inputs.end()};
+        m_dump.filesFound = files.size();
+    }
     for (size_t i = 0; i < m_dump.layers.size(); ++i)
         m_layerByName.emplace(m_dump.layers[i].info.name, i);
 }
@@ -34,6 +72,8 @@ std::optional<Summarized> Source::recall(const View& view) const
 
 void Source::remember(const View& view, const Summarized& summarized) const
 {
+    if (m_cacheBytes == 0)
+        return;
     const std::lock_guard lock(m_mutex);
     m_recent.emplace_front(view, summarized);
     m_usedBytes += summarized.summary->memoryUse();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dump/dump.h"
+#include "core/archive/summary_set.h"
 #include "core/summary/selection.h"
 #include "core/summary/summary.h"
 
@@ -24,11 +24,18 @@ struct Summarized {
     bool trailingFill = false;
 };
 
-/// An opened dump, and the Summaries last made from it. Thread-safe.
+/// An opened dump or set of summary files, and the Summaries last made from it. Thread-safe.
 class Source {
 public:
-    /// A Summary can outweigh a small layer's own data, so only `cacheBytes` of them are kept.
-    explicit Source(Dump dump, size_t cacheBytes = 0);
+    /// Opens files and folders. Throws Error.
+    explicit Source(std::span<const Path> inputs, const ReadOptions& options = {},
+                    const std::stop_token& stop = {});
+
+    /// A Summary can outweigh a small layer's own data, so only so many bytes of them are kept. None at first.
+    void keepSummaries(size_t bytes) { m_cacheBytes = bytes; }
+
+    /// Null for a dump. If set, the dump's layers have no parts.
+    const archive::SummarySet* stored() const { return m_stored.get(); }
 
     const Dump& dump() const { return m_dump; }
     std::optional<size_t> findLayer(const std::string& name) const;
@@ -39,9 +46,10 @@ public:
 private:
     using Recent = std::list<std::pair<View, Summarized>>;
 
+    std::unique_ptr<const archive::SummarySet> m_stored;
     Dump m_dump;
     std::unordered_map<std::string, size_t> m_layerByName;
-    size_t m_cacheBytes;
+    size_t m_cacheBytes = 0;
     mutable std::mutex m_mutex;
     mutable Recent m_recent; ///< The latest first.
     mutable size_t m_usedBytes = 0;

@@ -63,6 +63,12 @@ Scheme withType(Scheme scheme, NumberType type)
     return scheme;
 }
 
+Scheme widened(const Scheme& scheme)
+{
+    const auto family = scheme.type.isInteger() ? scheme.type.family : NumberType::Signed;
+    return scheme.type == keptFloat ? scheme : withType(scheme, {family, 16});
+}
+
 void validate(const Scheme& scheme)
 {
     if (!scheme.symmetric && !scheme.type.isInteger() && scheme.type != keptFloat)

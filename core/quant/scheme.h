@@ -54,6 +54,9 @@ struct Scheme {
 /// family the symmetry stays.
 Scheme withType(Scheme scheme, NumberType type);
 
+/// With the 16-bit integer type of the same signedness. A layer that stays float is wide enough.
+Scheme widened(const Scheme& scheme);
+
 /// Throws UsageError for a combination that no hardware has.
 void validate(const Scheme& scheme);
 

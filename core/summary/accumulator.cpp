@@ -40,8 +40,10 @@ void Accumulator::add(const Block& block)
     const uint64_t finite = block.values.size() - tally.nonFinite;
     summary.count += finite;
     summary.zeros += finite - tally.binned;
-    summary.droppedOr |= tally.droppedOr;
+
     summary.droppedSum += tally.droppedSum;
+    if (tally.droppedSum != 0)
+        m_distinct.add(block.values);
     summary.leastMagnitude = std::min(summary.leastMagnitude, tally.leastMagnitude);
     if (tally.nonFinite > block.blanked) {
         const auto infinite = std::ranges::count_if(block.values, [](float value) { return std::isinf(value); });
@@ -167,6 +169,7 @@ Summary Accumulator::finish()
     drainTable();
     std::ranges::sort_heap(m_summary.negative.extremes, isMoreExtreme);
     std::ranges::sort_heap(m_summary.positive.extremes, isMoreExtreme);
+    m_summary.distinct = m_distinct.finish();
     return std::move(m_summary);
 }
 

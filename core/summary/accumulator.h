@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/dump/block.h"
-#include "core/summary/summary.h"
+#include "core/summary/distinct_counter.h"
 
 namespace calibscope {
 
@@ -28,6 +28,7 @@ private:
     Summary m_summary;             ///< Until `finish`, its extremes are heaps with the least extreme on top.
     std::vector<uint32_t> m_table; ///< A counter for every bin. 32 bits keep twice as many in the cache as 64.
     uint64_t m_inTable = 0;
+    DistinctCounter m_distinct;
     std::vector<float> m_lows;
     std::vector<float> m_highs;
 };

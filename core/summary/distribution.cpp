@@ -15,18 +15,37 @@ double droppedPart(float value)
     return std::bit_cast<uint32_t>(value) & bins::droppedMask;
 }
 
+/// Every value as a point: the listed ones, and the rest of each bin at its lower edge.
+std::vector<Cell> pointsOf(const SignedPart& part, const DistinctValues& distinct, uint32_t signBit)
+{
+    std::vector<Cell> cells;
+    cells.reserve(part.keys.size() + distinct.bits.size());
+    auto next = static_cast<size_t>(std::ranges::lower_bound(distinct.bits, signBit) - distinct.bits.begin());
+    for (size_t i = 0; i < part.keys.size(); ++i) {
+        const size_t first = next;
+        uint64_t onEdge = part.counts[i];
+        for (; next < distinct.bits.size() && (distinct.bits[next] ^ signBit) >> bins::droppedBits == part.keys[i];
+             ++next)
+            onEdge -= distinct.counts[next];
+        if (const float edge = bins::lowerEdge(part.keys[i]); onEdge > 0)
+            cells.push_back({edge, edge, static_cast<double>(onEdge)});
+        for (size_t listed = first; listed < next; ++listed) {
+            const auto magnitude = std::bit_cast<float>(distinct.bits[listed] ^ signBit);
+            cells.push_back({magnitude, magnitude, static_cast<double>(distinct.counts[listed])});
+        }
+    }
+    return cells;
+}
+
 /// The bins without the extremes, and then the extremes as points.
-std::vector<Cell> cellsOf(const SignedPart& part, bool binsAreExact)
+std::vector<Cell> cellsOf(const SignedPart& part)
 {
     std::vector<Cell> cells;
     cells.reserve(part.keys.size() + part.extremes.size());
     for (size_t i = 0; i < part.keys.size(); ++i) {
         const uint32_t key = part.keys[i];
-        cells.push_back({bins::lowerEdge(key), bins::lowerEdge(binsAreExact ? key : key + 1),
-                         static_cast<double>(part.counts[i])});
+        cells.push_back({bins::lowerEdge(key), bins::lowerEdge(key + 1), static_cast<double>(part.counts[i])});
     }
-    if (binsAreExact || cells.empty())
-        return cells;
     for (size_t left = part.extremes.size(); left > 0; --left) {
         if (--cells.back().count == 0)
             cells.pop_back();
@@ -156,13 +175,15 @@ double Tail::squaredDistanceAbove(double threshold, double centre) const
 
 Distribution::Distribution(const Summary& summary) : zeros(static_cast<double>(summary.zeros))
 {
-    const bool binsAreExact = summary.droppedOr == 0;
-    std::array sides{cellsOf(summary.negative, binsAreExact), cellsOf(summary.positive, binsAreExact)};
-    if (!binsAreExact) {
-        placeClampedValues(sides[0], summary.negative);
-        placeClampedValues(sides[1], summary.positive);
-        placeDominantValue(sides, summary.droppedSum);
+    if (summary.distinct.complete) {
+        negative = Tail(pointsOf(summary.negative, summary.distinct, 1U << 31));
+        positive = Tail(pointsOf(summary.positive, summary.distinct, 0));
+        return;
     }
+    std::array sides{cellsOf(summary.negative), cellsOf(summary.positive)};
+    placeClampedValues(sides[0], summary.negative);
+    placeClampedValues(sides[1], summary.positive);
+    placeDominantValue(sides, summary.droppedSum);
     negative = Tail(std::move(sides[0]));
     positive = Tail(std::move(sides[1]));
 }

@@ -59,6 +59,8 @@ struct Distribution {
     double zeros = 0;
 
     double count() const { return negative.count() + positive.count() + zeros; }
+    /// Whether the negative tail is the longer one.
+    bool leansNegative() const { return negative.peak() > positive.peak(); }
     /// How many values lie in [low, high). Zeros are left out.
     double nonZeroCountIn(double low, double high) const;
 };

@@ -7,6 +7,26 @@
 namespace calibscope {
 namespace {
 
+/// Adds one sparse histogram to another.
+void addCounts(std::vector<uint32_t>& keys, std::vector<uint64_t>& counts, std::span<const uint32_t> moreKeys,
+               std::span<const uint64_t> moreCounts)
+{
+    std::vector<uint32_t> allKeys;
+    allKeys.reserve(std::max(keys.size(), moreKeys.size()));
+    std::ranges::set_union(keys, moreKeys, std::back_inserter(allKeys));
+    std::vector<uint64_t> allCounts(allKeys.size());
+    const auto add = [&](std::span<const uint32_t> someKeys, std::span<const uint64_t> someCounts) {
+        for (size_t from = 0, to = 0; from < someKeys.size(); ++to) {
+            if (allKeys[to] == someKeys[from])
+                allCounts[to] += someCounts[from++];
+        }
+    };
+    add(keys, counts);
+    add(moreKeys, moreCounts);
+    keys = std::move(allKeys);
+    counts = std::move(allCounts);
+}
+
 void mergeExtents(AxisExtents& into, const AxisExtents& other)
 {
     if (into.length != other.length)
@@ -27,19 +47,18 @@ bool isMoreExtreme(const Extreme& a, const Extreme& b)
 
 void SignedPart::merge(const SignedPart& other)
 {
-    SignedPart merged;
-    merged.keys.reserve(std::max(keys.size(), other.keys.size()));
-    std::ranges::set_union(keys, other.keys, std::back_inserter(merged.keys));
-    merged.counts.resize(merged.keys.size());
-    for (const SignedPart* part : {static_cast<const SignedPart*>(this), &other}) {
-        for (size_t from = 0, to = 0; from < part->keys.size(); ++to) {
-            if (merged.keys[to] == part->keys[from])
-                merged.counts[to] += part->counts[from++];
-        }
-    }
-    std::ranges::merge(extremes, other.extremes, std::back_inserter(merged.extremes), isMoreExtreme);
-    merged.extremes.resize(std::min(merged.extremes.size(), extremesKept));
-    *this = std::move(merged);
+    addCounts(keys, counts, other.keys, other.counts);
+    std::vector<Extreme> merged;
+    std::ranges::merge(extremes, other.extremes, std::back_inserter(merged), isMoreExtreme);
+    merged.resize(std::min(merged.size(), extremesKept));
+    extremes = std::move(merged);
+}
+
+void DistinctValues::merge(const DistinctValues& other)
+{
+    addCounts(bits, counts, other.bits, other.counts);
+    if (!complete || !other.complete || bits.size() > most)
+        *this = {false};
 }
 
 AxisExtents::AxisExtents(uint64_t axisLength) : length(axisLength)
@@ -83,7 +102,7 @@ double Statistics::standardDeviation() const
 
 size_t Summary::memoryUse() const
 {
-    return sizeof(Summary) + 12 * (negative.keys.size() + positive.keys.size()) +
+    return sizeof(Summary) + 12 * (negative.keys.size() + positive.keys.size() + distinct.bits.size()) +
            sizeof(Extreme) * (negative.extremes.size() + positive.extremes.size()) +
            8 * (samples.size() + channels.size());
 }
@@ -103,8 +122,9 @@ void Summary::merge(const Summary& other)
     sumOfSquares += other.sumOfSquares;
     negative.merge(other.negative);
     positive.merge(other.positive);
-    droppedOr |= other.droppedOr;
+
     droppedSum += other.droppedSum;
+    distinct.merge(other.distinct);
     mergeExtents(samples, other.samples);
     mergeExtents(channels, other.channels);
 }

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 namespace calibscope {
@@ -60,6 +61,19 @@ struct SignedPart {
     bool operator==(const SignedPart&) const = default;
 };
 
+/// The values that are not the lower edge of their bin, for as long as few of them are distinct. Images and
+/// dequantized tensors are like that, and their error depends on just where each value lies.
+struct DistinctValues {
+    static constexpr size_t most = 1024;
+
+    bool complete = true;       ///< If not, there were too many, and none is listed.
+    std::vector<uint32_t> bits; ///< Ascending.
+    std::vector<uint64_t> counts;
+
+    void merge(const DistinctValues& other);
+    bool operator==(const DistinctValues&) const = default;
+};
+
 /// The least and greatest finite value at each index of an axis. A long axis is pooled in equal runs.
 struct AxisExtents {
     static constexpr uint64_t mostRecords = 32768;
@@ -105,8 +119,9 @@ struct Statistics {
 struct Summary : Statistics {
     SignedPart negative;
     SignedPart positive;
-    uint32_t droppedOr = 0;  ///< Of the mantissa bits that the bins ignore. If 0, each bin is one exact value.
-    uint64_t droppedSum = 0; ///< Of the same bits. It places a much repeated value within its bin.
+    uint64_t droppedSum =
+        0; ///< Of the mantissa bits that the bins ignore. It places a much repeated value within its bin.
+    DistinctValues distinct;
 
     AxisExtents samples;
     AxisExtents channels;

@@ -101,9 +101,17 @@ private:
 
 } // namespace
 
+void SurveyRequest::add(SurveyRequest other)
+{
+    histograms.merge(other.histograms);
+    ranks.merge(other.ranks);
+    if (other.groups)
+        groups = std::move(other.groups);
+}
+
 Survey runSurvey(const Scan& scan, const Summary& summary, const SurveyRequest& request)
 {
-    if (request.histograms.empty() && request.ranks.empty() && !request.groups)
+    if (request.isEmpty())
         return {};
     Counters blank;
     for (const LinearBins& layout : request.histograms)

@@ -14,6 +14,9 @@ struct SurveyRequest {
     std::set<LinearBins> histograms;
     std::set<uint64_t> ranks; ///< Positions among the finite values in ascending order, from 0.
     std::optional<ScaleGroups> groups;
+
+    bool isEmpty() const { return histograms.empty() && ranks.empty() && !groups; }
+    void add(SurveyRequest other);
 };
 
 struct Survey {

@@ -10,6 +10,7 @@
 
 #include <cerrno>
 #include <random>
+#include <utility>
 
 namespace calibscope {
 namespace {
@@ -21,8 +22,14 @@ std::string systemMessage(int code)
 
 FileStamp stampFrom(const struct stat& status)
 {
+
+#ifdef __APPLE__
+    const timespec modified = status.st_mtimespec;
+#else
+    const timespec modified = status.st_mtim;
+#endif
     return {static_cast<uint64_t>(status.st_dev), static_cast<uint64_t>(status.st_ino),
-            static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+            static_cast<uint64_t>(status.st_size), int64_t{modified.tv_sec} * 1'000'000'000 + modified.tv_nsec};
 }
 
 [[noreturn]] void throwUnreadable(const Path& path, int code)
@@ -30,52 +37,6 @@ FileStamp stampFrom(const struct stat& status)
     if (code == ENOENT || code == ENOTDIR)
         throw Error(Cause::MissingFile, fmt::format("{} does not exist.", path.string()));
     throw Error(Cause::Unreadable, fmt::format("{} cannot be read: {}.", path.string(), systemMessage(code)));
-}
-
-/// Writes and closes. Returns 0 or an errno.
-int writeAndClose(int descriptor, std::string_view content, bool sync)
-{
-    int code = 0;
-    while (!content.empty() && code == 0) {
-        const ssize_t written = ::write(descriptor, content.data(), content.size());
-        if (written >= 0)
-            content.remove_prefix(static_cast<size_t>(written));
-        else if (errno != EINTR)
-            code = errno;
-    }
-    if (code == 0 && sync && ::fsync(descriptor) != 0)
-        code = errno;
-    return ::close(descriptor) != 0 && code == 0 ? errno : code;
-}
-
-int replaceFile(const Path& path, std::string_view content)
-{
-    struct stat existing {};
-    const bool exists = ::stat(path.c_str(), &existing) == 0;
-    if (exists && !S_ISREG(existing.st_mode)) {
-        // A device or a pipe is written to, never replaced.
-        const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
-        return descriptor < 0 ? errno : writeAndClose(descriptor, content, false);
-    }
-    if (exists && ::access(path.c_str(), W_OK) != 0)
-        return errno;
-
-    std::error_code unresolved;
-    const Path target = exists ? std::filesystem::canonical(path, unresolved) : path;
-    if (unresolved)
-        return unresolved.value();
-    const Path draft = target.parent_path() / fmt::format(".calibscope-{:08x}.tmp", std::random_device{}());
-    const int descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return errno;
-    if (exists)
-        ::fchmod(descriptor, existing.st_mode & 0777);
-    int code = writeAndClose(descriptor, content, true);
-    if (code == 0 && ::rename(draft.c_str(), target.c_str()) != 0)
-        code = errno;
-    if (code != 0)
-        ::unlink(draft.c_str());
-    return code;
 }
 
 } // namespace
@@ -130,11 +91,66 @@ std::string InputFile::bytesAt(uint64_t offset, size_t count) const
     return bytes;
 }
 
+OutputFile::OutputFile(Path path) : m_path(std::move(path)), m_target(m_path)
+{
+    struct stat existing {};
+    const bool exists = ::stat(m_path.c_str(), &existing) == 0;
+    if (exists && !S_ISREG(existing.st_mode)) {
+        m_descriptor = ::open(m_path.c_str(), O_WRONLY | O_CLOEXEC);
+        check(m_descriptor >= 0);
+        return;
+    }
+    if (exists) {
+        check(::access(m_path.c_str(), W_OK) == 0);
+        std::error_code unresolved;
+        m_target = std::filesystem::canonical(m_path, unresolved);
+        errno = unresolved.value();
+        check(!unresolved);
+    }
+    m_draft = m_target.parent_path() / fmt::format(".calibscope-{:08x}.tmp", std::random_device{}());
+    m_descriptor = ::open(m_draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    check(m_descriptor >= 0);
+    if (exists)
+        ::fchmod(m_descriptor, existing.st_mode & 0777);
+}
+
+OutputFile::~OutputFile()
+{
+    if (m_descriptor >= 0)
+        ::close(m_descriptor);
+    if (!m_draft.empty())
+        ::unlink(m_draft.c_str());
+}
+
+void OutputFile::append(std::string_view bytes)
+{
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(m_descriptor, bytes.data(), bytes.size());
+        check(written >= 0 || errno == EINTR);
+        bytes.remove_prefix(written > 0 ? static_cast<size_t>(written) : 0);
+    }
+}
+
+void OutputFile::commit()
+{
+    check(m_draft.empty() || ::fsync(m_descriptor) == 0);
+    check(::close(std::exchange(m_descriptor, -1)) == 0);
+    check(m_draft.empty() || ::rename(m_draft.c_str(), m_target.c_str()) == 0);
+    m_draft.clear();
+}
+
+void OutputFile::check(bool succeeded) const
+{
+    if (const int code = errno; !succeeded)
+        throw Error(Cause::CannotWrite,
+                    fmt::format("{} was not written: {}.", m_path.string(), systemMessage(code)));
+}
+
 void writeAtomically(const Path& path, std::string_view content)
 {
-    if (const int code = replaceFile(path, content))
-        throw Error(Cause::CannotWrite,
-                    fmt::format("{} was not written: {}.", path.string(), systemMessage(code)));
+    OutputFile file(path);
+    file.append(content);
+    file.commit();
 }
 
 } // namespace calibscope

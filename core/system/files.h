@@ -46,7 +46,26 @@ private:
     FileStamp m_stamp;
 };
 
-/// Replaces the file in one step: a full disk or a crash leaves the previous one whole. Throws Error.
+/// Replaces a file in one step, at `commit`: a full disk or a crash leaves the previous one whole. Throws Error.
+class OutputFile {
+public:
+    explicit OutputFile(Path path);
+    ~OutputFile();
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+
+    void append(std::string_view bytes);
+    void commit();
+
+private:
+    void check(bool succeeded) const;
+
+    Path m_path;
+    Path m_target; ///< Where `m_path` leads, if it is a link.
+    Path m_draft;  ///< Empty for a device or a pipe, which is written to and never replaced.
+    int m_descriptor = -1;
+};
+
 void writeAtomically(const Path& path, std::string_view content);
 
 } // namespace calibscope

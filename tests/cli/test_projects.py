@@ -46,7 +46,7 @@ def test_reads_as_editors_save_it(save, encoding):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"version": 2, "new": 1}, "project format version 2"),
+        ({"version": 2, "new": 1}, "format version 2, but this calibscope reads up to version 1"),
         ({"exclude_samples": [1]}, 'unknown key "exclude_samples"'),
         ({"excluded_samples": [1.5]}, "excluded_samples[0] must be a whole number"),
         ({"scheme": {"type": "int99"}}, "no type 'int99'"),
@@ -76,7 +76,7 @@ def test_is_not_overwritten_and_runs_no_code(save, tmp_path):
     assert "is an input" in cli("calibrate", save(), "-o", save(), status=1).stderr
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     assert (
-        "no plugin that defines it is loaded"
+        "no plugin or imported file of that name is loaded"
         in cli("calibrate", save(method="mine"), status=3, cwd=tmp_path).stderr
     )
     assert not (tmp_path / "ran").exists()

@@ -18,7 +18,7 @@ bool identical(const Summary& a, const Summary& b)
 {
     return a.count == b.count && a.zeros == b.zeros && a.nan == b.nan && a.inf == b.inf &&
            a.range() == b.range() && a.leastMagnitude == b.leastMagnitude && a.negative == b.negative &&
-           a.positive == b.positive && a.droppedOr == b.droppedOr && a.droppedSum == b.droppedSum &&
+           a.positive == b.positive && a.distinct == b.distinct && a.droppedSum == b.droppedSum &&
            a.samples == b.samples && a.channels == b.channels;
 }
 
@@ -108,7 +108,8 @@ private slots:
             layers.push_back({name, {12, 40'000}, draw(name, 480'000)});
         layers.resize(5);
         writeDump(folder / "a.h5", layers, {5, 30'000});
-        const Source source(openDump(std::vector{folder / "a.h5"}), 1 << 20);
+        Source source(std::vector{folder / "a.h5"});
+        source.keepSummaries(1 << 20);
         Plan plan{.method = "kl-nvidia"};
         plan.regroup({"big", "uniform"});
         std::vector<LayerRequest> requests;
@@ -117,7 +118,7 @@ private slots:
         const auto exported = [&](unsigned threads) {
             WorkerPool pool(threads);
             const auto results = analyze({source, MethodRegistry(), pool}, requests);
-            return writeScalesJson(scaleTableOf(source.dump(), pointersTo(results)));
+            return jsonFormat().write(scaleTableOf(source.dump(), pointersTo(results)), {});
         };
         const std::string threaded = exported(4);
         QVERIFY(threaded.find("\"big\"") != std::string::npos);

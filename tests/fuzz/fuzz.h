@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/base/error.h"
+#include "core/base/json_reader.h"
+
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
@@ -11,6 +14,17 @@ inline void require(bool holds)
 {
     if (!holds)
         std::abort();
+}
+
+template <typename Parse>
+void mayRefuse(Parse parse)
+{
+    try {
+        parse();
+    } catch (const calibscope::Error&) {
+    } catch (const calibscope::UsageError&) {
+    } catch (const calibscope::Malformed&) {
+    }
 }
 
 /// Removes a byte from the front. Past the end there are zeros.

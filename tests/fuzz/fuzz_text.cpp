@@ -1,4 +1,5 @@
 // Names, flags, project files and plugins' answers.
+
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/dump/naming.h"
@@ -9,20 +10,6 @@
 #include <algorithm>
 
 using namespace calibscope;
-
-namespace {
-
-template <typename Parse>
-void mayRefuse(Parse parse)
-{
-    try {
-        parse();
-    } catch (const Error&) {
-    } catch (const UsageError&) {
-    }
-}
-
-} // namespace
 
 void fuzz(std::string_view input)
 {
@@ -46,7 +33,7 @@ void fuzz(std::string_view input)
         const std::string text = projectText(project, "/folder");
         try {
             require(parseProject(text, "/folder").plan == project.plan);
-        } catch (const Error&) {
+        } catch (const Malformed&) {
             require(false);
         }
     });

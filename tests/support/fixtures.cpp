@@ -30,6 +30,18 @@ void writeDump(const Path& path, const std::vector<NamedTensor>& layers, const S
     }
 }
 
+void writeAttribute(const Path& path, const std::string& dataset, const std::string& name, const std::string& text)
+{
+    const hdf5::Lock lock;
+    const auto file = own(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+    const auto type = own(H5Tcopy(H5T_C_S1));
+    check(H5Tset_size(type, text.size() + 1));
+    const auto attribute =
+        own(H5Acreate_by_name(file, dataset.c_str(), name.c_str(), type, own(H5Screate(H5S_SCALAR)), H5P_DEFAULT,
+                              H5P_DEFAULT, H5P_DEFAULT));
+    check(H5Awrite(attribute, type, text.c_str()));
+}
+
 Values readDataset(const Path& path, const std::string& name)
 {
     const hdf5::Lock lock;

@@ -18,6 +18,9 @@ struct NamedTensor {
 /// With `chunk`, the datasets are shuffled and compressed.
 void writeDump(const Path& path, const std::vector<NamedTensor>& layers, const Shape& chunk = {});
 
+void writeAttribute(const Path& path, const std::string& dataset, const std::string& name,
+                    const std::string& text);
+
 /// Flat float32 values of a dataset, read by the library alone.
 Values readDataset(const Path& path, const std::string& name);
 

@@ -26,14 +26,14 @@ void require(bool holds, const QString& complaint)
         throw std::runtime_error(complaint.toStdString());
 }
 
+} // namespace
+
 void moveMouse(QWidget* widget, QPoint to, Qt::MouseButtons buttons, Qt::KeyboardModifiers modifiers)
 {
     QMouseEvent event(QEvent::MouseMove, to, widget->mapToGlobal(to), Qt::NoButton, buttons, modifiers);
     QApplication::sendEvent(widget, &event);
     QApplication::processEvents();
 }
-
-} // namespace
 
 User::User()
 {

@@ -9,6 +9,8 @@
 
 namespace calibscope::test {
 
+void moveMouse(QWidget* widget, QPoint to, Qt::MouseButtons buttons, Qt::KeyboardModifiers modifiers);
+
 class User {
 public:
     /// Starts with a window, and without settings or recent files.

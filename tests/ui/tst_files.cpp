@@ -345,7 +345,7 @@ private slots:
     {
         User user;
         writeDump(user.file("a.h5"), {{"hidden", {4, 2, 3}, draw("gaussian", 24)}});
-        user.choose("File/Import with options…");
+        user.choose("File/Open with options…");
         user.answerFileDialog(user.file("a.h5"));
         QTRY_COMPARE(user.column("Preview", 0), QStringList{"hidden"});
         user.pick("Layer axis", "1");

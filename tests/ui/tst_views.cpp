@@ -207,7 +207,7 @@ private slots:
         QCOMPARE(user.column("Layers", LayerModel::Name)[0], "fc");
         QCOMPARE(user.column("Layers", LayerModel::HeldOutClipped)[0], "50%");
         QCOMPARE(user.exportScales(), User::commandLine({"calibrate", dump, "--held-out", user.file("held.h5")}));
-        user.choose("File/Stop comparing");
+        user.choose("File/Unload/Held-out dump");
         user.settle();
         QVERIFY(user.find<QTreeView>("Layers")->isColumnHidden(LayerModel::HeldOutSqnr));
     }

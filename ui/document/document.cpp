@@ -1,5 +1,6 @@
 #include "ui/document/document.h"
 
+#include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
 #include "ui/common/text.h"
 
@@ -20,9 +21,19 @@ std::vector<Path> absolutePaths(std::vector<Path> paths)
 void compareCustomMethods(Plan& plan, const MethodRegistry& registry)
 {
     for (const auto& method : registry.all()) {
-        if (method->isCustom)
+        if (method->isCustom && !method->isTable)
             plan.setCompared(method->id, true);
     }
+}
+
+bool selectsOtherValues(const Plan& before, const Plan& after)
+{
+    const auto movesChannels = [&](const auto& entry) {
+        return entry.second.channelAxis && entry.second.channelAxis != before.choicesFor(entry.first).channelAxis;
+    };
+    return !std::ranges::includes(before.selection.excludedSamples, after.selection.excludedSamples) ||
+           (after.selection.ignoreMasks && !before.selection.ignoreMasks) ||
+           std::ranges::any_of(after.layers, movesChannels);
 }
 
 } // namespace
@@ -30,12 +41,13 @@ void compareCustomMethods(Plan& plan, const MethodRegistry& registry)
 struct Document::Opening {
     enum Kind { Fresh, Unsaved, Reopened };
 
-    Kind kind;
+    Kind kind = Fresh;
     Project project;
     Path file;
     std::function<void()> then;
     std::shared_ptr<const Source> source;
     std::shared_ptr<const Source> heldOut;
+    std::shared_ptr<const SideData> side = std::make_shared<SideData>();
     std::string heldOutError;
     Plan consentedTo; ///< The choices that the user has agreed to lose.
 };
@@ -89,6 +101,7 @@ Document::~Document() = default;
 std::vector<Path> Document::inputFiles() const
 {
     std::vector<Path> files = m_plugins;
+    std::ranges::copy(m_project.side.all(), std::back_inserter(files));
     for (const auto& source : {m_inputs.source, m_inputs.heldOut}) {
         if (source)
             std::ranges::copy(filesOf(source->dump()), std::back_inserter(files));
@@ -108,24 +121,57 @@ void Document::openUnsaved(Project project, Path file, std::function<void()> the
 
 void Document::reopen(const ReadOptions& reading, std::vector<Path> heldOut)
 {
-    startOpening({Opening::Reopened, {m_project.inputs, absolutePaths(std::move(heldOut)), reading}, m_file});
+    startOpening({Opening::Reopened,
+                  {m_project.inputs, absolutePaths(std::move(heldOut)), reading, {}, 0, m_project.side},
+                  m_file});
+}
+
+void Document::attach(SideFiles files)
+{
+    const auto then = [this, before = m_project.side] { compareImports(before); };
+    startOpening({Opening::Reopened,
+                  {m_project.inputs, m_project.heldOut, m_project.reading, {}, 0, std::move(files)},
+                  m_file,
+                  then,
+                  m_inputs.source,
+                  m_inputs.heldOut});
+}
+
+void Document::compareImports(const SideFiles& before)
+{
+    const std::vector<std::string> earlier = importIds(before.imports);
+    const std::vector<std::string> now = importIds(m_project.side.imports);
+    edit(tr("Compare imported scales"), [&](Plan& plan) {
+        for (const std::string& id : earlier) {
+            if (std::ranges::count(now, id) == 0)
+                plan.forget(id);
+        }
+        for (const std::string& id : now) {
+            if (std::ranges::count(earlier, id) == 0)
+                plan.setCompared(id, true);
+        }
+    });
 }
 
 void Document::startOpening(Opening opening)
 {
     if (opening.kind != Opening::Reopened)
         opening.consentedTo = plan();
-    m_opening.start([this, opening = std::move(opening)](const JobLane::Job& job) mutable {
+    m_opening.start([this, opening = std::move(opening),
+                     attached = m_project.side](const JobLane::Job& job) mutable {
         Project& project = opening.project;
         if (opening.kind == Opening::Fresh && project.inputs.size() == 1 && isProjectFile(project.inputs[0])) {
             opening.file = project.inputs[0];
             project = loadProject(opening.file);
         }
         const auto read = [&](std::span<const Path> paths, size_t cacheBytes) {
-            return std::make_shared<Source>(openDump(paths, project.reading, job.stop), cacheBytes);
+            auto source = std::make_shared<Source>(paths, project.reading, job.stop);
+            source->keepSummaries(cacheBytes);
+            return source;
         };
         try {
-            opening.source = read(project.inputs, summaryCacheBytes);
+            if (!opening.source)
+                opening.source = read(project.inputs, summaryCacheBytes);
         } catch (const Error& error) {
             const bool holdsWork = !opening.file.empty() || opening.kind == Opening::Unsaved;
             if (error.cause() != Cause::MissingFile || !holdsWork || opening.kind == Opening::Reopened)
@@ -135,11 +181,13 @@ void Document::startOpening(Opening opening)
             });
         }
         try {
-            if (!project.heldOut.empty())
+            if (!project.heldOut.empty() && !opening.heldOut)
                 opening.heldOut = read(project.heldOut, summaryCacheBytes / 4);
         } catch (const Error& error) {
             opening.heldOutError = error.what();
         }
+        opening.side = std::make_shared<SideData>(loadSideData(
+            project.side, opening.source->dump(), opening.kind == Opening::Reopened ? attached : project.side));
         job.post([this, opening] { finishOpening(opening); });
     });
 }
@@ -185,7 +233,7 @@ void Document::finishOpening(Opening opening)
         m_undoStack.clear();
 
     const std::string layerName = reopened ? m_focus.layerName() : "";
-    setInputs(opening.source, opening.heldOut, std::move(opening.project), opening.file, layerName);
+    setInputs(opening, layerName);
     if (opening.then)
         opening.then();
     if (adapted)
@@ -194,18 +242,19 @@ void Document::finishOpening(Opening opening)
         emit noticed({"error", tr("The held-out data is not shown. %1").arg(shown(opening.heldOutError))});
 }
 
-void Document::setInputs(std::shared_ptr<const Source> source, std::shared_ptr<const Source> heldOut,
-                         Project project, Path file, const std::string& layerName)
+void Document::setInputs(Opening opening, const std::string& layerName)
 {
     // Views let go of the old dump before there is a new one.
     m_inputs.source = nullptr;
     m_focus.restart("");
     m_calibration.restart();
 
-    m_inputs.source = std::move(source);
-    m_inputs.heldOut = std::move(heldOut);
-    m_project = std::move(project);
-    m_file = std::move(file);
+    m_inputs.source = std::move(opening.source);
+    m_inputs.heldOut = std::move(opening.heldOut);
+    m_inputs.side = std::move(opening.side);
+    m_inputs.methods.setTables(m_inputs.side->tables);
+    m_project = std::move(opening.project);
+    m_file = std::move(opening.file);
     m_watching.cancel();
     isOpen() ? m_watchTimer.start() : m_watchTimer.stop();
     m_calibration.restart();
@@ -218,7 +267,7 @@ void Document::close()
 {
     m_opening.cancel();
     m_undoStack.clear();
-    setInputs(nullptr, nullptr, {}, {}, "");
+    setInputs({}, "");
 }
 
 void Document::cancel()
@@ -280,8 +329,13 @@ void Document::edit(const QString& title, const std::function<void(Plan&)>& chan
 {
     Plan after = plan();
     change(after);
-    if (isOpen() && after != plan())
+    if (isOpen() && m_inputs.source->stored() && selectsOtherValues(plan(), after)) {
+        emit noticed(
+            {"summary", tr("That needs the dump: a summary file does not hold the values."), Severity::Warning});
+        emit planChanged();
+    } else if (isOpen() && after != plan()) {
         m_undoStack.push(new PlanChange(*this, title, std::move(after), mergeKey));
+    }
 }
 
 void Document::setManualRange(Range range, const QString& mergeKey)
@@ -309,6 +363,7 @@ void Document::setExcluded(uint64_t sample, bool excluded)
 
 void Document::setPlan(Plan plan)
 {
+    plan.owners = m_project.plan.owners;
     m_project.plan = std::move(plan);
     resume();
     emit planChanged();

@@ -38,6 +38,8 @@ public:
     void openUnsaved(Project project, Path file, std::function<void()> then = {});
     /// Reads the files again with these settings, and keeps the choices that still apply.
     void reopen(const ReadOptions& reading, std::vector<Path> heldOut);
+    /// Takes other side files. If a new one cannot be read, the document stays as it was.
+    void attach(SideFiles files);
     void reload() { reopen(m_project.reading, m_project.heldOut); }
     void close();
     void cancel();
@@ -69,8 +71,8 @@ private:
 
     void startOpening(Opening opening);
     void finishOpening(Opening opening);
-    void setInputs(std::shared_ptr<const Source> source, std::shared_ptr<const Source> heldOut, Project project,
-                   Path file, const std::string& layerName);
+    void setInputs(Opening opening, const std::string& layerName);
+    void compareImports(const SideFiles& before);
     void addPluginMethods(const std::vector<Method>& methods);
     void setPlan(Plan plan);
     void watchFiles();

@@ -2,7 +2,9 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/export.h"
 #include "core/formats/report.h"
+#include "core/project/summarize.h"
 #include "ui/common/text.h"
 
 #include <fmt/core.h>
@@ -16,18 +18,37 @@ Exporter::Exporter(Document& document) : m_document(document)
     connect(&document.calibration(), &Calibration::aboutToReset, this, &Exporter::abandon);
 }
 
-void Exporter::exportScales(const Path& file, const ScaleFormat& format)
+void Exporter::exportScales(const Path& file, const ScaleFormat& format, const ExportOptions& options)
 {
-    whenComplete(file, [&format](const Inputs& inputs, const Plan&, const Results& results) {
+    whenComplete(file, [&format, options](const Inputs& inputs, const Plan&, const Results& results) {
         const ScaleTable table = scaleTableOf(inputs.source->dump(), results);
         if (table.entries.empty())
             throw Error(Cause::NoScale, "No layer has a scale to export. " + table.omitted.front().second.message);
-        Content content{format.write(table)};
+        Export exported = calibscope::exportScales(table, format, *inputs.side, options);
+        Content content{std::move(exported.text), {}, std::move(exported.advice)};
         if (!table.omitted.empty()) {
             content.caveat = fmt::format("It lacks {}. {}", counted(table.omitted.size(), "layer"),
                                          table.omitted.front().second.message);
         }
         return content;
+    });
+}
+
+void Exporter::exportSummary(const Path& file)
+{
+    whenComplete(file, [file](const Inputs& inputs, const Plan&, const Results& results) {
+        std::vector<View> views;
+        for (const LayerResult* result : results)
+            views.push_back(result->request.view);
+        const auto saved = saveSummary({*inputs.source, inputs.methods, *inputs.pool}, views, file);
+        const auto hasFailed = [](const LayerResult& result) { return result.failure.has_value(); };
+        const auto failed = static_cast<size_t>(std::ranges::count_if(saved, hasFailed));
+        if (failed == 0)
+            return Content{};
+        const Failure& first = *std::ranges::find_if(saved, hasFailed)->failure;
+        if (failed == saved.size())
+            throw Error(first.cause, "No layer could be summarized. " + first.message);
+        return Content{{}, fmt::format("It lacks {}. {}", counted(failed, "layer"), first.message)};
     });
 }
 
@@ -89,12 +110,15 @@ void Exporter::write(const Path& file, std::function<Content()> compose)
     m_writer.start([this, file, inputs, compose = std::move(compose)] {
         const QString done = tr("Wrote %1.").arg(shown(file.string()));
         try {
+            requireReplaceable(file, inputs);
             const Content content = compose();
-            writeOutput(file, content.text, inputs);
-            const QString caveat =
-                content.caveat.empty() ? QString() : done + ' ' + shown(trimmed(content.caveat));
+            if (content.text)
+                writeAtomically(file, *content.text);
+            const QString remarks = shown(trimmed(content.caveat + ' ' + content.advice));
+            const Notice notice{"export", remarks.isEmpty() ? remarks : done + ' ' + remarks,
+                                content.caveat.empty() ? Severity::Hint : Severity::Warning};
             QMetaObject::invokeMethod(this, [=, this] {
-                emit noticed({"export", caveat, Severity::Warning});
+                emit noticed(notice);
                 emit written(done);
             });
         } catch (const std::exception& error) {

@@ -14,7 +14,8 @@ class Exporter : public QObject {
 public:
     explicit Exporter(Document& document);
 
-    void exportScales(const Path& file, const ScaleFormat& format);
+    void exportScales(const Path& file, const ScaleFormat& format, const ExportOptions& options = {});
+    void exportSummary(const Path& file);
     void exportReport(const Path& file);
     void exportBytes(const Path& file, const QByteArray& bytes);
 
@@ -26,8 +27,9 @@ signals:
 
 private:
     struct Content {
-        std::string text;
+        std::optional<std::string> text; ///< Unless the file is written already.
         std::string caveat;
+        std::string advice;
     };
     using Compose = std::function<Content(const Inputs&, const Plan&, const Results&)>;
 

@@ -105,7 +105,9 @@ void Focus::preview(std::optional<Range> range)
 
 void Focus::measureExactly()
 {
-    if (m_layer)
+    if (m_layer && m_inputs.source->stored())
+        emit failed(tr("Measuring exactly needs the dump: a summary file does not hold the values."));
+    else if (m_layer)
         request(true);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/side_data.h"
 #include "core/project/analysis.h"
 
 namespace calibscope::ui {
@@ -8,6 +9,7 @@ namespace calibscope::ui {
 struct Inputs {
     std::shared_ptr<const Source> source;
     std::shared_ptr<const Source> heldOut;
+    std::shared_ptr<const SideData> side = std::make_shared<SideData>();
     MethodRegistry methods;
     std::shared_ptr<WorkerPool> pool = std::make_shared<WorkerPool>();
 

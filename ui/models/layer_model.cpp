@@ -84,7 +84,12 @@ QString LayerModel::text(size_t layer, int column) const
     const std::string& name = m_document.dump().layers[layer].info.name;
     switch (column) {
     case Order: return QString::number(layer + 1);
-    case Name: return (result && !result->request.group.empty() ? "∪ " : "") + shown(name);
+    case Name:
+        return (!result                         ? ""
+                : result->request.owner         ? "↳ "
+                : result->request.group.empty() ? ""
+                                                : "∪ ") +
+               shown(name);
     case Method:
         if (!result || result->failure)
             return result ? tr("failed") : QString();
@@ -95,6 +100,10 @@ QString LayerModel::text(size_t layer, int column) const
     case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
     case HeldOutClipped:
         return chosen && chosen->heldOut ? shown(formatShare(chosen->heldOut->clipped)) : QString();
+    case Harm: {
+        const auto harm = m_document.inputs().side->harmOf(name);
+        return harm ? shown(harmText(*harm)) : QString();
+    }
     case Mark: return !markOf(result) ? "" : markOf(result) == Severity::Serious ? "▲" : "△";
     default: return {};
     }
@@ -112,6 +121,7 @@ QVariant LayerModel::sortKey(size_t layer, int column) const
     case Sqnr: return chosen ? chosen->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
     case HeldOutSqnr: return heldOut.sqnrDb().value_or(HUGE_VAL);
     case HeldOutClipped: return -heldOut.clipped;
+    case Harm: return -m_document.inputs().side->harmOf(m_document.dump().layers[layer].info.name).value_or(-1);
     case Mark: return markOf(result) ? -static_cast<double>(*markOf(result)) : 0.0;
     default: return text(layer, column);
     }
@@ -124,7 +134,9 @@ QString LayerModel::tip(size_t layer) const
                       shown(shapeText(info.shape) + "  " + info.storedType + "  " + info.opType)};
     if (const LayerResult* result = m_document.calibration().result(layer)) {
         lines << shown(result->failure ? result->failure->message : describe(result->request.scheme));
-        if (!result->request.group.empty())
+        if (const auto& owner = result->request.owner)
+            lines << shown(ownerText(info, m_document.dump().layers[owner->layer].info.name));
+        else if (!result->request.group.empty())
             lines << tr("Shares its scale with %1.")
                          .arg(shown(counted(result->request.group.size() - 1, "other layer")));
         for (const std::string& remark :
@@ -140,19 +152,21 @@ QVariant LayerModel::headerData(int section, Qt::Orientation orientation, int ro
 {
     static const std::array<std::pair<QString, QString>, ColumnCount> headings{{
         {"#", tr("The layer's place in the dump.")},
-        {tr("Layer"), tr("∪ marks a layer that shares its scale with others.")},
+        {tr("Layer"),
+         tr("∪ marks a layer that shares its scale with others, ↳ one that the graph gives another's scale.")},
         {tr("Values"),
          tr("The histogram in log counts, with the clipped part in red. Sorts by the largest magnitude.")},
         {tr("Method"), tr("Where the exported range comes from. * marks a layer with a scheme of its own.")},
         {tr("SQNR"), tr("Signal to quantization noise, in dB; higher is better. ") + shown(sqnrCaveat)},
         {tr("Held"), tr("The SQNR of the same scale on the held-out dump, in dB.")},
         {tr("Held clip"), tr("The share of the held-out values that the scale clips.")},
+        {tr("Harm"), shown(harmMeaning)},
         {"!", tr("▲ a serious finding or a failure, △ a warning.")},
     }};
     if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount)
         return {};
     if (role == Qt::TextAlignmentRole) {
-        const bool isNumber = section == Order || (section >= Sqnr && section <= HeldOutClipped);
+        const bool isNumber = section == Order || (section >= Sqnr && section <= Harm);
         return static_cast<int>(Qt::AlignVCenter | (isNumber          ? Qt::AlignRight
                                                     : section == Mark ? Qt::AlignHCenter
                                                                       : Qt::AlignLeft));

@@ -11,7 +11,7 @@ class LayerModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column { Order, Name, Outline, Method, Sqnr, HeldOutSqnr, HeldOutClipped, Mark, ColumnCount };
+    enum Column { Order, Name, Outline, Method, Sqnr, HeldOutSqnr, HeldOutClipped, Harm, Mark, ColumnCount };
     static constexpr int sortRole = Qt::UserRole;
 
     LayerModel(Document& document, QObject* parent);

@@ -71,6 +71,8 @@ std::vector<Notice> Banner::dataNotices() const
                 {tr("Leave masks out"), [=] { document->edit(tr("Leave masks out"), ignoreMasks); }});
         }
     }
+    for (const Warning& warning : document->inputs().side->warnings)
+        notices.push_back({shown(warning.code), shown(warning.message), Severity::Warning});
     std::erase_if(notices, [&](const Notice& notice) { return m_dismissed.contains(notice.text); });
     return notices;
 }

@@ -168,6 +168,8 @@ QString CandidatePanel::explanation() const
     if (!focus.chosen())
         return focus.distribution() ? tr("This layer is kept in floating point.") : QString();
     QStringList lines = linesAbout(*focus.chosen());
+    if (const std::string& owner = focus.chosen()->scaleFrom; !owner.empty())
+        lines << shown(ownerText(focus.detail()->info, owner)) + tr(" Your choices here go to that layer.");
     const std::vector<size_t>& group = focus.detail()->result.request.group;
     if (!group.empty())
         lines << tr("This scale is shared by:");

@@ -36,6 +36,7 @@ LayerPanel::LayerPanel(Document& document)
     fitColumn(m_table, LayerModel::Sqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutSqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutClipped, "<0.0001%");
+    fitColumn(m_table, LayerModel::Harm, "<0.001%");
     fitColumn(m_table, LayerModel::Mark, "▲");
 
     auto* layout = new QVBoxLayout(this);
@@ -88,7 +89,9 @@ void LayerPanel::showColumns()
     const bool heldOut = m_document.inputs().heldOut != nullptr;
     m_table->setColumnHidden(LayerModel::HeldOutSqnr, !heldOut);
     m_table->setColumnHidden(LayerModel::HeldOutClipped, !heldOut);
-    m_table->setColumnHidden(LayerModel::Outline, heldOut);
+    const bool harm = !m_document.inputs().side->sensitivity.empty();
+    m_table->setColumnHidden(LayerModel::Harm, !harm);
+    m_table->setColumnHidden(LayerModel::Outline, heldOut || harm);
     fitColumn(m_table, LayerModel::Order, QString::number(m_model->rowCount()));
 }
 

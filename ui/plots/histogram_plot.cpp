@@ -141,8 +141,7 @@ QString HistogramPlot::describe(int panel, double x) const
     const Candidate* chosen = focus().chosen();
     if (!chosen || !chosen->hasNumbers() || x == 0)
         return {};
-    const bool isLowEnd =
-        m_options.axis == ValueAxis::Signed ? x < 0 : values.negative.peak() > values.positive.peak();
+    const bool isLowEnd = m_options.axis == ValueAxis::Signed ? x < 0 : values.leansNegative();
     const Candidate there = manualCandidate(values, scheme(), withEndAt(chosen->range, isLowEnd, x, scheme()));
     return tr("range %1\nSQNR %2 dB, %3 clipped")
         .arg(shown(rangeText(there.range)), shown(sqnrText(there.metrics)),

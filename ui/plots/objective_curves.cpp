@@ -34,7 +34,7 @@ ObjectivePlot errorPlot(const Distribution& data, const Scheme& scheme, Range ar
                         std::span<const Candidate> candidates, const Axis& x, ValueAxis kind)
 {
     constexpr int points = 240;
-    const bool lowLeads = data.negative.peak() > data.positive.peak();
+    const bool lowLeads = data.leansNegative();
     std::vector<double> xs;
     std::vector<Range> ranges;
     for (int i = 0; i <= points; ++i) {
@@ -69,7 +69,7 @@ ObjectivePlot errorPlot(const Distribution& data, const Scheme& scheme, Range ar
 
 ObjectivePlot divergencePlot(std::span<const Candidate> candidates, const Distribution& data, ValueAxis kind)
 {
-    const double sign = kind == ValueAxis::Signed && data.negative.peak() > data.positive.peak() ? -1 : 1;
+    const double sign = kind == ValueAxis::Signed && data.leansNegative() ? -1 : 1;
     constexpr double least = 1e-7;
     Range seen{HUGE_VAL, least};
     ObjectivePlot plot;

@@ -13,7 +13,7 @@ namespace calibscope::ui {
 std::vector<Threshold> thresholdsOf(std::span<const Candidate> candidates, ValueAxis axis,
                                     const Distribution& data)
 {
-    const bool lowLeads = data.negative.peak() > data.positive.peak();
+    const bool lowLeads = data.leansNegative();
     std::vector<Threshold> thresholds;
     for (const Candidate& candidate : candidates) {
         if (!candidate.hasNumbers())

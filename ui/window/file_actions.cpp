@@ -1,5 +1,6 @@
 #include "ui/window/file_actions.h"
 
+#include "core/dump/input_files.h"
 #include "core/system/environment.h"
 #include "ui/common/text.h"
 #include "ui/dialogs/prompts.h"
@@ -17,7 +18,7 @@ constexpr int mostRecent = 8;
 
 QString dumpFilter()
 {
-    return FileActions::tr("HDF5 dumps (*.h5 *.hdf5 *.he5 *.nc *.mat)");
+    return FileActions::tr("Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.calsum)");
 }
 
 bool isSample(const Path& path)
@@ -45,7 +46,8 @@ void FileActions::open(const std::vector<Path>& paths)
 
 void FileActions::askOpen()
 {
-    askFilesToOpen(m_window, tr("Open"), tr("Dumps and projects (*.h5 *.hdf5 *.he5 *.nc *.mat *.calibscope)"),
+    askFilesToOpen(m_window, tr("Open"),
+                   tr("Dumps, summaries and projects (*.h5 *.hdf5 *.he5 *.nc *.mat *.calsum *.calibscope)"),
                    [this](const std::vector<Path>& paths) { open(paths); });
 }
 
@@ -55,9 +57,9 @@ void FileActions::askOpenFolder()
                    [this](const std::vector<Path>& paths) { open(paths); });
 }
 
-void FileActions::askImport()
+void FileActions::askOpenWithOptions()
 {
-    askFilesToOpen(m_window, tr("Import"), dumpFilter(), [this](const std::vector<Path>& paths) {
+    askFilesToOpen(m_window, tr("Open with options"), dumpFilter(), [this](const std::vector<Path>& paths) {
         new ReadingDialog(m_window, paths, {}, [this, paths](const ReadOptions& reading) {
             afterConsent([=, this] { m_document.open(paths, reading); });
         });
@@ -84,6 +86,38 @@ void FileActions::askPlugin()
 {
     askFilesToOpen(m_window, tr("Run a Python file that defines methods"), tr("Python (*.py)"),
                    [this](const std::vector<Path>& paths) { m_document.loadPlugins(paths); });
+}
+
+void FileActions::askSideFile(const QString& title, const QString& filter,
+                              const std::function<void(SideFiles&, const Path&)>& take)
+{
+    askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) {
+        SideFiles files = m_document.project().side;
+        for (const Path& path : paths)
+            take(files, path);
+        m_document.attach(files);
+    });
+}
+
+void FileActions::askImportScales()
+{
+    askSideFile(tr("Import a toolkit's scales"), tr("Scales (*.json *.cache *.encodings *.table)"),
+                [](SideFiles& files, const Path& path) {
+                    if (std::ranges::count(files.imports, path) == 0)
+                        files.imports.push_back(path);
+                });
+}
+
+void FileActions::askSensitivity()
+{
+    askSideFile(tr("Load measured sensitivities"), tr("JSON (*.json)"),
+                [](SideFiles& files, const Path& path) { files.sensitivity = path; });
+}
+
+void FileActions::askNameMap()
+{
+    askSideFile(tr("Load a map from the dump's names to the deployed graph's"), tr("JSON (*.json)"),
+                [](SideFiles& files, const Path& path) { files.nameMap = path; });
 }
 
 void FileActions::close()
@@ -115,7 +149,27 @@ void FileActions::askExport()
     for (const ScaleFormat& format : scaleFormats())
         kinds.push_back({shown(format.title), shown(format.extension)});
     askFileToSave(m_window, tr("Export scales"), proposedStem("-scales"), kinds,
-                  [this](const Path& file, size_t kind) { m_exporter.exportScales(file, scaleFormats()[kind]); });
+                  [this](const Path& file, size_t kind) { exportAs(file, scaleFormats()[kind]); });
+}
+
+void FileActions::exportAs(const Path& file, const ScaleFormat& format)
+{
+    if (format.id != tensorRtFormat().id)
+        return m_exporter.exportScales(file, format);
+    const QString last = QSettings().value("tensorrt-header", shown(ExportOptions().tensorRtHeader)).toString();
+    askText(m_window, tr("The cache's first line, as your TensorRT writes it (10.3.0 is 100300)"), last,
+            [this, file, &format](const std::string& header) {
+                checkTensorRtHeader(header);
+                QSettings().setValue("tensorrt-header", shown(header));
+                m_exporter.exportScales(file, format, {header});
+            });
+}
+
+void FileActions::askSaveSummary()
+{
+    askFileToSave(m_window, tr("Save a summary that opens without the dump"), proposedStem(""),
+                  {{tr("calibscope summary"), shown(summaryExtension.substr(1))}},
+                  [this](const Path& file, size_t) { m_exporter.exportSummary(file); });
 }
 
 void FileActions::askReport()

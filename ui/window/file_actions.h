@@ -19,10 +19,13 @@ public:
     void open(const std::vector<Path>& paths);
     void askOpen();
     void askOpenFolder();
-    void askImport();
+    void askOpenWithOptions();
     void askReadingOptions();
     void askHeldOut();
     void askPlugin();
+    void askImportScales();
+    void askSensitivity();
+    void askNameMap();
     void close();
 
     /// `then` runs only if the project was saved.
@@ -30,6 +33,7 @@ public:
     void askSaveAs(const std::function<void()>& then = {});
     void askExport();
     void askReport();
+    void askSaveSummary();
     void askSavePlot(Canvas& canvas);
 
     /// Runs `proceed` once unsaved changes are saved or given up.
@@ -48,6 +52,9 @@ signals:
 private:
     /// Beside the project or the dump, with the same name and no extension.
     Path proposedStem(const char* suffix) const;
+    void askSideFile(const QString& title, const QString& filter,
+                     const std::function<void(SideFiles&, const Path&)>& take);
+    void exportAs(const Path& file, const ScaleFormat& format);
     void remember();
     void offerToLocate(const Project& project, const Path& file, const QString& message);
 

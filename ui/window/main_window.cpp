@@ -99,20 +99,22 @@ void MainWindow::addFileMenu()
         menu->addAction(themedIcon("open"), tr("&Open…"), QKeySequence::Open, &m_files, &FileActions::askOpen);
     menu->addAction(tr("Open &folder…"), &m_files, &FileActions::askOpenFolder);
     fillRecentMenu(menu->addMenu(tr("Open rece&nt")), m_files);
-    menu->addAction(tr("&Import with options…"), &m_files, &FileActions::askImport);
+    menu->addAction(tr("Open &with options…"), &m_files, &FileActions::askOpenWithOptions);
     menu->addSeparator();
     addCommand(menu, tr("&Reload"), Qt::Key_F5, [this] { m_document.reload(); });
     addCommand(menu, tr("Rea&ding options…"), {}, [this] { m_files.askReadingOptions(); });
     addCommand(menu, tr("Compare with &held-out dump…"), {}, [this] { m_files.askHeldOut(); });
-    QAction* noHeldOut = menu->addAction(tr("Stop comparing"), this,
-                                         [this] { m_document.reopen(m_document.project().reading, {}); });
-    noHeldOut->setVisible(false);
-    connect(&m_document, &Document::opened, this,
-            [=, this] { noHeldOut->setVisible(!m_document.project().heldOut.empty()); });
+    addCommand(menu, tr("&Import scales…"), Qt::CTRL | Qt::Key_I, [this] { m_files.askImportScales(); });
+    addCommand(menu, tr("Load sensitivit&y…"), {}, [this] { m_files.askSensitivity(); });
+    addCommand(menu, tr("Load name &map…"), {}, [this] { m_files.askNameMap(); });
+    QMenu* unload = menu->addMenu(tr("&Unload"));
+    fillUnloadMenu(unload, m_document);
+    m_needDocument << unload->menuAction();
     menu->addSeparator();
     QAction* save = addCommand(menu, tr("&Save project"), QKeySequence::Save, [this] { m_files.save(); });
     save->setIcon(themedIcon("save"));
     addCommand(menu, tr("Save project &as…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { m_files.askSaveAs(); });
+    addCommand(menu, tr("Save summary…"), {}, [this] { m_files.askSaveSummary(); });
     menu->addSeparator();
     m_export = addCommand(menu, tr("&Export scales…"), Qt::CTRL | Qt::Key_E, [this] { m_files.askExport(); });
     m_export->setIcon(themedIcon("export"));

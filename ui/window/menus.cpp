@@ -1,8 +1,10 @@
 #include "ui/window/menus.h"
 
+#include "core/base/text.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/dialogs/method_options.h"
+#include "ui/dialogs/prompts.h"
 #include "ui/window/file_actions.h"
 
 #include <QActionGroup>
@@ -32,14 +34,40 @@ void addMethodSwitches(QMenu* menu, Document& document)
         if (!home)
             home = menu->addMenu(menuText(shown(method->source)));
         home->setToolTipsVisible(true);
-        QAction* action = home->addAction(shown(method->id), &document, [&document, id = method->id](bool on) {
-            document.edit((on ? QMenu::tr("Show %1") : QMenu::tr("Hide %1")).arg(shown(id)),
-                          [&](Plan& plan) { plan.setCompared(id, on); });
-        });
+        QAction* action =
+            home->addAction(menuText(shown(method->id)), &document, [&document, id = method->id](bool on) {
+                document.edit((on ? QMenu::tr("Show %1") : QMenu::tr("Hide %1")).arg(shown(id)),
+                              [&](Plan& plan) { plan.setCompared(id, on); });
+            });
         action->setCheckable(true);
         action->setChecked(std::ranges::count(document.plan().compared, method->id, methodId) > 0);
         action->setToolTip(plainTip(shown(method->description)));
     }
+}
+
+void askWiden(QWidget* parent, Document& document)
+{
+    const auto measured = byHarm(document.inputs().side->sensitivity, document.dump(), document.plan()).size();
+    if (measured == 0) {
+        emit document.noticed(
+            {"widen",
+             QMenu::tr("That needs each layer's harm. Measure it with “python -m calibscope sensitivity”, and "
+                       "load the result with File > Load sensitivity."),
+             Severity::Hint});
+        return;
+    }
+    const QString question =
+        QMenu::tr("How many of the %1 measured layers get 16 bits? A share such as 10% will do.").arg(measured);
+    askText(parent, question, QString::number(std::max<size_t>(measured / 10, 1)),
+            [&document](const std::string& amount) {
+                LayerNames names;
+                document.edit(QMenu::tr("Widen the most harmful layers"), [&](Plan& plan) {
+                    names = widenMostHarmful(plan, document.inputs().side->sensitivity, document.dump(), amount);
+                });
+                const QString widened = QMenu::tr("Widened to 16 bits: %1.").arg(shown(listOfNames(names, 8)));
+                emit document.noticed(
+                    {"widen", names.empty() ? QMenu::tr("That comes to no layer.") : widened, Severity::Hint});
+            });
 }
 
 } // namespace
@@ -73,6 +101,8 @@ void fillLayerMenu(QMenu* menu, Document& document)
     addEdit(menu, QMenu::tr("Keep &float"), QMenu::tr("Keep float"), [](Plan& plan, const LayerNames& names) {
         plan.setScheme(names, [](const Scheme& scheme) { return withType(scheme, keptFloat); });
     });
+    menu->addAction(QMenu::tr("&Widen the most harmful layers…"), &document,
+                    [menu, &document] { askWiden(menu->parentWidget(), document); });
     addEdit(menu, QMenu::tr("&Reset to the document's choices"), QMenu::tr("Reset layers"),
             [](Plan& plan, const LayerNames& names) { plan.edit(names, [](LayerPlan& layer) { layer = {}; }); });
     menu->addSeparator();
@@ -85,6 +115,26 @@ void fillLayerMenu(QMenu* menu, Document& document)
     menu->addSeparator();
     menu->addAction(QMenu::tr("Measure e&xactly"), Qt::CTRL | Qt::Key_M, &document.focus(),
                     &Focus::measureExactly);
+}
+
+void fillUnloadMenu(QMenu* menu, Document& document)
+{
+    fillOnShow(menu, [menu, &document] {
+        const Project& project = document.project();
+        if (!project.heldOut.empty())
+            menu->addAction(QMenu::tr("Held-out dump"), &document,
+                            [&document] { document.reopen(document.project().reading, {}); });
+        const auto offer = [&](const QString& title, const SideFiles& without) {
+            if (without != project.side)
+                menu->addAction(title, &document, [&document, without] { document.attach(without); });
+        };
+        const auto& [imports, sensitivity, nameMap] = project.side;
+        offer(QMenu::tr("Imported scales"), {{}, sensitivity, nameMap});
+        offer(QMenu::tr("Sensitivity"), {imports, {}, nameMap});
+        offer(QMenu::tr("Name map"), {imports, sensitivity, {}});
+        if (menu->isEmpty())
+            menu->addAction(QMenu::tr("Nothing but the dump is loaded"))->setEnabled(false);
+    });
 }
 
 void fillRecentMenu(QMenu* menu, FileActions& files)

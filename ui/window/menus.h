@@ -14,6 +14,9 @@ void fillMethodsMenu(QMenu* menu, Document& document, FileActions& files);
 /// Edits of the selected layers.
 void fillLayerMenu(QMenu* menu, Document& document);
 
+/// The held-out dump and the side files, each with an entry that takes it away.
+void fillUnloadMenu(QMenu* menu, Document& document);
+
 void fillRecentMenu(QMenu* menu, FileActions& files);
 void fillAppearanceMenu(QMenu* menu);
 

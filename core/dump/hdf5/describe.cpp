@@ -138,9 +138,13 @@ void describeDataset(hid_t location, const std::string& name, std::optional<Valu
         return;
     }
     const Attributes attributes(handle);
-    entry.annotations = {attributes.text("name").value_or(""), attributes.text("op_type").value_or(""),
-                         attributes.integer("order"), attributes.integer("sample_axis"),
-                         attributes.integer("channel_axis")};
+    entry.annotations = {attributes.text("name").value_or(""),
+                         attributes.text("op_type").value_or(""),
+                         attributes.integer("order"),
+                         attributes.integer("sample_axis"),
+                         attributes.integer("channel_axis"),
+                         attributes.text("scale_from").value_or(""),
+                         attributes.text("fused_into").value_or("")};
 
     Dataset& dataset = entry.dataset;
     const Handle space = own(H5Dget_space(handle));

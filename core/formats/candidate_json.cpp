@@ -1,6 +1,4 @@
-// Our own format. resources/schemas/scales.schema.json defines it.
 #include "core/formats/candidate_json.h"
-#include "core/formats/formats.h"
 
 namespace calibscope {
 namespace {
@@ -21,24 +19,13 @@ void addMetrics(Json& object, const Metrics& metrics)
     object["clipped"] = metrics.clipped;
 }
 
-Json entryToJson(const ScaleEntry& entry)
-{
-    if (!entry.candidate)
-        return {{"type", nameOf(keptFloat)}};
-    const Grid& grid = entry.candidate->quantizer.grid;
-    Json json{
-        {"type", nameOf(grid.type)}, {"qmin", grid.qmin}, {"qmax", grid.qmax}, {"symmetric", entry.isSymmetric()}};
-    addCandidateNumbers(json, *entry.candidate);
-    if (!entry.candidate->notes.empty())
-        json["notes"] = entry.candidate->notes;
-    return json;
-}
-
 } // namespace
 
 void addCandidateNumbers(Json& object, const Candidate& candidate)
 {
     object["method"] = candidate.label;
+    if (!candidate.scaleFrom.empty())
+        object["scale_from"] = candidate.scaleFrom;
     const GroupScales* groups = candidate.groups.get();
     if (groups && groups->granularity.axis)
         object["axis"] = *groups->granularity.axis;
@@ -54,14 +41,6 @@ void addCandidateNumbers(Json& object, const Candidate& candidate)
         addMetrics(object["held_out"], *candidate.heldOut);
     if (candidate.alone)
         addMetrics(object["alone"], *candidate.alone);
-}
-
-std::string writeScalesJson(const ScaleTable& table)
-{
-    Json layers = Json::object();
-    for (const ScaleEntry& entry : table.entries)
-        appendMember(layers, entry.layer, entryToJson(entry));
-    return jsonText({{"format", "calibscope-scales"}, {"version", 1}, {"layers", std::move(layers)}});
 }
 
 } // namespace calibscope

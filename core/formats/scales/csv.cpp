@@ -16,16 +16,7 @@ std::string field(std::string_view text)
     return '"' + join(split(safe, '"'), "\"\"") + '"';
 }
 
-} // namespace
-
-std::string spreadsheetText(std::string_view text)
-{
-    const std::string line = printable(text);
-    const std::string_view start = trimmed(line).substr(0, 1);
-    return start.find_first_of("=+-@") != std::string_view::npos ? "'" + line : line;
-}
-
-std::string writeScalesCsv(const ScaleTable& table)
+std::string write(const ScaleTable& table, const ExportOptions&)
 {
     std::string text = "layer,type,qmin,qmax,symmetric,method,min,max,scale,zero_point,sqnr_db,clipped,index\r\n";
     for (const ScaleEntry& entry : table.entries) {
@@ -48,6 +39,20 @@ std::string writeScalesCsv(const ScaleTable& table)
             addRow(candidate->groups->ranges[i], candidate->groups->quantizers[i], std::to_string(i));
     }
     return text;
+}
+
+} // namespace
+
+std::string spreadsheetText(std::string_view text)
+{
+    const std::string line = printable(text);
+    const std::string_view start = trimmed(line).substr(0, 1);
+    return start.find_first_of("=+-@") != std::string_view::npos ? "'" + line : line;
+}
+
+ScaleFormat csvFormat()
+{
+    return {"csv", "Spreadsheet", "csv", write};
 }
 
 } // namespace calibscope

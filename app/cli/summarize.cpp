@@ -1,0 +1,12 @@
+#include "app/cli/run.h"
+
+namespace calibscope::cli {
+
+ExitStatus summarizeCommand(const Arguments& arguments)
+{
+    if (arguments.output == "-")
+        throw UsageError("A summary is not text: give -o a file name.");
+    return Run(arguments, Run::SummaryFile).finish();
+}
+
+} // namespace calibscope::cli

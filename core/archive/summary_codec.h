@@ -1,0 +1,16 @@
+// One layer's Summary as a record of a summary file. docs/files.md describes it.
+#pragma once
+
+#include "core/summary/summary.h"
+
+#include <string>
+
+namespace calibscope::archive {
+
+std::string encodeSummary(const Summary& summary);
+
+/// Throws Malformed unless the parts agree with each other as those of a real Summary do, since the methods rely
+/// on that.
+Summary decodeSummary(std::string_view bytes);
+
+} // namespace calibscope::archive

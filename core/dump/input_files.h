@@ -1,0 +1,23 @@
+// Which files the user's inputs stand for.
+#pragma once
+
+#include "core/system/files.h"
+
+#include <vector>
+
+namespace calibscope {
+
+/// How a summary file starts. As in PNG, a transfer that mangles line ends or the eighth bit spoils it.
+constexpr std::string_view summarySignature = "\x89"
+                                              "CALSUM\r\n\x1a\n";
+constexpr std::string_view summaryExtension = ".calsum";
+
+/// Whether the file can be read and starts as HDF5 files do.
+bool isHdf5File(const Path& path);
+/// By its first bytes or, if it is no HDF5 file, by its extension.
+bool isSummaryFile(const Path& path);
+
+/// In natural order. A folder stands for its dumps or, if it has none, for its summary files. Throws Error.
+std::vector<Path> expandFolders(std::span<const Path> inputs);
+
+} // namespace calibscope

@@ -1,0 +1,41 @@
+#include "core/formats/export.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+
+namespace calibscope {
+
+Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side,
+                    const ExportOptions& options)
+{
+    const auto refused = [](const std::string& reason) {
+        return Error(Cause::NoScale, "Nothing was exported. " + reason);
+    };
+    if (!side.namesFailure.empty())
+        throw refused("The name map is needed: " + side.namesFailure);
+    std::erase_if(table.entries, [&](const ScaleEntry& entry) { return !side.names.deployed(entry.layer); });
+    if (table.entries.empty())
+        throw refused("The name map leaves out every layer.");
+
+    std::map<std::string, std::string> layerByName;
+    std::deque<Candidate> renamed;
+    for (ScaleEntry& entry : table.entries) {
+        const auto [named, isNew] = layerByName.emplace(*side.names.deployed(entry.layer), entry.layer);
+        if (!isNew)
+            throw refused(fmt::format("With the name map, both {} and {} are called {}.", named->second,
+                                      entry.layer, named->first));
+        entry.layer = named->first;
+        if (entry.candidate && side.names.names.contains(entry.candidate->scaleFrom)) {
+            Candidate& copy = renamed.emplace_back(*entry.candidate);
+            copy.scaleFrom = side.names.deployed(copy.scaleFrom).value_or("");
+            entry.candidate = &copy;
+        }
+    }
+    Export result{format.write(table, options)};
+    if (format.advise)
+        result.advice = format.advise(table);
+    return result;
+}
+
+} // namespace calibscope

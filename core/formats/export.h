@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/formats/formats.h"
+#include "core/formats/side_data.h"
+
+namespace calibscope {
+
+struct Export {
+    std::string text;
+    std::string advice; ///< What the user must do for it to take effect, if anything.
+};
+
+/// The table, which has an entry, under its deployed names. Throws Error if the format cannot express it.
+Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side,
+                    const ExportOptions& options);
+
+} // namespace calibscope

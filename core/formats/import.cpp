@@ -1,0 +1,115 @@
+#include "core/formats/import.h"
+
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+#include "core/system/text_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cfloat>
+
+namespace calibscope {
+namespace {
+
+Proposal lookUp(const ScaleRules& rules, const MethodInput& input)
+{
+    const auto found = rules.find(input.layer.name);
+    if (found == rules.end())
+        refuse("The file does not list this layer");
+    Proposal proposal = found->second(input.scheme);
+    if (proposal.range.peak() > 2.0 * FLT_MAX)
+        refuse("The file's scale reaches beyond float32's range");
+    if (!proposal.quantizer.grid.type.isInteger() && proposal.quantizer.zeroPoint != 0)
+        refuse("The file gives a float8 type a zero point");
+    if (proposal.groups) {
+        const size_t needed = ScaleGroups(proposal.groups->granularity, input.layer.shape).count();
+        if (needed != proposal.groups->quantizers.size())
+            refuse(fmt::format("The file has {} scales here, and the layer's shape needs {}",
+                               proposal.groups->quantizers.size(), needed));
+    }
+    return proposal;
+}
+
+} // namespace
+
+std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text)
+{
+    ScaleFile file{text};
+    if (trimmed(text).starts_with('{') || trimmed(text).starts_with('/'))
+        file.json = JsonNode::parse(text);
+    for (const ScaleFormat& format : scaleFormats()) {
+        if (std::optional<ScaleRules> rules = format.read ? format.read(file) : std::nullopt) {
+            if (rules->empty())
+                throw Malformed("it lists no tensor");
+            return {format, std::move(*rules)};
+        }
+    }
+    throw Malformed(file.json
+                        ? "this JSON is not laid out as calibscope, ONNX Runtime, AIMET, PPQ or Paddle write it"
+                        : "it is neither a JSON object nor a TensorRT cache, whose first line starts with TRT-");
+}
+
+std::vector<std::string> importIds(std::span<const Path> files)
+{
+    std::vector<std::string> ids;
+    for (const Path& file : files) {
+        std::string name = validUtf8(file.filename().string());
+        // A colon would start options. No other method has a dot in its id.
+        std::ranges::replace(name, ':', '-');
+        if (!file.has_extension())
+            name += ".table";
+        std::string id = name;
+        for (int copy = 2; std::ranges::count(ids, id) > 0; ++copy)
+            id = fmt::format("{}#{}", name, copy);
+        ids.push_back(id);
+    }
+    return ids;
+}
+
+Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
+                    std::vector<Warning>& warnings)
+{
+    ScaleRules listed;
+    std::string_view title;
+    parseTextFile(file, "scales", [&](const std::string& text) {
+        auto [format, rules] = parseScales(text);
+        title = format.title;
+        listed = std::move(rules);
+    });
+
+    const auto rules = std::make_shared<ScaleRules>();
+    std::set<std::string> used;
+    Warning missing{"import_missing"};
+    for (const Layer& layer : dump.layers) {
+        const std::optional<std::string> deployed = names.deployed(layer.info.name);
+        if (const auto found = deployed ? listed.find(*deployed) : listed.end(); found != listed.end()) {
+            rules->emplace(layer.info.name, found->second);
+            used.insert(*deployed);
+        } else if (deployed && layer.info.scaleFrom.empty()) {
+            missing.layers.push_back(layer.info.name);
+        }
+    }
+    Warning unmatched{"import_unmatched"};
+    for (const auto& [name, rule] : listed) {
+        if (!used.contains(name))
+            unmatched.layers.push_back(name);
+    }
+    unmatched.message = fmt::format("{} has {} that {} lacks: {}.{}", id, counted(unmatched.layers.size(), "name"),
+                                    dump.title(), listOfNames(unmatched.layers, 8),
+                                    used.empty() ? " No name matches; a name map can translate them." : "");
+    missing.message = fmt::format("{} has no scale for {} of {}: {}.", id, counted(missing.layers.size(), "layer"),
+                                  dump.title(), listOfNames(missing.layers, 8));
+    for (Warning* warning : {&unmatched, &missing}) {
+        if (!warning->layers.empty())
+            warnings.push_back(std::move(*warning));
+    }
+    return {.id = id,
+            .source = "Imported",
+            .description = fmt::format("{}, from {}.", title, validUtf8(file.string())),
+            .choose = [rules](const MethodInput& input) { return lookUp(*rules, input); },
+            .isCustom = true,
+            .isTable = true};
+}
+
+} // namespace calibscope

@@ -1,0 +1,19 @@
+// Scales from elsewhere, as one more method whose answer is looked up.
+#pragma once
+
+#include "core/formats/formats.h"
+#include "core/formats/name_map.h"
+
+namespace calibscope {
+
+/// Recognises the format from the content, which is UTF-8. Throws Malformed.
+std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text);
+
+/// The id of the method that each file becomes: its name, made unique.
+std::vector<std::string> importIds(std::span<const Path> files);
+
+/// Adds a warning for the names that only the file has, and for those that only the dump has. Throws Error.
+Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
+                    std::vector<Warning>& warnings);
+
+} // namespace calibscope

@@ -1,0 +1,163 @@
+#include "core/formats/scales/common.h"
+
+#include "core/base/text.h"
+#include "core/methods/toolkits/common.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace calibscope::scales {
+namespace {
+
+constexpr std::string_view ownJsonRemedy = "export calibscope's own JSON, which holds every choice";
+
+} // namespace
+
+void Demands::all(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
+                  std::string_view remedy) const
+{
+    std::vector<std::string> layers;
+    for (const ScaleEntry& entry : m_table.entries) {
+        if (!holds(entry))
+            layers.push_back(entry.layer);
+    }
+    if (!layers.empty()) {
+        throw Error(Cause::NoScale, fmt::format("Nothing was exported. {} cannot hold {}, as in {}. {}.", m_format,
+                                                lack, listOfNames(layers, 10), remedy));
+    }
+}
+
+void Demands::each(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
+                   std::string_view remedy) const
+{
+    all([&](const ScaleEntry& entry) { return !entry.candidate || holds(entry); }, lack, remedy);
+}
+
+void Demands::noFloat() const
+{
+    all([](const ScaleEntry& entry) { return entry.candidate != nullptr; }, "a layer that stays float",
+        fmt::format("Quantize them, map their names to null to leave them out, or {}", ownJsonRemedy));
+}
+
+void Demands::perTensor() const
+{
+    each([](const ScaleEntry& entry) { return !entry.candidate->groups; }, "a scale for each channel or block",
+         fmt::format("Use one scale for each tensor, or {}", ownJsonRemedy));
+}
+
+void Demands::typeAmong(std::initializer_list<std::string_view> types) const
+{
+    const std::vector<std::string> names(types.begin(), types.end());
+    each([&](const ScaleEntry& entry) { return std::ranges::count(names, nameOf(entry.type())) > 0; },
+         "a type other than " + join(names, ", "), fmt::format("Change their type, or {}", ownJsonRemedy));
+}
+
+void Demands::oneType() const
+{
+    std::map<std::string, size_t> counts;
+    for (const ScaleEntry& entry : m_table.entries)
+        ++counts[nameOf(entry.type())];
+    const std::string usual =
+        std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
+    each([&](const ScaleEntry& entry) { return nameOf(entry.type()) == usual; }, "a second type beside " + usual,
+         fmt::format("Give all layers one type, or {}", ownJsonRemedy));
+}
+
+void Demands::zeroPointZero() const
+{
+    each([](const ScaleEntry& entry) { return entry.candidate->quantizer.zeroPoint == 0; },
+         "a zero point other than 0", "Use a symmetric scheme");
+}
+
+double thresholdOf(const Quantizer& quantizer)
+{
+    return static_cast<double>(quantizer.scale) * quantizer.grid.qmax;
+}
+
+Grid wholeGrid(NumberType type)
+{
+    return gridOf({.type = type, .fullRange = true});
+}
+
+float scaleFrom(const JsonNode& node)
+{
+    return toolkits::toFloat(node.number());
+}
+
+int zeroPointFrom(const JsonNode& node)
+{
+    return node.integer<int>(-65535, 65535).value_or(0);
+}
+
+NumberType integerType(bool isSigned, const JsonNode& bits)
+{
+    bits.require(bool(bits), "given");
+    return {isSigned ? NumberType::Signed : NumberType::Unsigned, *bits.integer<int>(2, 16)};
+}
+
+std::vector<Quantizer> quantizersFrom(const Grid& grid, const JsonNode& scales, const JsonNode& zeroPoints)
+{
+    const std::vector<JsonNode> steps = scales.oneOrMore();
+    const std::vector<JsonNode> zeros = zeroPoints.oneOrMore();
+    zeroPoints.require(zeros.size() == 1 || zeros.size() == steps.size(), "as long as the list of scales");
+    std::vector<Quantizer> quantizers;
+    quantizers.reserve(steps.size());
+    for (size_t i = 0; i < steps.size(); ++i)
+        quantizers.push_back({grid, scaleFrom(steps[i]), zeroPointFrom(zeros[zeros.size() == 1 ? 0 : i])});
+    return quantizers;
+}
+
+Proposal proposalOf(const Quantizer& quantizer)
+{
+    const Grid& grid = quantizer.grid;
+    // A symmetric range is known by its threshold, though the grid may have one more code below it.
+    const int lowest = quantizer.zeroPoint == 0 ? std::max(grid.qmin, -grid.qmax) : grid.qmin;
+    const auto level = [&](int code) {
+        return static_cast<double>(quantizer.scale) * (code - quantizer.zeroPoint);
+    };
+    return {{level(lowest), level(grid.qmax)}, quantizer};
+}
+
+ScaleRule fixedScale(const Quantizer& quantizer)
+{
+    return [quantizer](const Scheme&) { return proposalOf(quantizer); };
+}
+
+ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer> quantizers)
+{
+    GroupScales groups{granularity, {}, {quantizers.begin(), quantizers.end()}};
+    for (const Quantizer& quantizer : quantizers)
+        groups.ranges.push_back(proposalOf(quantizer).range);
+    return [proposal = proposalFromGroups(std::move(groups))](const Scheme&) { return proposal; };
+}
+
+Quantizer quantizerAtThreshold(double threshold, int bits)
+{
+    const Grid grid = wholeGrid({NumberType::Signed, bits});
+    return {grid, toolkits::toFloat(threshold / grid.qmax)};
+}
+
+void addNamed(ScaleRules& rules, const JsonNode& name, ScaleRule rule)
+{
+    name.require(!name.text().empty(), "a name");
+    if (!rules.emplace(name.text(), std::move(rule)).second)
+        throw Malformed(fmt::format("it lists {} twice", name.text()));
+}
+
+ScaleRule refusal(std::string reason)
+{
+    return [reason = std::move(reason)](const Scheme&) -> Proposal { refuse(reason); };
+}
+
+ScaleRule staysFloat()
+{
+    return refusal("The file keeps this layer in floating point");
+}
+
+ScaleRule channelsWithoutAxis()
+{
+    return refusal("The file has a scale for each channel here, and does not say along which axis");
+}
+
+} // namespace calibscope::scales

@@ -1,0 +1,58 @@
+// What the scale formats share: refusing what they cannot express, and turning entries into candidates.
+#pragma once
+
+#include "core/formats/formats.h"
+
+namespace calibscope::scales {
+
+/// Checks a table against what one format can hold. Each check throws an Error that names the layers.
+class Demands {
+public:
+    Demands(const ScaleTable& table, std::string_view format) : m_table(table), m_format(format) {}
+
+    /// `holds` sees the layers that are not kept float. `lack` completes "FORMAT cannot hold …".
+    void each(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
+              std::string_view remedy) const;
+    void noFloat() const;
+    void perTensor() const;
+    void typeAmong(std::initializer_list<std::string_view> types) const;
+    void oneType() const;
+    void zeroPointZero() const;
+
+private:
+    void all(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
+             std::string_view remedy) const;
+
+    const ScaleTable& m_table;
+    std::string_view m_format;
+};
+
+/// For formats that store the threshold: the value of the top code.
+double thresholdOf(const Quantizer& quantizer);
+
+/// All the codes of a type.
+Grid wholeGrid(NumberType type);
+
+/// Beyond float32's range it is infinite, which no candidate accepts.
+float scaleFrom(const JsonNode& node);
+/// 0 if it is absent.
+int zeroPointFrom(const JsonNode& node);
+NumberType integerType(bool isSigned, const JsonNode& bits);
+
+/// From numbers or lists of them. One zero point, or none, serves all scales.
+std::vector<Quantizer> quantizersFrom(const Grid& grid, const JsonNode& scales, const JsonNode& zeroPoints);
+
+Proposal proposalOf(const Quantizer& quantizer);
+ScaleRule fixedScale(const Quantizer& quantizer);
+ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer> quantizers);
+/// Symmetric, with the threshold on the top code of a signed type.
+Quantizer quantizerAtThreshold(double threshold, int bits);
+
+/// For formats that hold a list of entries, each with its name.
+void addNamed(ScaleRules& rules, const JsonNode& name, ScaleRule rule);
+
+ScaleRule refusal(std::string reason);
+ScaleRule staysFloat();
+ScaleRule channelsWithoutAxis();
+
+} // namespace calibscope::scales

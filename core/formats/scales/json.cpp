@@ -1,0 +1,78 @@
+// Our own format. resources/schemas/scales.schema.json defines it.
+#include "core/formats/candidate_json.h"
+#include "core/formats/scales/common.h"
+
+namespace calibscope {
+namespace {
+
+constexpr std::string_view formatName = "calibscope-scales";
+constexpr int formatVersion = 1;
+
+Json entryToJson(const ScaleEntry& entry)
+{
+    if (!entry.candidate)
+        return {{"type", nameOf(keptFloat)}};
+    const Grid& grid = entry.candidate->quantizer.grid;
+    Json json{
+        {"type", nameOf(grid.type)}, {"qmin", grid.qmin}, {"qmax", grid.qmax}, {"symmetric", entry.isSymmetric()}};
+    addCandidateNumbers(json, *entry.candidate);
+    if (!entry.candidate->notes.empty())
+        json["notes"] = entry.candidate->notes;
+    return json;
+}
+
+std::string write(const ScaleTable& table, const ExportOptions&)
+{
+    Json layers = Json::object();
+    for (const ScaleEntry& entry : table.entries)
+        appendMember(layers, entry.layer, entryToJson(entry));
+    return jsonText({{"format", formatName}, {"version", formatVersion}, {"layers", std::move(layers)}});
+}
+
+Grid gridFrom(const JsonNode& entry)
+{
+    try {
+        const Grid whole = scales::wholeGrid(parseNumberType(entry["type"].text()));
+        const int qmin =
+            entry["qmin"]
+                .integer<int>(whole.qmin, whole.type.family == NumberType::Signed ? whole.qmin + 1 : whole.qmin)
+                .value_or(whole.qmin);
+        return {whole.type, qmin, entry["qmax"].integer<int>(whole.qmax, whole.qmax).value_or(whole.qmax)};
+    } catch (const UsageError&) {
+        entry["type"].reject("must be a type such as int8");
+    }
+}
+
+ScaleRule ruleFrom(const JsonNode& entry)
+{
+    const Grid grid = gridFrom(entry);
+    if (grid.type == keptFloat)
+        return scales::staysFloat();
+    Granularity granularity{entry["axis"].integer<int>(-64, 63)};
+    for (const JsonNode& extent : entry["block"].items())
+        granularity.block.push_back(extent.integer<uint64_t>(1, 0x1p53).value_or(1));
+    if (granularity.perTensor())
+        return scales::fixedScale(
+            {grid, scales::scaleFrom(entry["scale"]), scales::zeroPointFrom(entry["zero_point"])});
+    return scales::fixedScales(granularity, scales::quantizersFrom(grid, entry["scale"], entry["zero_point"]));
+}
+
+std::optional<ScaleRules> read(const ScaleFile& file)
+{
+    if (!file.json || !(*file.json)["format"].isText())
+        return std::nullopt;
+    file.json->requireFormat(formatName, formatVersion);
+    ScaleRules rules;
+    for (const auto& [name, entry] : (*file.json)["layers"].members())
+        rules[name] = ruleFrom(entry);
+    return rules;
+}
+
+} // namespace
+
+ScaleFormat jsonFormat()
+{
+    return {"json", "calibscope scales", "json", write, read};
+}
+
+} // namespace calibscope

@@ -1,0 +1,92 @@
+// ONNX Runtime's calibration cache. It holds ranges, from which ONNX Runtime derives scales by its own rule.
+#include "core/base/json.h"
+#include "core/formats/scales/common.h"
+#include "core/methods/toolkits/onnxruntime.h"
+
+#include <fmt/core.h>
+
+#include <cfloat>
+
+namespace calibscope {
+namespace {
+
+/// Its option is for the whole model, and on an unsigned type it would move the zero point to the middle.
+bool needsSymmetricOption(const ScaleEntry& entry)
+{
+    return entry.isSymmetric() && entry.type().family == NumberType::Signed;
+}
+
+Json arrayOf(double value)
+{
+    return {{"CLS", "numpy.array"}, {"dtype", "float32"}, {"data", {toolkits::toFloat(value)}}};
+}
+
+std::string write(const ScaleTable& table, const ExportOptions&)
+{
+    const scales::Demands demands(table, "An ONNX Runtime calibration cache");
+    demands.noFloat();
+    demands.perTensor();
+    demands.typeAmong({"int8", "uint8", "int16", "uint16"});
+    demands.oneType();
+    const bool symmetric = needsSymmetricOption(table.entries.front());
+    demands.each([&](const ScaleEntry& entry) { return needsSymmetricOption(entry) == symmetric; },
+                 "symmetric and asymmetric layers together", "Give all layers one scheme");
+
+    // The ends of the grid, not the chosen range, give back the same scale and zero point.
+    const auto endsOf = [&](const ScaleEntry& entry) {
+        const Quantizer& quantizer = entry.candidate->quantizer;
+        const int lowest = symmetric ? -quantizer.grid.qmax : scales::wholeGrid(entry.type()).qmin;
+        const double scale = quantizer.scale;
+        return Range{scale * (lowest - quantizer.zeroPoint), scale * (quantizer.grid.qmax - quantizer.zeroPoint)};
+    };
+    demands.each([&](const ScaleEntry& entry) { return endsOf(entry).width() <= FLT_MAX; },
+                 "a range wider than float32's largest number", "Leave out attention masks, or narrow the range");
+    Json tensors = Json::object();
+    for (const ScaleEntry& entry : table.entries) {
+        const Range ends = endsOf(entry);
+        appendMember(tensors, entry.layer,
+                     {{"CLS", "TensorData"}, {"lowest", arrayOf(ends.min)}, {"highest", arrayOf(ends.max)}});
+    }
+    // Any method but the caller's raises an error there, whatever chose the ranges.
+    return jsonText(
+        {{"CLS", "TensorsData"},
+         {"data", std::move(tensors)},
+         {"calibration_method", {{"CLS", "CalibrationMethod"}, {"value", "CalibrationMethod.MinMax"}}}});
+}
+
+std::string advise(const ScaleTable& table)
+{
+    const ScaleEntry& first = table.entries.front();
+    return fmt::format("Pass it to quantize_static as calibration_cache_path, with {} activations and "
+                       "ActivationSymmetric={}.",
+                       nameOf(first.type()), needsSymmetricOption(first) ? "True" : "False");
+}
+
+std::optional<ScaleRules> read(const ScaleFile& file)
+{
+    if (!file.json || !(*file.json)["CLS"].isText())
+        return std::nullopt;
+    const JsonNode& root = *file.json;
+    root["CLS"].require(root["CLS"].text() == "TensorsData", "\"TensorsData\"");
+    const auto endFrom = [](const JsonNode& end) {
+        const std::vector<JsonNode> values = (end.isObject() ? end["data"] : end).oneOrMore();
+        end.require(values.size() == 1, "one number");
+        return values[0].number(-FLT_MAX, FLT_MAX);
+    };
+    ScaleRules rules;
+    for (const auto& [name, tensor] : root["data"].members()) {
+        const Range range{endFrom(tensor["lowest"]), endFrom(tensor["highest"])};
+        tensor.require(range.min <= range.max, "a range whose lowest is not above its highest");
+        rules[name] = [range](const Scheme& scheme) { return toolkits::onnxruntime::propose(range, scheme); };
+    }
+    return rules;
+}
+
+} // namespace
+
+ScaleFormat onnxRuntimeCalibrationFormat()
+{
+    return {"onnxruntime-calibration", "ONNX Runtime calibration cache", "json", write, read, advise};
+}
+
+} // namespace calibscope

@@ -1,0 +1,61 @@
+#include "core/project/sensitivity.h"
+
+#include "core/base/json_reader.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace calibscope {
+namespace {
+
+size_t countFrom(std::string_view amount, size_t total)
+{
+    if (const auto count = parseInteger(amount); count && *count >= 0)
+        return std::min(static_cast<size_t>(*count), total);
+    const auto percent =
+        amount.ends_with('%') ? parseTypedNumber(amount.substr(0, amount.size() - 1)) : std::nullopt;
+    if (!percent || *percent < 0 || *percent > 100)
+        throw UsageError(
+            fmt::format("'{}' is neither a number of layers, such as 5, nor a share, such as 10%.", amount));
+    return static_cast<size_t>(std::floor(*percent * static_cast<double>(total) / 100));
+}
+
+} // namespace
+
+Sensitivity parseSensitivity(std::string_view text)
+{
+    const JsonNode root = JsonNode::parse(text);
+    root.requireFormat("calibscope-sensitivity", 1);
+    Sensitivity sensitivity;
+    for (const auto& [name, layer] : root["layers"].members()) {
+        sensitivity[name] = layer["error"].number();
+        layer["error"].require(sensitivity[name] >= 0, "0 or more");
+    }
+    root["layers"].require(!sensitivity.empty(), "an object with at least one layer");
+    return sensitivity;
+}
+
+LayerNames byHarm(const Sensitivity& sensitivity, const Dump& dump, const Plan& plan)
+{
+    LayerNames names;
+    for (const Layer& layer : dump.layers) {
+        if (const std::string& name = layer.info.name; sensitivity.contains(name) && plan.owners.of(name) == name)
+            names.push_back(name);
+    }
+    std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return sensitivity.at(name); });
+    return names;
+}
+
+LayerNames widenMostHarmful(Plan& plan, const Sensitivity& sensitivity, const Dump& dump, std::string_view amount)
+{
+    LayerNames names = byHarm(sensitivity, dump, plan);
+    names.resize(countFrom(trimmed(amount), names.size()));
+    plan.setScheme(names, widened);
+    return names;
+}
+
+} // namespace calibscope

@@ -1,0 +1,54 @@
+"""The benchmark's dumps. Each is written once."""
+
+import h5py
+import numpy as np
+
+
+def as_bfloat16(values):
+    return (values.view(np.uint32) >> 16).astype(np.uint16)
+
+
+def activations(layers, shape, convert=np.asarray, **storage):
+    """Normal values; every other layer as after a ReLU."""
+
+    def write(file):
+        random = np.random.default_rng(0)
+        for index in range(layers):
+            dataset = None
+            step = min(shape[0], 32)
+            for start in range(0, shape[0], step):
+                values = random.standard_normal((step, *shape[1:]), dtype=np.float32)
+                values = convert(np.maximum(values, 0) if index % 2 else values)
+                if dataset is None:
+                    dataset = file.create_dataset(f"layer{index}", shape, values.dtype, **storage)
+                dataset[start : start + step] = values
+            if convert is as_bfloat16:
+                dataset.attrs["dtype"] = "bfloat16"
+
+    return write
+
+
+IMAGES = (32, 64, 64, 64)
+WRITERS = {
+    "float32": activations(64, IMAGES),
+    "float16": activations(64, IMAGES, lambda values: values.astype(np.float16)),
+    "bfloat16": activations(64, IMAGES, as_bfloat16),
+    "gzip": activations(32, (16, 64, 64, 64), chunks=(1, 64, 64, 64), shuffle=True, compression="gzip"),
+    "small layers": activations(2000, (16, 1024)),
+    "constant": activations(16, IMAGES, lambda values: np.full_like(values, 0.1)),
+    "giant": activations(1, (2048, 64, 64, 64)),
+    "few samples": activations(8, IMAGES),
+    "ten times the samples": activations(8, (320, 64, 64, 64)),
+    "20,000 layers": activations(20_000, (16, 1024)),
+    "one layer": activations(1, IMAGES),
+}
+
+
+def dump(folder, name):
+    path = folder / f"{name.replace(' ', '-').replace(',', '')}.h5"
+    if not path.exists():
+        draft = path.with_suffix(".tmp")
+        with h5py.File(draft, "w") as file:
+            WRITERS[name](file)
+        draft.rename(path)
+    return path

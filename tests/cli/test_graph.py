@@ -1,0 +1,112 @@
+"""What the graph and the model's output say about a layer: whose scale it has, and how much it harms."""
+
+import json
+
+import h5py
+import numpy as np
+import pytest
+from harness import cli, report, scales, warning_codes, write_dump
+
+
+@pytest.fixture
+def dump(tmp_path):
+    random = np.random.default_rng(0)
+    conv = random.laplace(size=(8, 4, 16, 16)).astype("f4") - 2
+    relu = np.maximum(conv, 0)
+    pool = relu.reshape(8, 4, 8, 2, 8, 2).max(axis=(3, 5))
+    fc = random.normal(size=(8, 500)).astype("f4")
+    path = write_dump(tmp_path / "acts.h5", {"conv": conv, "relu": relu, "pool": pool, "fc": fc})
+    with h5py.File(path, "r+") as file:
+        file["conv"].attrs["fused_into"] = "relu"
+        file["pool"].attrs["scale_from"] = "relu"
+    return path
+
+
+def grid(entry):
+    return entry["type"], entry["scale"], entry["zero_point"]
+
+
+def sensitivity(dump, **errors):
+    path = dump.parent / "harm.json"
+    layers = {name: {"error": error} for name, error in errors.items()}
+    path.write_text(json.dumps({"format": "calibscope-sensitivity", "version": 1, "layers": layers}))
+    return path
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--type", "uint8"], ["--method", "kl-ppq"], ["--group", "[rf]*"], ["--exclude-sample", "2"]]
+)
+def test_a_layer_has_its_owners_scale(dump, flags):
+    layers = scales(dump, *flags)
+    assert grid(layers["conv"]) == grid(layers["pool"]) == grid(layers["relu"])
+    assert {name: entry.get("scale_from") for name, entry in layers.items()} == {
+        "conv": "relu",
+        "fc": None,
+        "pool": "relu",
+        "relu": None,
+    }
+    assert grid(scales(dump, "--layer", "pool", *flags)["pool"]) == grid(layers["relu"])
+
+
+def test_what_a_relu_discards_is_no_loss_but_a_pool_is_measured_on_its_own_values(dump):
+    layers = scales(dump, "--type", "uint8")
+    assert layers["conv"]["sqnr_db"] == layers["relu"]["sqnr_db"]
+    with h5py.File(dump) as file:
+        values, scale = file["pool"][...].astype("f8"), layers["pool"]["scale"]
+    error = np.mean((np.clip(np.rint(values / scale), 0, 255) * scale - values) ** 2)
+    assert layers["pool"]["mse"] == pytest.approx(error, rel=0.02)
+    assert "heavy_clipping" not in [
+        item["code"] for item in report("diagnose", dump, "--type", "uint8")["findings"]
+    ]
+    assert "Fused into relu" in cli("compare", dump).stdout
+
+
+def test_a_choice_for_a_layer_goes_to_its_owner(dump):
+    layers = scales(dump, "--override", "pool=int16")
+    assert [layers[name]["type"] for name in ("conv", "relu", "pool", "fc")] == ["int16"] * 3 + ["int8"]
+
+
+@pytest.mark.parametrize("ties", [{"relu": "pool"}, {"relu": "relu"}])
+def test_ties_in_a_circle_do_not_count(dump, ties):
+    with h5py.File(dump, "r+") as file:
+        for name, owner in ties.items():
+            file[name].attrs["scale_from"] = owner
+    assert not any("scale_from" in entry for entry in scales(dump).values())
+
+
+def test_scales_per_channel_are_each_layers_own(dump):
+    layers = scales(dump, "--axis", "1")
+    assert layers["conv"]["scale"] != layers["relu"]["scale"]
+
+
+@pytest.mark.parametrize(
+    ("amount", "wide"), [("1", {"fc"}), ("0", set()), ("99%", {"fc"}), ("9", {"fc", "relu", "conv", "pool"})]
+)
+def test_the_most_harmful_layers_are_widened(dump, amount, wide):
+    file = sensitivity(dump, relu=0.01, fc=0.2, pool=0.9, gone=1)
+    layers = scales(dump, "--type", "uint8", "--sensitivity", file, "--widen", amount)
+    assert {name for name, entry in layers.items() if entry["type"] == "uint16"} == wide
+
+
+def test_harm_is_a_column_to_sort_by(dump):
+    flags = ["--sensitivity", sensitivity(dump, fc=0.01, relu=0.25, gone=1), "--sort", "harm"]
+    result = report("compare", dump, *flags)
+    assert [(name, layer.get("harm")) for name, layer in result["layers"].items()][:3] == [
+        ("relu", 0.25),
+        ("fc", 0.01),
+        ("conv", None),
+    ]
+    assert warning_codes(result) == {"sensitivity_unmatched": ["gone"]}
+    assert cli("compare", dump, *flags).stdout.splitlines()[1].split()[:2] == ["relu", "25.00%"]
+
+
+def test_widening_needs_a_sound_file_and_amount(dump):
+    assert "needs a --sensitivity" in cli("calibrate", dump, "--widen", "1", status=2).stderr
+    assert (
+        "neither"
+        in cli("calibrate", dump, "--sensitivity", sensitivity(dump, fc=1), "--widen", "-1", status=2).stderr
+    )
+    assert (
+        "layers.fc.error must be"
+        in cli("calibrate", dump, "--sensitivity", sensitivity(dump, fc=-1), status=1).stderr
+    )

@@ -1,0 +1,24 @@
+// Imported scales, name maps and sensitivities.
+#include "core/base/text.h"
+#include "core/formats/import.h"
+#include "core/project/sensitivity.h"
+#include "tests/fuzz/fuzz.h"
+
+using namespace calibscope;
+
+void fuzz(std::string_view input)
+{
+    const std::string text = decodeText(input);
+    mayRefuse([&] { parseNameMap(text); });
+    mayRefuse([&] { parseSensitivity(text); });
+    mayRefuse([&] {
+        for (const auto& entry : parseScales(text).second) {
+            for (const char* type : {"int8", "uint16", "fp8-e4m3"}) {
+                mayRefuse([&] {
+                    const Grid grid = entry.second(withType({}, parseNumberType(type))).quantizer.grid;
+                    require(grid.qmin <= 0 && grid.qmax > 0 && grid.type.bits <= 16);
+                });
+            }
+        }
+    });
+}
