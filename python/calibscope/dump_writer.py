@@ -1,6 +1,7 @@
 """Streams tensors to an HDF5 dump. This module is internal."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 
 from calibscope.errors import Error, explained
 from calibscope.files import check_output
+
+# For the metadata that closing the file still has to write.
+_SPARE_BYTES = 16 << 20
 
 
 def path_for_this_rank(path: Path) -> Path:
@@ -23,6 +27,7 @@ class DumpWriter:
 
     def __init__(self, path: Path, compress: bool) -> None:
         self._failure = f"cannot write {path}"
+        self._folder = path.resolve().parent
         check_output(path, [])
         if path.exists() and path.stat().st_size > 0 and not h5py.is_hdf5(path):
             raise Error(f"will not write {path}: it exists, and is not a dump")
@@ -41,8 +46,11 @@ class DumpWriter:
         self._in_batch.add(name)
         order = self._order.setdefault(name, len(self._order))
         # The `name` attribute is what counts. The path is for people, and must not nest by accident.
-        group = name.replace("%", "%25").replace("/", "%2F")
+        group = "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
         with explained(self._failure):
+            # After a failed write HDF5 cannot close the file, and may crash.
+            if shutil.disk_usage(self._folder).free < values.nbytes + _SPARE_BYTES:
+                raise Error(f"{self._failure}: the disk is full. The dump holds {self._batch} whole batches")
             filters = self._filters if values.ndim else {}
             dataset = self._file.create_dataset(f"{group}/batch_{self._batch}", data=values, **filters)
             dataset.attrs.update({"name": name, "order": order, **attributes})

@@ -1,5 +1,6 @@
 """Makes a QDQ model from a float one and a scale table, and checks what became of each scale."""
 
+import shutil
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -97,6 +98,9 @@ def _save(model: Model, path: Path, external: bool) -> None:
     if external:
         external_data_helper.convert_model_to_external_data(model.proto, location=_data_file(path).name)
     onnx.save_model(model.proto, path, format="protobuf")
+    if _data_file(path).exists():
+        # onnx makes it readable by its owner alone.
+        shutil.copymode(path, _data_file(path))
 
 
 def apply(

@@ -146,7 +146,7 @@ def read_scales(source: ScaleSource) -> ScaleTable:
     if not isinstance(document, Mapping) or document.get("format") != "calibscope-scales":
         raise Error(f'{origin} lacks "format": "calibscope-scales", so it is not our scale JSON; {_HOW_TO_MAKE}')
     if document.get("version") != 1:
-        raise Error(f"{origin} has version {document.get('version')!r}, but this package reads version 1")
+        raise Error(f"{origin} has version {document.get('version')!r}, but this package reads only the number 1")
     entries = document.get("layers")
     if not isinstance(entries, Mapping) or not entries:
         raise Error(f'{origin} has no object "layers" with layers in it')

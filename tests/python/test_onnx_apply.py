@@ -1,3 +1,5 @@
+import resource
+
 import networks
 import numpy as np
 import onnx
@@ -183,6 +185,7 @@ def test_external_data_goes_through_every_step(convnet, tmp_path):
         results.append((chosen, error, calibscope.sensitivity(model, chosen, feed)))
     assert results[0] == results[1] == results[2]
     assert (tmp_path / "q.onnx.data").stat().st_size == 128 * 10
+    assert (tmp_path / "q.onnx.data").stat().st_mode == convnet.stat().st_mode
 
     for taken in ("weights.data", "weights"):
         with pytest.raises(calibscope.Error, match="one of the inputs"):
@@ -222,6 +225,19 @@ def test_refuses_a_model_that_is_quantized_or_float16(convnet, layers, tmp_path)
     model = networks.save(tmp_path / "m.onnx", [node("Add", "x x", "y")], {"x": half}, {"y": half})
     with pytest.raises(calibscope.Error, match="'x', 'y' are float16"):
         calibscope.apply(model, table(layers), tmp_path / "q.onnx")
+
+
+def test_a_full_disk_leaves_the_earlier_model(convnet, layers, tmp_path):
+    (tmp_path / "q.onnx").write_bytes(b"earlier")
+    before, limits = set(tmp_path.iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(calibscope.Error, match=r"cannot write .*q\.onnx: File too large"):
+            calibscope.apply(convnet, table(layers), tmp_path / "q.onnx")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (tmp_path / "q.onnx").read_bytes() == b"earlier"
+    assert set(tmp_path.iterdir()) == before
 
 
 def test_never_writes_over_the_model_by_any_name(convnet, layers, tmp_path):

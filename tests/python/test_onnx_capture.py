@@ -1,3 +1,4 @@
+import shutil
 import tracemalloc
 
 import h5py
@@ -125,6 +126,18 @@ def test_an_interrupted_run_leaves_a_usable_dump(convnet, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         calibscope.capture(convnet, tmp_path / "a.h5", batches())
     assert layers_of(tmp_path / "a.h5")["y"]["shape"] == [3, 10]
+
+
+def test_stops_before_the_disk_is_full(convnet, tmp_path, monkeypatch):
+    def batches():
+        yield from (images(3), images(3))
+        full = shutil.disk_usage(tmp_path)._replace(free=1000)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+        yield images(3)
+
+    with pytest.raises(calibscope.Error, match=r"the disk is full\. The dump holds 2 whole batches"):
+        calibscope.capture(convnet, tmp_path / "a.h5", batches())
+    assert layers_of(tmp_path / "a.h5")["y"]["shape"] == [6, 10]
 
 
 def test_memory_does_not_grow_with_the_inputs(convnet, tmp_path):
