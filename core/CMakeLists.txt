@@ -28,7 +28,7 @@ add_core_folder(project PUBLIC core_findings core_archive)
 add_core_folder(formats PUBLIC core_project)
 
 # GCC vectorises plain loops only at -O3.
-set_source_files_properties(dump/convert_kernels.cpp summary/selection.cpp
+set_source_files_properties(dump/convert_kernels.cpp summary/selection.cpp methods/toolkits/kl_onnxruntime.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # Unoptimised, Eigen makes this search a hundred times slower.
 set_source_files_properties(methods/toolkits/mse_nvidia.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)

@@ -9,6 +9,7 @@ int main(int argc, char** argv)
     const QApplication application(argc, argv);
     QApplication::setOrganizationName("calibscope");
     QApplication::setApplicationName("calibscope");
+    QApplication::setDesktopFileName("org.calibscope.calibscope");
     QApplication::setApplicationVersion(CALIBSCOPE_VERSION);
 
     QCommandLineParser parser;
@@ -16,7 +17,8 @@ int main(int argc, char** argv)
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addOption({"plugin", "Run a Python file that defines methods; repeatable.", "FILE.py"});
-    parser.addPositionalArgument("INPUT", "Dump files, a folder of them, or one project file.", "[INPUT...]");
+    parser.addPositionalArgument("INPUT", "Dumps or summary files, a folder of them, or one project file.",
+                                 "[INPUT...]");
     parser.process(application);
 
     using namespace calibscope::ui;

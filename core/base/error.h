@@ -49,6 +49,12 @@ private:
     Cause m_cause;
 };
 
+/// For a method that cannot serve this scheme or this data. The reason takes the place of its numbers.
+[[noreturn]] inline void refuse(const std::string& reason)
+{
+    throw Error(Cause::NoScale, reason);
+}
+
 /// A request that makes no sense whatever the data, such as an unknown method.
 class UsageError : public std::runtime_error {
 public:

@@ -63,6 +63,20 @@ void widenSmallFloats(const std::byte* raw, SmallFloat format, std::span<float> 
     }
 }
 
+void widenHalves(const std::byte* raw, std::span<float> values)
+{
+    size_t done = 0;
+    // Where there is no instruction for it, Highway's own conversion takes infinity and NaN for numbers.
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    const hn::ScalableTag<float> df;
+    const hn::Rebind<hwy::float16_t, decltype(df)> dh;
+    for (const auto* halves = reinterpret_cast<const hwy::float16_t*>(raw); done + hn::Lanes(df) <= values.size();
+         done += hn::Lanes(df))
+        hn::StoreU(hn::PromoteTo(df, hn::LoadU(dh, halves + done)), df, values.data() + done);
+#endif
+    widenSmallFloats<uint16_t>(raw + 2 * done, {10, 15, 0x7C00}, values.subspan(done));
+}
+
 void widenBFloats(const std::byte* raw, std::span<float> values)
 {
     const auto* codes = reinterpret_cast<const uint16_t*>(raw);
@@ -96,7 +110,7 @@ void convertKernel(const std::byte* raw, ValueType type, std::span<float> values
     switch (type) {
     case ValueType::Float8E4M3: return widenSmallFloats<uint8_t>(raw, {3, 7, 0x7F}, values);
     case ValueType::Float8E5M2: return widenSmallFloats<uint8_t>(raw, {2, 15, 0x7C}, values);
-    case ValueType::Float16: return widenSmallFloats<uint16_t>(raw, {10, 15, 0x7C00}, values);
+    case ValueType::Float16: return widenHalves(raw, values);
     case ValueType::BFloat16: return widenBFloats(raw, values);
     case ValueType::Float32: return castValues<float>(raw, values);
     case ValueType::Float64: return castWideValues<double>(raw, values, exact);

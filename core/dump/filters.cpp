@@ -142,7 +142,11 @@ std::span<std::byte> Buffer::reset(size_t size)
     if (size > m_capacity) {
         m_memory.reset();
         m_capacity = 0;
-        m_memory = std::make_unique_for_overwrite<std::byte[]>(size);
+        constexpr size_t line = 64;
+        size_t room = size + line;
+        m_memory = std::make_unique_for_overwrite<std::byte[]>(room);
+        void* start = m_memory.get();
+        m_start = static_cast<std::byte*>(std::align(line, size, start, room));
         m_capacity = size;
     }
     m_size = size;

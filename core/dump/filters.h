@@ -33,10 +33,11 @@ public:
     /// Discards the contents.
     std::span<std::byte> reset(size_t size);
     void shrink(size_t size) { m_size = size; }
-    std::span<std::byte> bytes() const { return {m_memory.get(), m_size}; }
+    std::span<std::byte> bytes() const { return {m_start, m_size}; }
 
 private:
     std::unique_ptr<std::byte[]> m_memory;
+    std::byte* m_start = nullptr; ///< On a cache line, so that no vector load straddles two.
     size_t m_capacity = 0;
     size_t m_size = 0;
 };

@@ -126,7 +126,7 @@ void LayerReader::readTiles(size_t partIndex, uint64_t piece, const BlockSink& s
 
 void LayerReader::emit(const Part& part, std::span<std::byte> bytes, const Box& box, const BlockSink& sink) const
 {
-    thread_local std::vector<float> floats(blockCapacity);
+    thread_local Buffer floats;
     thread_local std::vector<double> doubles(blockCapacity);
     const ValueType type = part.dataset->type;
     const Tiling blocks(box, unbrokenTile(box.extent, blockCapacity));
@@ -139,7 +139,7 @@ void LayerReader::emit(const Part& part, std::span<std::byte> bytes, const Box& 
         if (type == ValueType::Float32) {
             block.values = {reinterpret_cast<const float*>(raw.data()), count};
         } else {
-            const std::span values(floats.data(), count);
+            const std::span values(reinterpret_cast<float*>(floats.reset(count * sizeof(float)).data()), count);
             const std::span exact(doubles.data(), fitsFloat(type) ? 0 : count);
             convertValues(raw.data(), type, values, exact);
             block.values = values;

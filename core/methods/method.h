@@ -68,10 +68,4 @@ struct Method {
     bool isTable = false;
 };
 
-/// For a method that cannot serve this scheme or this data. The reason takes the place of its numbers.
-[[noreturn]] inline void refuse(const std::string& reason)
-{
-    throw Error(Cause::NoScale, reason);
-}
-
 } // namespace calibscope

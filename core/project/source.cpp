@@ -9,9 +9,6 @@
 namespace calibscope {
 namespace {
 
-/// Keeps the search through the cache short when Summaries are tiny.
-constexpr size_t mostRemembered = 4096;
-
 Dump dumpOf(const archive::SummarySet& stored, const ReadOptions& options)
 {
     Dump dump{.inputs = stored.files(),
@@ -52,6 +49,8 @@ Source::Source(std::span<const Path> inputs, const ReadOptions& options, const s
     }
     for (size_t i = 0; i < m_dump.layers.size(); ++i)
         m_layerByName.emplace(m_dump.layers[i].info.name, i);
+    m_sampleCount = m_dump.sampleCount();
+    m_recentByLayer.resize(m_dump.layers.size());
 }
 
 std::optional<size_t> Source::findLayer(const std::string& name) const
@@ -63,11 +62,13 @@ std::optional<size_t> Source::findLayer(const std::string& name) const
 std::optional<Summarized> Source::recall(const View& view) const
 {
     const std::lock_guard lock(m_mutex);
-    const auto found = std::ranges::find(m_recent, view, &Recent::value_type::first);
-    if (found == m_recent.end())
-        return std::nullopt;
-    m_recent.splice(m_recent.begin(), m_recent, found);
-    return found->second;
+    for (const auto entry : m_recentByLayer[view.layer]) {
+        if (entry->first == view) {
+            m_recent.splice(m_recent.begin(), m_recent, entry);
+            return entry->second;
+        }
+    }
+    return std::nullopt;
 }
 
 void Source::remember(const View& view, const Summarized& summarized) const
@@ -76,9 +77,12 @@ void Source::remember(const View& view, const Summarized& summarized) const
         return;
     const std::lock_guard lock(m_mutex);
     m_recent.emplace_front(view, summarized);
+    m_recentByLayer[view.layer].push_back(m_recent.begin());
     m_usedBytes += summarized.summary->memoryUse();
-    for (; m_usedBytes > m_cacheBytes || m_recent.size() > mostRemembered; m_recent.pop_back())
+    for (; m_usedBytes > m_cacheBytes; m_recent.pop_back()) {
         m_usedBytes -= m_recent.back().second.summary->memoryUse();
+        std::erase(m_recentByLayer[m_recent.back().first.layer], std::prev(m_recent.end()));
+    }
 }
 
 } // namespace calibscope

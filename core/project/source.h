@@ -38,6 +38,7 @@ public:
     const archive::SummarySet* stored() const { return m_stored.get(); }
 
     const Dump& dump() const { return m_dump; }
+    uint64_t sampleCount() const { return m_sampleCount; }
     std::optional<size_t> findLayer(const std::string& name) const;
 
     std::optional<Summarized> recall(const View& view) const;
@@ -49,9 +50,11 @@ private:
     std::unique_ptr<const archive::SummarySet> m_stored;
     Dump m_dump;
     std::unordered_map<std::string, size_t> m_layerByName;
+    uint64_t m_sampleCount = 0;
     size_t m_cacheBytes = 0;
     mutable std::mutex m_mutex;
     mutable Recent m_recent; ///< The latest first.
+    mutable std::vector<std::vector<Recent::iterator>> m_recentByLayer;
     mutable size_t m_usedBytes = 0;
 };
 

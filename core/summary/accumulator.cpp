@@ -53,13 +53,13 @@ void Accumulator::add(const Block& block)
     if (finite == 0)
         return;
 
-    const Range extent = addExtents(block, m_layer.channelAxis, summary.channels);
+    const Range extent = addExtents(block, m_layer.channelAxis, summary.channels, tally.nonFinite == 0);
     const auto low = static_cast<float>(extent.min);
     const auto high = static_cast<float>(extent.max);
     if (const auto axis = m_layer.sampleAxis; axis && block.box.extent[*axis] == 1)
         summary.samples.add(block.box.start[*axis], low, high);
     else if (axis)
-        addExtents(block, axis, summary.samples);
+        addExtents(block, axis, summary.samples, tally.nonFinite == 0);
     if (low < 0)
         addExtremes(block, low, summary.negative.extremes);
     if (high > 0)
@@ -72,12 +72,12 @@ void Accumulator::add(const Block& block)
     addStatistics(block, extent);
 }
 
-Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records)
+Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records, bool allFinite)
 {
     const size_t length = axis ? block.box.extent[*axis] : 1;
     m_lows.assign(length, infinity);
     m_highs.assign(length, -infinity);
-    kernels::extentsAlong(block.values, axis ? block.box.stride(*axis) : 1, m_lows, m_highs);
+    kernels::extentsAlong(block.values, axis ? block.box.stride(*axis) : 1, m_lows, m_highs, allFinite);
     for (size_t i = 0; axis && i < length; ++i)
         records.add(block.box.start[*axis] + i, m_lows[i], m_highs[i]);
 
@@ -89,6 +89,19 @@ Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, Ax
     return {low + 0.0, high + 0.0};
 }
 
+float Accumulator::extremesFloor(float peak) const
+{
+    const uint32_t* counts = &m_table[peak < 0 ? bins::perSign : 0];
+    const uint32_t top = bins::keyOf(peak);
+    uint64_t reaching = 0;
+    for (uint32_t key = top; key > 0 && top - key < 4 * bins::perOctave; --key) {
+        reaching += counts[key];
+        if (reaching >= SignedPart::extremesKept)
+            return bins::lowerEdge(key);
+    }
+    return std::numeric_limits<float>::denorm_min();
+}
+
 void Accumulator::addExtremes(const Block& block, float peak, std::vector<Extreme>& heap) const
 {
     const auto at = [&](float value, size_t position) {
@@ -98,8 +111,9 @@ void Accumulator::addExtremes(const Block& block, float peak, std::vector<Extrem
     const auto isFull = [&] { return heap.size() == SignedPart::extremesKept; };
     // Most blocks end here: not even their peak, placed first, would displace anything.
     const Extreme bestCase = at(peak, 0);
+    const float floor = isFull() ? 0 : extremesFloor(peak);
     for (size_t i = 0; !isFull() || isMoreExtreme(bestCase, heap.front()); ++i) {
-        const float threshold = isFull() ? std::abs(heap.front().value) : std::numeric_limits<float>::denorm_min();
+        const float threshold = std::max(floor, isFull() ? std::abs(heap.front().value) : 0);
         i = kernels::findReaching(block.values, i, peak, threshold);
         if (i == block.values.size())
             break;

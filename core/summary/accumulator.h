@@ -19,7 +19,10 @@ public:
 
 private:
     /// Returns the extent of the whole block.
-    Range addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records);
+    Range addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records, bool allFinite);
+    /// A magnitude that enough values of the peak's sign reach to fill the list of extremes, if there is one near
+    /// it.
+    float extremesFloor(float peak) const;
     void addExtremes(const Block& block, float peak, std::vector<Extreme>& heap) const;
     void addStatistics(const Block& block, Range extent);
     void drainTable();

@@ -119,18 +119,18 @@ Tail::Tail(std::vector<Cell> cells) : m_cells(std::move(cells)), m_fromCell(m_ce
 {
     if (m_cells.empty())
         return;
+    Moments above;
     for (size_t i = m_cells.size(); i-- > 0;) {
         const Moments own = evenMoments(m_cells[i].low, m_cells[i].high, m_cells[i].count);
-        const Moments& above = m_fromCell[i + 1];
-        m_fromCell[i] = {own.count + above.count, own.sum + above.sum, own.squares + above.squares};
+        m_fromCell[i] = above = {own.count + above.count, own.sum + above.sum, own.squares + above.squares};
     }
     const uint32_t endKey = bins::keyOf(m_cells.back().high) + 1;
     m_firstIndexedKey = endKey - std::min(endKey, indexedOctaves * bins::perOctave);
     m_cellAtKey.assign(endKey - m_firstIndexedKey, static_cast<uint32_t>(m_cells.size() - 1));
     for (size_t i = m_cells.size(); i-- > 0 && bins::keyOf(m_cells[i].low) >= m_firstIndexedKey;)
         m_cellAtKey[bins::keyOf(m_cells[i].low) - m_firstIndexedKey] = static_cast<uint32_t>(i);
-    for (size_t key = m_cellAtKey.size() - 1; key-- > 0;)
-        m_cellAtKey[key] = std::min(m_cellAtKey[key], m_cellAtKey[key + 1]);
+    for (uint32_t first = UINT32_MAX; uint32_t & cell : std::views::reverse(m_cellAtKey))
+        cell = first = std::min(first, cell);
 }
 
 Tail::Moments Tail::evenMoments(double low, double high, double count)
@@ -161,7 +161,8 @@ Tail::Moments Tail::momentsAbove(double threshold) const
     return {part.count + above.count, part.sum + above.sum, part.squares + above.squares};
 }
 
-double Tail::excessAbove(double threshold) const
+// The searches spend most of their time here, and inlined it needs no sum of squares.
+[[gnu::flatten]] double Tail::excessAbove(double threshold) const
 {
     const Moments above = momentsAbove(threshold);
     return above.sum - threshold * above.count;

@@ -1,5 +1,6 @@
 #include "core/summary/kernels.h"
 
+#include "core/dump/block.h"
 #include "core/summary/summary.h"
 
 #include <algorithm>
@@ -23,110 +24,104 @@ constexpr hn::RebindToSigned<decltype(df)> di;
 constexpr hn::RebindToUnsigned<decltype(df)> du;
 constexpr hn::ScalableTag<double> dd;
 using Floats = hn::Vec<decltype(df)>;
+using Doubles = hn::Vec<decltype(dd)>;
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr int32_t infinityBits = 0x7F800000;
 constexpr size_t mostLanes = hn::MaxLanes(df);
-/// The keys of this many values wait in the first-level cache between the vector loop and the scalar one.
-constexpr size_t batchSize = 1024;
+/// The keys of this many values wait between the vector loop and the scalar one: few enough that the processor
+/// overlaps the two.
+constexpr size_t batchSize = 256;
 
-/// `values` is a whole number of vectors, at most `batchSize`.
-void countBatch(std::span<const float> values, uint32_t* HWY_RESTRICT table, Tally& tally)
-{
-    const auto zero = hn::Zero(di);
-    auto finiteLanes = zero;
-    auto anyBits = zero;
-    auto droppedSum = zero;
-    auto least = hn::Set(du, 0xFFFFFFFFU);
-    HWY_ALIGN std::array<uint32_t, batchSize + mostLanes> keys;
-    size_t keyCount = 0;
-    for (size_t i = 0; i < values.size(); i += hn::Lanes(df)) {
-        const auto bits = hn::BitCast(di, hn::LoadU(df, values.data() + i));
-        const auto anyMagnitude = hn::And(bits, hn::Set(di, 0x7FFFFFFF));
-        const auto isFinite = hn::Lt(anyMagnitude, hn::Set(di, infinityBits));
-        const auto magnitude = hn::IfThenElseZero(isFinite, anyMagnitude);
-        finiteLanes = hn::Sub(finiteLanes, hn::VecFromMask(di, isFinite));
-        anyBits = hn::Or(anyBits, magnitude);
-        droppedSum = hn::Add(droppedSum, hn::And(magnitude, hn::Set(di, bins::droppedMask)));
-        // Less one, a zero wraps round to the largest number and drops out of the minimum.
-        least = hn::Min(least, hn::BitCast(du, hn::Sub(magnitude, hn::Set(di, 1))));
-        // Zeros are half of a ReLU's output, and increments of one counter would wait for each other.
-        keyCount += hn::CompressStore(hn::ShiftRight<bins::droppedBits>(hn::BitCast(du, bits)),
-                                      hn::RebindMask(du, hn::Gt(magnitude, zero)), du, keys.data() + keyCount);
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < keyCount; ++i)
-        ++table[keys[i]];
-
-    tally.binned += keyCount;
-    tally.nonFinite += values.size() - static_cast<size_t>(hn::GetLane(hn::SumOfLanes(di, finiteLanes)));
-    tally.droppedSum += static_cast<uint64_t>(hn::GetLane(hn::SumOfLanes(di, droppedSum)));
-    if (keyCount > 0) {
-        const auto magnitude = std::bit_cast<float>(hn::GetLane(hn::MinOfLanes(du, least)) + 1);
-        tally.leastMagnitude = std::min(tally.leastMagnitude, magnitude);
-    }
-    if (tally.droppedOr != bins::droppedMask) {
-        hn::Store(hn::BitCast(du, anyBits), du, keys.data());
-        for (size_t lane = 0; lane < hn::Lanes(du); ++lane)
-            tally.droppedOr |= keys[lane] & bins::droppedMask;
-    }
-}
-
-/// `values` is a whole number of vectors.
+/// Adds one vector of floats, as one or two of doubles.
 template <bool AllFinite>
-void sumBatch(std::span<const float> values, Tally& tally)
+HWY_INLINE void addToSums(const float* values, Doubles& sum, Doubles& squares)
 {
     const hn::Rebind<float, decltype(dd)> half;
     const auto load = [&](size_t i) HWY_ATTR {
-        const auto v = hn::PromoteTo(dd, hn::LoadU(half, values.data() + i));
+        const auto v = hn::PromoteTo(dd, hn::LoadU(half, values + i));
         return AllFinite ? v : hn::IfThenElseZero(hn::IsFinite(v), v);
     };
-    // Two chains of each sum, to hide the latency of addition.
-    auto sum0 = hn::Zero(dd);
-    auto sum1 = sum0;
-    auto squares0 = sum0;
-    auto squares1 = sum0;
-    for (size_t i = 0; i < values.size(); i += 2 * hn::Lanes(dd)) {
-        const auto a = load(i);
-        const auto b = i + hn::Lanes(dd) < values.size() ? load(i + hn::Lanes(dd)) : hn::Zero(dd);
-        sum0 = hn::Add(sum0, a);
-        sum1 = hn::Add(sum1, b);
-        squares0 = hn::MulAdd(a, a, squares0);
-        squares1 = hn::MulAdd(b, b, squares1);
+    const auto a = load(0);
+    const auto b = hn::Lanes(dd) < hn::Lanes(df) ? load(hn::Lanes(dd)) : hn::Zero(dd);
+    sum = hn::Add(sum, hn::Add(a, b));
+    squares = hn::Add(squares, hn::MulAdd(a, a, hn::Mul(b, b)));
+}
+
+/// `values` is a whole number of vectors, at most `blockCapacity`, so that no lane's sum overflows.
+void countVectors(std::span<const float> values, uint32_t* HWY_RESTRICT table, Tally& tally)
+{
+    const auto zero = hn::Zero(di);
+    auto droppedSum = zero;
+    auto least = hn::Set(du, 0xFFFFFFFFU);
+    auto sum = hn::Zero(dd);
+    auto squares = sum;
+    size_t binned = 0;
+    HWY_ALIGN std::array<uint32_t, batchSize + mostLanes> keys;
+    for (size_t start = 0; start < values.size(); start += batchSize) {
+        size_t keyCount = 0;
+        for (size_t i = start, end = std::min(start + batchSize, values.size()); i < end; i += hn::Lanes(df)) {
+            const auto bits = hn::BitCast(di, hn::LoadU(df, values.data() + i));
+            const auto anyMagnitude = hn::And(bits, hn::Set(di, 0x7FFFFFFF));
+            const auto magnitude =
+                hn::IfThenElseZero(hn::Lt(anyMagnitude, hn::Set(di, infinityBits)), anyMagnitude);
+            droppedSum = hn::Add(droppedSum, hn::And(magnitude, hn::Set(di, bins::droppedMask)));
+            // Less one, a zero wraps round to the largest number and drops out of the minimum.
+            least = hn::Min(least, hn::BitCast(du, hn::Sub(magnitude, hn::Set(di, 1))));
+            // Zeros are half of a ReLU's output, and increments of one counter would wait for each other.
+            // CompressStore would use the form that writes to memory, which is microcoded on AMD's Zen 4.
+            const auto counts = hn::RebindMask(du, hn::Gt(magnitude, zero));
+            hn::StoreU(hn::Compress(hn::ShiftRight<bins::droppedBits>(hn::BitCast(du, bits)), counts), du,
+                       keys.data() + keyCount);
+            keyCount += hn::CountTrue(du, counts);
+            addToSums<true>(values.data() + i, sum, squares);
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < keyCount; ++i)
+            ++table[keys[i]];
+        binned += keyCount;
     }
-    tally.sum += hn::GetLane(hn::SumOfLanes(dd, hn::Add(sum0, sum1)));
-    tally.sumOfSquares += hn::GetLane(hn::SumOfLanes(dd, hn::Add(squares0, squares1)));
+
+    // No finite floats can make the sum of their squares overflow a double.
+    if (!std::isfinite(hn::GetLane(hn::SumOfLanes(dd, squares)))) {
+        sum = squares = hn::Zero(dd);
+        for (size_t i = 0; i < values.size(); i += hn::Lanes(df)) {
+            tally.nonFinite += hn::Lanes(df) - hn::CountTrue(df, hn::IsFinite(hn::LoadU(df, values.data() + i)));
+            addToSums<false>(values.data() + i, sum, squares);
+        }
+    }
+    tally.binned += binned;
+    tally.droppedSum += static_cast<uint64_t>(hn::GetLane(hn::SumOfLanes(di, droppedSum)));
+    tally.sum += hn::GetLane(hn::SumOfLanes(dd, sum));
+    tally.sumOfSquares += hn::GetLane(hn::SumOfLanes(dd, squares));
+    if (binned > 0) {
+        const auto magnitude = std::bit_cast<float>(hn::GetLane(hn::MinOfLanes(du, least)) + 1);
+        tally.leastMagnitude = std::min(tally.leastMagnitude, magnitude);
+    }
 }
 
 Tally countKernel(std::span<const float> values, uint32_t* table)
 {
     Tally tally;
-    const auto add = [&](std::span<const float> batch) HWY_ATTR {
-        const uint64_t nonFiniteBefore = tally.nonFinite;
-        countBatch(batch, table, tally);
-        if (tally.nonFinite == nonFiniteBefore)
-            sumBatch<true>(batch, tally);
-        else
-            sumBatch<false>(batch, tally);
-    };
     const size_t whole = values.size() - values.size() % hn::Lanes(df);
-    for (size_t i = 0; i < whole; i += batchSize)
-        add(values.subspan(i, std::min(batchSize, whole - i)));
+    for (size_t i = 0; i < whole; i += blockCapacity)
+        countVectors(values.subspan(i, std::min(blockCapacity, whole - i)), table, tally);
     if (whole < values.size()) {
         // Zeros leave no trace in a tally.
         std::array<float, mostLanes> padded{};
         std::ranges::copy(values.subspan(whole), padded.begin());
-        add({padded.data(), hn::Lanes(df)});
+        countVectors({padded.data(), hn::Lanes(df)}, table, tally);
     }
     return tally;
 }
 
 /// Min and Max treat NaN differently on each instruction set, so they must never see one.
+template <bool AllFinite>
 HWY_INLINE void widen(Floats v, Floats& low, Floats& high)
 {
     const auto isFinite = hn::Lt(hn::Abs(v), hn::Set(df, infinity));
-    low = hn::IfThenElse(isFinite, hn::Min(low, v), low);
-    high = hn::IfThenElse(isFinite, hn::Max(high, v), high);
+    low = hn::Min(low, AllFinite ? v : hn::IfThenElse(isFinite, v, hn::Set(df, infinity)));
+    high = hn::Max(high, AllFinite ? v : hn::IfThenElse(isFinite, v, hn::Set(df, -infinity)));
 }
 
 HWY_INLINE void widenOne(float value, float& low, float& high)
@@ -137,6 +132,7 @@ HWY_INLINE void widenOne(float value, float& low, float& high)
     }
 }
 
+template <bool AllFinite>
 HWY_INLINE void widenByRun(const float* run, size_t length, float& min, float& max)
 {
     const size_t lanes = hn::Lanes(df);
@@ -151,23 +147,24 @@ HWY_INLINE void widenByRun(const float* run, size_t length, float& min, float& m
     auto high1 = high0;
     size_t i = 0;
     for (; i + 2 * lanes <= length; i += 2 * lanes) {
-        widen(hn::LoadU(df, run + i), low0, high0);
-        widen(hn::LoadU(df, run + i + lanes), low1, high1);
+        widen<AllFinite>(hn::LoadU(df, run + i), low0, high0);
+        widen<AllFinite>(hn::LoadU(df, run + i + lanes), low1, high1);
     }
     // The last vectors overlap earlier ones, which extremes do not mind.
-    widen(hn::LoadU(df, run + std::min(i, length - lanes)), low0, high0);
-    widen(hn::LoadU(df, run + length - lanes), low1, high1);
+    widen<AllFinite>(hn::LoadU(df, run + std::min(i, length - lanes)), low0, high0);
+    widen<AllFinite>(hn::LoadU(df, run + length - lanes), low1, high1);
     min = hn::GetLane(hn::MinOfLanes(df, hn::Min(low0, low1)));
     max = hn::GetLane(hn::MaxOfLanes(df, hn::Max(high0, high1)));
 }
 
+template <bool AllFinite>
 HWY_INLINE void widenByRow(const float* row, std::span<float> min, std::span<float> max)
 {
     size_t i = 0;
     for (; i + hn::Lanes(df) <= min.size(); i += hn::Lanes(df)) {
         auto low = hn::LoadU(df, &min[i]);
         auto high = hn::LoadU(df, &max[i]);
-        widen(hn::LoadU(df, row + i), low, high);
+        widen<AllFinite>(hn::LoadU(df, row + i), low, high);
         hn::StoreU(low, df, &min[i]);
         hn::StoreU(high, df, &max[i]);
     }
@@ -175,18 +172,25 @@ HWY_INLINE void widenByRow(const float* row, std::span<float> min, std::span<flo
         widenOne(row[i], min[i], max[i]);
 }
 
-void extentsKernel(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max)
+template <bool AllFinite>
+void widenAlong(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max)
 {
     if (min.size() == 1)
-        return widenByRun(values.data(), values.size(), min[0], max[0]);
+        return widenByRun<AllFinite>(values.data(), values.size(), min[0], max[0]);
     for (size_t start = 0; start < values.size(); start += stride * min.size()) {
         if (stride == 1) {
-            widenByRow(&values[start], min, max);
+            widenByRow<AllFinite>(&values[start], min, max);
             continue;
         }
         for (size_t index = 0; index < min.size(); ++index)
-            widenByRun(&values[start + index * stride], stride, min[index], max[index]);
+            widenByRun<AllFinite>(&values[start + index * stride], stride, min[index], max[index]);
     }
+}
+
+void extentsKernel(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max,
+                   bool allFinite)
+{
+    allFinite ? widenAlong<true>(values, stride, min, max) : widenAlong<false>(values, stride, min, max);
 }
 
 size_t findKernel(std::span<const float> values, size_t start, float sign, float threshold)
@@ -194,12 +198,23 @@ size_t findKernel(std::span<const float> values, size_t start, float sign, float
     // On the bit patterns, which order as the values do and have no slow path for subnormals.
     const int32_t flip = sign < 0 ? INT32_MIN : 0;
     const int32_t below = std::bit_cast<int32_t>(threshold) - 1;
+    const auto load = [&](size_t i) HWY_ATTR {
+        return hn::Xor(hn::BitCast(di, hn::LoadU(df, &values[i])), hn::Set(di, flip));
+    };
+    const size_t lanes = hn::Lanes(df);
     size_t i = start;
-    for (; i + hn::Lanes(df) <= values.size(); i += hn::Lanes(df)) {
-        const auto bits = hn::Xor(hn::BitCast(di, hn::LoadU(df, &values[i])), hn::Set(di, flip));
-        const auto reaches = hn::And(hn::Gt(bits, hn::Set(di, below)), hn::Lt(bits, hn::Set(di, infinityBits)));
-        if (!hn::AllFalse(di, reaches))
-            return i + static_cast<size_t>(hn::FindFirstTrue(di, reaches));
+    while (i + 4 * lanes <= values.size()) {
+        const auto most =
+            hn::Max(hn::Max(load(i), load(i + lanes)), hn::Max(load(i + 2 * lanes), load(i + 3 * lanes)));
+        const size_t end = i + 4 * lanes;
+        if (hn::AllFalse(di, hn::Gt(most, hn::Set(di, below))))
+            i = end;
+        for (; i < end; i += lanes) {
+            const auto reaches =
+                hn::And(hn::Gt(load(i), hn::Set(di, below)), hn::Lt(load(i), hn::Set(di, infinityBits)));
+            if (!hn::AllFalse(di, reaches))
+                return i + static_cast<size_t>(hn::FindFirstTrue(di, reaches));
+        }
     }
     for (; i < values.size(); ++i) {
         if (const int32_t bits = std::bit_cast<int32_t>(values[i]) ^ flip; bits > below && bits < infinityBits)
@@ -247,9 +262,10 @@ Tally countValues(std::span<const float> values, uint32_t* table)
     return HWY_DYNAMIC_DISPATCH(countKernel)(values, table);
 }
 
-void extentsAlong(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max)
+void extentsAlong(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max,
+                  bool allFinite)
 {
-    HWY_DYNAMIC_DISPATCH(extentsKernel)(values, stride, min, max);
+    HWY_DYNAMIC_DISPATCH(extentsKernel)(values, stride, min, max, allFinite);
 }
 
 size_t findReaching(std::span<const float> values, size_t start, float sign, float threshold)

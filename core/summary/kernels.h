@@ -11,7 +11,7 @@ namespace calibscope::kernels {
 struct Tally {
     uint64_t binned = 0; ///< Finite and not zero.
     uint64_t nonFinite = 0;
-    uint32_t droppedOr = 0;
+
     uint64_t droppedSum = 0;
     float leastMagnitude = std::numeric_limits<float>::infinity();
     double sum = 0;
@@ -22,7 +22,9 @@ struct Tally {
 Tally countValues(std::span<const float> values, uint32_t* table);
 
 /// Value i belongs to index `i / stride % min.size()`. Lowers `min` and raises `max` at each index.
-void extentsAlong(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max);
+/// It is faster if the caller knows that all values are finite.
+void extentsAlong(std::span<const float> values, size_t stride, std::span<float> min, std::span<float> max,
+                  bool allFinite = false);
 
 /// The first position from `start` where `sign * value` reaches the positive `threshold`, or `values.size()`.
 size_t findReaching(std::span<const float> values, size_t start, float sign, float threshold);

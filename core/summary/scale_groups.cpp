@@ -12,11 +12,6 @@ namespace {
 
 constexpr uint64_t mostGroups = uint64_t{1} << 22;
 
-[[noreturn]] void refuse(const std::string& reason)
-{
-    throw Error(Cause::NoScale, reason);
-}
-
 } // namespace
 
 ScaleGroups::ScaleGroups(const Granularity& granularity, const Shape& shape)

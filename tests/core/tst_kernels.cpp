@@ -88,7 +88,7 @@ private slots:
                     continue;
                 ++plain.binned;
                 ++plainBins[bits >> 13];
-                plain.droppedOr |= bits & 0x1FFF;
+
                 plain.droppedSum += bits & 0x1FFF;
                 plain.leastMagnitude = std::min(plain.leastMagnitude, std::abs(value));
                 plain.sum += value;
@@ -97,7 +97,7 @@ private slots:
             const kernels::Tally tally = kernels::countValues(values, table.data());
             QCOMPARE(tally.binned, plain.binned);
             QCOMPARE(tally.nonFinite, plain.nonFinite);
-            QCOMPARE(tally.droppedOr, plain.droppedOr);
+
             QCOMPARE(tally.droppedSum, plain.droppedSum);
             QVERIFY(same(tally.leastMagnitude, plain.leastMagnitude));
             COMPARE_NEAR(tally.sum, plain.sum, 1e-13 * std::sqrt(plain.sumOfSquares));
@@ -130,6 +130,11 @@ private slots:
                     }
                 }
                 kernels::extentsAlong(values, stride, min, max);
+                QVERIFY(min == plainMin && max == plainMax);
+
+                const Values finite = draw("gaussian", values.size());
+                kernels::extentsAlong(finite, stride, plainMin, plainMax);
+                kernels::extentsAlong(finite, stride, min, max, true);
                 QVERIFY(min == plainMin && max == plainMax);
             }
         }

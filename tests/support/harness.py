@@ -2,7 +2,9 @@
 
 import json
 import os
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -53,6 +55,17 @@ def write_dump(path, layers, **storage):
         for name, values in layers.items():
             file.create_dataset(name, data=values, **storage)
     return path
+
+
+def torchrun(script, **options):
+    """Runs it as two ranks on this machine."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = ["--master_addr=127.0.0.1", f"--master_port={probe.getsockname()[1]}"]
+    # Under Python 3.11, the torchrun of PyTorch 1.13 cannot parse its own defaults for these two.
+    logs = ["--redirects=1", "--tee=1", "--log_dir=logs"]
+    command = [sys.executable, "-m", "torch.distributed.run", *address, *logs, "--nproc_per_node=2", script]
+    subprocess.run(command, check=True, timeout=300, **options)
 
 
 def warning_codes(result):

@@ -72,6 +72,16 @@ Path User::writeNetwork(const std::string& name, float spoil) const
     return file(name);
 }
 
+Path User::writeLongDump(unsigned layerCount) const
+{
+    std::vector<NamedTensor> layers;
+    layers.reserve(layerCount);
+    for (unsigned i = 0; i < layerCount; ++i)
+        layers.push_back({"layer" + std::to_string(i), {4, 1000}, draw("student", 4000, i)});
+    writeDump(file("long.h5"), layers);
+    return file("long.h5");
+}
+
 void User::settle() const
 {
     const auto isIdle = [&] {
@@ -178,6 +188,13 @@ void User::clickPlot(const QString& canvas, double x) const
 void User::drag(double fromX, double toX, Qt::KeyboardModifiers modifiers,
                 const std::function<void()>& during) const
 {
+    dragWithoutWaiting(fromX, toX, modifiers, during);
+    settle();
+}
+
+void User::dragWithoutWaiting(double fromX, double toX, Qt::KeyboardModifiers modifiers,
+                              const std::function<void()>& during) const
+{
     auto* plot = find<ui::Canvas>("Histogram");
     const QPoint from = pointAt("Histogram", fromX);
     const QPoint to = pointAt("Histogram", toX);
@@ -187,7 +204,6 @@ void User::drag(double fromX, double toX, Qt::KeyboardModifiers modifiers,
     if (during)
         during();
     QTest::mouseRelease(plot, Qt::LeftButton, modifiers, to);
-    settle();
 }
 
 QString User::hover(const QString& canvas, double x) const
@@ -205,6 +221,14 @@ void User::open(const Path& path) const
         if (table->window() == m_window.get() && !table->findChild<QAbstractItemModelTester*>())
             new QAbstractItemModelTester(table->model(), table);
     }
+}
+
+void User::startOpening(const Path& path) const
+{
+    QEventLoop loop;
+    QObject::connect(&document(), &ui::Document::opened, &loop, &QEventLoop::quit);
+    document().open({path});
+    loop.exec();
 }
 
 std::string User::saveThrough(const QString& menuPath, const std::string& name) const

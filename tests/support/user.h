@@ -26,6 +26,9 @@ public:
     /// conv (Laplace), relu and fc, with 12 samples. Sample 7 of conv is multiplied by `spoil`.
     Path writeNetwork(const std::string& name = "net.h5", float spoil = 1) const;
 
+    /// Long enough to be caught in mid-scan.
+    Path writeLongDump(unsigned layerCount = 400) const;
+
     /// By its accessible name. Throws if there is none.
     template <typename Widget>
     Widget* find(const QString& name) const
@@ -64,9 +67,13 @@ public:
     /// `during` runs while the button is still down.
     void drag(double fromX, double toX, Qt::KeyboardModifiers modifiers = {},
               const std::function<void()>& during = {}) const;
+    void dragWithoutWaiting(double fromX, double toX, Qt::KeyboardModifiers modifiers,
+                            const std::function<void()>& during) const;
     QString hover(const QString& canvas, double x) const;
 
     void open(const Path& path) const;
+    /// Returns as soon as the layers are listed.
+    void startOpening(const Path& path) const;
     /// Goes through a menu's save dialog, and returns what was written.
     std::string saveThrough(const QString& menuPath, const std::string& name) const;
     std::string exportScales();

@@ -8,7 +8,6 @@
 #include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
-#include <QRandomGenerator>
 #include <QTreeView>
 
 using namespace calibscope;
@@ -22,25 +21,6 @@ void answerQuestion(const User& user, QMessageBox::StandardButton answer)
 {
     QTest::mouseClick(user.dialog<QMessageBox>()->button(answer), Qt::LeftButton);
     QApplication::processEvents();
-}
-
-/// Long enough to be caught in mid-scan.
-Path writeLongDump(const User& user)
-{
-    std::vector<NamedTensor> layers;
-    layers.reserve(400);
-    for (unsigned i = 0; i < 400; ++i)
-        layers.push_back({"layer" + std::to_string(i), {4, 1000}, draw("student", 4000, i)});
-    writeDump(user.file("long.h5"), layers);
-    return user.file("long.h5");
-}
-
-void startOpening(const User& user, const Path& path)
-{
-    QEventLoop loop;
-    QObject::connect(&user.document(), &ui::Document::opened, &loop, &QEventLoop::quit);
-    user.document().open({path});
-    loop.exec();
 }
 
 } // namespace
@@ -116,8 +96,8 @@ private slots:
     void cancelsAndResumes()
     {
         User user;
-        const Path dump = writeLongDump(user);
-        startOpening(user, dump);
+        const Path dump = user.writeLongDump();
+        user.startOpening(dump);
         QCOMPARE(user.column("Layers", LayerModel::Name).size(), 400);
         user.click("Cancel");
         user.settle();
@@ -125,30 +105,6 @@ private slots:
         user.click("Resume");
         user.click("Cancel");
         QCOMPARE(user.exportScales(), User::commandLine({"calibrate", dump}));
-    }
-
-    void survivesAnythingInMidScan()
-    {
-        User user;
-        const std::array dumps{writeLongDump(user), user.writeNetwork()};
-        QRandomGenerator random(7);
-        startOpening(user, dumps[0]);
-        for (int step = 0; step < 60; ++step) {
-            switch (random.bounded(7)) {
-            case 0: startOpening(user, dumps[random.bounded(2U)]); break;
-            case 1: user.pick("Document type", random.bounded(2) ? "uint4" : "int8"); break;
-            case 2: user.choose("View/Next layer"); break;
-            case 3: user.document().setExcluded(random.bounded(3U), true); break;
-            case 4: user.document().undoStack().undo(); break;
-            case 5: user.choose(random.bounded(2) ? "View/Network" : "View/Channels"); break;
-            default: user.document().cancel();
-            }
-            QTest::qWait(random.bounded(15));
-        }
-        user.saveThrough("File/Save project as…", "p.calibscope");
-        QCOMPARE(user.exportScales(), User::commandLine({"calibrate", user.file("p.calibscope")}));
-        startOpening(user, dumps[0]);
-        QVERIFY(user.document().calibration().isBusy() && user.window().close());
     }
 
     void savesReopensAndAgreesWithTheCommandLine()
@@ -297,7 +253,7 @@ private slots:
     void neverDropsAWaitingExportSilently()
     {
         User user;
-        startOpening(user, writeLongDump(user));
+        user.startOpening(user.writeLongDump());
         user.choose("Methods/NVIDIA/mse-nvidia");
         user.choose("File/Export scales…");
         user.answerFileDialog(user.file("out.json"));

@@ -9,6 +9,22 @@
 #include <QTreeView>
 
 namespace calibscope::ui {
+namespace {
+
+class Table : public QTreeView {
+protected:
+    /// Rows are all alike, so nothing needs laying out. QTreeView would visit every changed cell, seen or not.
+    void dataChanged(const QModelIndex& first, const QModelIndex& last, const QList<int>& roles) override
+    {
+        constexpr int screenful = 100;
+        if (last.row() - first.row() > screenful)
+            viewport()->update();
+        else
+            QTreeView::dataChanged(first, last, roles);
+    }
+};
+
+} // namespace
 
 TextLabel::TextLabel(Style style, const QString& text, QWidget* parent) : QLabel(parent), m_style(style)
 {
@@ -57,7 +73,7 @@ QPushButton* makeButton(const QString& text, QObject* context, const std::functi
 
 QTreeView* makeTable(const QString& name, QAbstractItemModel* model, int stretchColumn)
 {
-    auto* table = named(new QTreeView, name);
+    auto* table = named(new Table, name);
     table->setModel(model);
     table->setRootIsDecorated(false);
     table->setUniformRowHeights(true);

@@ -22,6 +22,7 @@ void Calibration::restart()
     const size_t count = m_inputs.source ? m_inputs.source->dump().layers.size() : 0;
     m_rows.assign(count, nullptr);
     m_fresh.assign(count, false);
+    m_sqnrDb.assign(count, HUGE_VAL);
     m_pending = count;
     m_digest.cancel();
     m_overview = {};
@@ -84,6 +85,8 @@ void Calibration::accept(Row row)
     const size_t layer = row->request.view.layer;
     m_pending -= m_fresh[layer] ? 0 : 1;
     m_fresh[layer] = true;
+    const Candidate* chosen = row->chosen();
+    m_sqnrDb[layer] = chosen && chosen->hasNumbers() ? chosen->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
     m_rows[layer] = std::move(row);
     m_dirty = true;
 }

@@ -36,6 +36,9 @@ public:
     size_t layerCount() const { return m_rows.size(); }
     /// Null until the layer is first done. It may be outdated.
     const LayerResult* result(size_t layer) const { return m_rows[layer].get(); }
+    /// Of its chosen candidate; infinite if there is no figure. Kept apart from the results, so that a walk over
+    /// thousands of layers stays in the processor's cache.
+    double sqnrDb(size_t layer) const { return m_sqnrDb[layer]; }
     bool isFresh(size_t layer) const { return m_fresh[layer]; }
     /// Null where a layer is not fresh.
     std::vector<Row> freshRows() const;
@@ -63,6 +66,7 @@ private:
     const Plan& m_plan;
     std::vector<Row> m_rows;
     std::vector<bool> m_fresh;
+    std::vector<double> m_sqnrDb;
     size_t m_pending = 0;
     bool m_dirty = false;
     Overview m_overview;

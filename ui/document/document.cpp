@@ -3,11 +3,10 @@
 #include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
 #include "ui/common/text.h"
+#include "ui/document/opening.h"
 
 namespace calibscope::ui {
 namespace {
-
-constexpr size_t summaryCacheBytes = size_t{192} << 20;
 
 std::vector<Path> absolutePaths(std::vector<Path> paths)
 {
@@ -37,20 +36,6 @@ bool selectsOtherValues(const Plan& before, const Plan& after)
 }
 
 } // namespace
-
-struct Document::Opening {
-    enum Kind { Fresh, Unsaved, Reopened };
-
-    Kind kind = Fresh;
-    Project project;
-    Path file;
-    std::function<void()> then;
-    std::shared_ptr<const Source> source;
-    std::shared_ptr<const Source> heldOut;
-    std::shared_ptr<const SideData> side = std::make_shared<SideData>();
-    std::string heldOutError;
-    Plan consentedTo; ///< The choices that the user has agreed to lose.
-};
 
 class Document::PlanChange : public QUndoCommand {
 public:
@@ -157,39 +142,16 @@ void Document::startOpening(Opening opening)
 {
     if (opening.kind != Opening::Reopened)
         opening.consentedTo = plan();
-    m_opening.start([this, opening = std::move(opening),
-                     attached = m_project.side](const JobLane::Job& job) mutable {
-        Project& project = opening.project;
-        if (opening.kind == Opening::Fresh && project.inputs.size() == 1 && isProjectFile(project.inputs[0])) {
-            opening.file = project.inputs[0];
-            project = loadProject(opening.file);
-        }
-        const auto read = [&](std::span<const Path> paths, size_t cacheBytes) {
-            auto source = std::make_shared<Source>(paths, project.reading, job.stop);
-            source->keepSummaries(cacheBytes);
-            return source;
-        };
-        try {
-            if (!opening.source)
-                opening.source = read(project.inputs, summaryCacheBytes);
-        } catch (const Error& error) {
-            const bool holdsWork = !opening.file.empty() || opening.kind == Opening::Unsaved;
-            if (error.cause() != Cause::MissingFile || !holdsWork || opening.kind == Opening::Reopened)
-                throw;
-            return job.post([this, opening, message = shown(error.what())] {
-                emit dumpMissing(opening.project, opening.file, message);
+    m_opening.start(
+        [this, opening = std::move(opening), attached = m_project.side](const JobLane::Job& job) mutable {
+            opening.read(attached, job.stop);
+            job.post([this, opening] {
+                if (opening.source)
+                    finishOpening(opening);
+                else
+                    emit dumpMissing(opening.project, opening.file, shown(opening.missing));
             });
-        }
-        try {
-            if (!project.heldOut.empty() && !opening.heldOut)
-                opening.heldOut = read(project.heldOut, summaryCacheBytes / 4);
-        } catch (const Error& error) {
-            opening.heldOutError = error.what();
-        }
-        opening.side = std::make_shared<SideData>(loadSideData(
-            project.side, opening.source->dump(), opening.kind == Opening::Reopened ? attached : project.side));
-        job.post([this, opening] { finishOpening(opening); });
-    });
+        });
 }
 
 void Document::finishOpening(Opening opening)

@@ -8,6 +8,8 @@
 
 namespace calibscope::ui {
 
+struct Opening;
+
 /// The open project. Only the GUI thread touches it, and every change to the plan goes through `edit`.
 class Document : public QObject {
     Q_OBJECT
@@ -66,7 +68,6 @@ signals:
     void dumpMissing(const calibscope::Project& project, const calibscope::Path& file, const QString& message);
 
 private:
-    struct Opening;
     class PlanChange;
 
     void startOpening(Opening opening);

@@ -8,6 +8,9 @@ namespace calibscope::ui {
 LayerFilter::LayerFilter(QAbstractItemModel* layers, QObject* parent) : QSortFilterProxyModel(parent)
 {
     setSortRole(LayerModel::sortRole);
+    setDynamicSortFilter(false);
+    // Connected first, so that the keys are there when the base class sorts the new rows.
+    connect(layers, &QAbstractItemModel::modelReset, this, [this] { m_keys = keysOf(sortColumn()); });
     setSourceModel(layers);
 }
 
@@ -15,6 +18,31 @@ void LayerFilter::setPattern(const QString& pattern)
 {
     m_pattern = pattern.toLower().toStdString();
     invalidateRowsFilter();
+    if (sortColumn() >= 0)
+        sort(sortColumn(), sortOrder());
+}
+
+std::vector<LayerFilter::Key> LayerFilter::keysOf(int column) const
+{
+    std::vector<Key> keys(column < 0 ? 0 : static_cast<size_t>(sourceModel()->rowCount()));
+    for (int row = 0; Key & key : keys) {
+        const QVariant value = sourceModel()->index(row++, column).data(sortRole());
+        key =
+            value.typeId() == QMetaType::QString ? Key{0, value.toString().toStdString()} : Key{value.toDouble()};
+    }
+    return keys;
+}
+
+void LayerFilter::sort(int column, Qt::SortOrder order)
+{
+    m_keys = keysOf(column);
+    QSortFilterProxyModel::sort(column, order);
+}
+
+void LayerFilter::resort()
+{
+    if (const std::vector<Key> before = std::exchange(m_keys, keysOf(sortColumn())); before != m_keys)
+        QSortFilterProxyModel::sort(sortColumn(), sortOrder());
 }
 
 bool LayerFilter::filterAcceptsRow(int row, const QModelIndex& parent) const
@@ -28,10 +56,9 @@ bool LayerFilter::filterAcceptsRow(int row, const QModelIndex& parent) const
 
 bool LayerFilter::lessThan(const QModelIndex& left, const QModelIndex& right) const
 {
-    if (left.column() != LayerModel::Name)
-        return QSortFilterProxyModel::lessThan(left, right);
-    return naturalLess(left.data(sortRole()).toString().toStdString(),
-                       right.data(sortRole()).toString().toStdString());
+    const Key& a = m_keys[static_cast<size_t>(left.row())];
+    const Key& b = m_keys[static_cast<size_t>(right.row())];
+    return a.number != b.number ? a.number < b.number : naturalLess(a.text, b.text);
 }
 
 } // namespace calibscope::ui

@@ -112,15 +112,16 @@ QString LayerModel::text(size_t layer, int column) const
 QVariant LayerModel::sortKey(size_t layer, int column) const
 {
     const LayerResult* result = m_document.calibration().result(layer);
-    const Candidate* chosen = numbersOf(result);
-    const Metrics heldOut = chosen ? chosen->heldOut.value_or(Metrics{}) : Metrics{};
+    const auto heldOut = [&] {
+        return numbersOf(result) ? numbersOf(result)->heldOut.value_or(Metrics{}) : Metrics{};
+    };
     switch (column) {
     case Order: return static_cast<double>(layer);
     case Name: return shown(m_document.dump().layers[layer].info.name);
     case Outline: return result ? result->sketch.range.peak() : 0.0;
-    case Sqnr: return chosen ? chosen->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
-    case HeldOutSqnr: return heldOut.sqnrDb().value_or(HUGE_VAL);
-    case HeldOutClipped: return -heldOut.clipped;
+    case Sqnr: return m_document.calibration().sqnrDb(layer);
+    case HeldOutSqnr: return heldOut().sqnrDb().value_or(HUGE_VAL);
+    case HeldOutClipped: return -heldOut().clipped;
     case Harm: return -m_document.inputs().side->harmOf(m_document.dump().layers[layer].info.name).value_or(-1);
     case Mark: return markOf(result) ? -static_cast<double>(*markOf(result)) : 0.0;
     default: return text(layer, column);

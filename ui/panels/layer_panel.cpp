@@ -57,6 +57,7 @@ LayerPanel::LayerPanel(Document& document)
         m_document.focus().setSelected({layers.begin(), layers.end()});
     });
     connect(&document.focus(), &Focus::layerChanged, this, &LayerPanel::followFocus);
+    connect(&document.calibration(), &Calibration::overviewChanged, m_filter, &LayerFilter::resort);
     connect(&document, &Document::opened, this, &LayerPanel::showColumns);
 }
 

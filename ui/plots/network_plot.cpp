@@ -48,7 +48,7 @@ std::vector<size_t> NetworkPlot::visibleLayers() const
 {
     const Calibration& calibration = m_document.calibration();
     const Axis x = frame().x;
-    const auto rank = [&](size_t layer) { return sqnrOf(calibration.result(layer)->chosen()).value_or(HUGE_VAL); };
+
     const auto column = [&](size_t layer) {
         return std::floor(x.shareOf(static_cast<double>(layer + 1)) * width() / 2);
     };
@@ -59,7 +59,7 @@ std::vector<size_t> NetworkPlot::visibleLayers() const
             continue;
         if (layers.empty() || column(layers.back()) != column(layer))
             layers.push_back(layer);
-        else if (rank(layer) < rank(layers.back()))
+        else if (calibration.sqnrDb(layer) < calibration.sqnrDb(layers.back()))
             layers.back() = layer;
     }
     return layers;

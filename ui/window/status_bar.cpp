@@ -52,7 +52,7 @@ void StatusBar::refresh()
     const Dump& dump = m_document.dump();
     const Plan& plan = m_document.plan();
     QStringList facts{shown(counted(dump.layers.size(), "layer"))};
-    if (const uint64_t samples = dump.sampleCount()) {
+    if (const uint64_t samples = m_document.inputs().source->sampleCount()) {
         const size_t excluded = plan.selection.excludedSamples.size();
         facts << shown(counted(samples, "sample")) +
                      (excluded > 0 ? tr(", %1 excluded").arg(excluded) : QString());

@@ -57,8 +57,8 @@ std::string write(const ScaleTable& table, const ExportOptions&)
 std::string advise(const ScaleTable& table)
 {
     const ScaleEntry& first = table.entries.front();
-    return fmt::format("Pass it to quantize_static as calibration_cache_path, with {} activations and "
-                       "ActivationSymmetric={}.",
+    return fmt::format("Pass it to quantize_static as calibration_cache_path, with {} activations, "
+                       "ActivationSymmetric={} and QDQKeepRemovableActivations=True.",
                        nameOf(first.type()), needsSymmetricOption(first) ? "True" : "False");
 }
 

@@ -1,0 +1,147 @@
+// A seeded random walk of real actions, most of which land in mid-scan. CALIBSCOPE_WALKS sets how many walks.
+#include "tests/support/user.h"
+
+#include <QAbstractButton>
+#include <QMessageBox>
+#include <QRandomGenerator>
+
+using namespace calibscope;
+using namespace calibscope::test;
+
+namespace {
+
+class Walk {
+public:
+    Walk(User& user, unsigned seed) : m_user(user), m_document(user.document()), m_random(seed) {}
+
+    void takeSteps(int count)
+    {
+        const std::vector<std::function<void()>> actions{
+            [&] { m_document.cancel(); },
+            [&] { m_document.resume(); },
+            [&] { m_user.choose("File/Reload"); },
+            [&] {
+                m_user.pick("Document type", anyOf({"int8", "uint4", "int6", "fp8-e4m3"}));
+            },
+            [&] {
+                m_user.pick("Layer type", anyOf({"uint8", "int4", "float"}));
+            },
+            [&] {
+                m_user.choose("Methods/" + anyOf({"kl", "percentile", "PPQ/kl-ppq"}));
+            },
+            [&] {
+                m_user.choose("Layer/Use method/" + anyOf({"minmax", "mse"}));
+            },
+            [&] {
+                m_user.choose("View/" + anyOf({"Next layer", "Next layer", "Previous layer", "Next finding"}));
+            },
+            [&] {
+                m_user.choose("View/" + anyOf({"Distribution", "Channels", "Samples", "Network"}));
+            },
+            [&] { m_document.setExcluded(m_random.bounded(3U), m_random.bounded(2) == 1); },
+            [&] { m_user.press(QKeySequence::Undo); },
+            [&] { m_user.press(Qt::CTRL | Qt::Key_Y); },
+            [&] { m_document.save(m_user.file("midway.calibscope")); },
+            [&] { group(); },
+            [&] { drag(); },
+            [&] { drag(); },
+        };
+        for (int step = 0; step < count; ++step) {
+            actions[m_random.bounded(static_cast<unsigned>(actions.size()))]();
+            QTest::qWait(m_random.bounded(8));
+        }
+    }
+
+private:
+    QString anyOf(const QStringList& choices) { return choices[m_random.bounded(choices.size())]; }
+
+    void group()
+    {
+        m_document.focus().setSelected({m_random.bounded(3U), 3 + m_random.bounded(3U)});
+        m_user.choose(anyOf({"Layer/Share one scale", "Layer/Stop sharing"}));
+        m_document.focus().setSelected({});
+    }
+
+    /// Another action may arrive while the button is down.
+    void drag()
+    {
+        m_user.choose("View/Distribution");
+        const double share = 0.2 + m_random.generateDouble();
+        const bool interrupted = m_random.bounded(3) == 0;
+        const ui::Focus& focus = m_document.focus();
+        if (!QTest::qWaitFor([&] { return !focus.isBusy(); }, 60'000) || !focus.chosen() ||
+            !focus.chosen()->hasNumbers())
+            return;
+        QTest::qWait(1);
+        const double threshold = focus.chosen() ? focus.chosen()->range.max : 1;
+        m_user.dragWithoutWaiting(threshold, share * threshold, {}, [&] {
+            if (interrupted)
+                m_document.undoStack().undo();
+        });
+    }
+
+    User& m_user;
+    ui::Document& m_document;
+    QRandomGenerator m_random;
+};
+
+void discardIfAsked(const User& user)
+{
+    QApplication::processEvents();
+    if (QApplication::activeModalWidget())
+        QTest::mouseClick(user.dialog<QMessageBox>()->button(QMessageBox::Discard), Qt::LeftButton);
+    QApplication::processEvents();
+}
+
+} // namespace
+
+class TestStress : public QObject {
+    Q_OBJECT
+
+private slots:
+    void losesNothing_data()
+    {
+        QTest::addColumn<unsigned>("seed");
+        const auto walks = static_cast<unsigned>(std::max(qEnvironmentVariableIntValue("CALIBSCOPE_WALKS"), 2));
+        for (unsigned seed = 0; seed < walks; ++seed)
+            QTest::addRow("seed %u", seed) << seed;
+    }
+
+    void losesNothing()
+    {
+        QFETCH(const unsigned, seed);
+        User user;
+        const Path dump = user.writeLongDump(120);
+        writeAttribute(dump, "layer1", "scale_from", "layer0");
+        const std::string first = User::commandLine({"calibrate", dump});
+
+        // A first stretch of work is given up in mid-scan.
+        user.startOpening(dump);
+        Walk(user, 2 * seed).takeSteps(15);
+        user.choose("File/Close");
+        discardIfAsked(user);
+        QVERIFY(!user.document().isOpen());
+
+        user.startOpening(user.writeNetwork());
+        user.startOpening(dump);
+        Walk(user, 2 * seed + 1).takeSteps(50);
+        user.settle();
+        const std::string last = user.exportScales();
+        user.saveThrough("File/Save project as…", "p.calibscope");
+        QCOMPARE(last, User::commandLine({"calibrate", user.file("p.calibscope")}));
+
+        while (user.document().undoStack().canUndo())
+            user.press(QKeySequence::Undo);
+        QCOMPARE(user.exportScales(), first);
+
+        user.restart();
+        user.open(user.file("p.calibscope"));
+        QCOMPARE(user.exportScales(), last);
+
+        user.startOpening(dump);
+        QVERIFY(user.document().calibration().isBusy() && user.window().close());
+    }
+};
+
+QTEST_MAIN(TestStress)
+#include "tst_stress.moc"
