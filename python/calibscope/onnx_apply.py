@@ -12,8 +12,8 @@ from calibscope.apply_report import ApplyReport
 from calibscope.errors import Error, explained, listed
 from calibscope.files import PathLike, check_output, staged
 from calibscope.onnx_model import Model, Session, load, load_float
+from calibscope.onnx_precision_guards import protect_float_weights, protect_wide_products
 from calibscope.onnx_quantizer import Layout, Weights, layout_for, quantize
-from calibscope.onnx_wide_products import protect_wide_products
 from calibscope.progress import Progress
 from calibscope.scale_file import ScaleSource, ScaleTable, read_scales
 
@@ -127,6 +127,7 @@ def apply(
         functions = _activation_functions(source)
         quantize(source, layout, table.grids, weights)
         protect_wide_products(source)
+        protect_float_weights(source)
         progress.advance()
 
         with staged(file) as draft:

@@ -51,7 +51,7 @@ def print_table(title, scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cli", help="the path of calibscope-cli")
-    parser.add_argument("folder", type=Path, help="for the models, dumps and results; about 4 GB")
+    parser.add_argument("folder", type=Path, help="for the models, dumps and results; about 3 GB")
     parser.add_argument("--model", action="append", choices=MODELS, help="by default all")
     parser.add_argument("--weights", choices=["per-channel", "per-tensor", "float"], default="per-channel")
     arguments = parser.parse_args()

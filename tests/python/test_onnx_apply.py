@@ -171,6 +171,12 @@ def test_weights_may_stay_float(tmp_path):
     assert 0 < error_of(model, tmp_path / "q.onnx", feed) < 2e-4
 
 
+def test_a_default_session_leaves_float_weights_as_they_are(convnet, dump, tmp_path):
+    layers = scales(dump, "--type", "int16", "--method", "minmax")
+    calibscope.apply(convnet, table(layers), tmp_path / "q.onnx", weights="float")
+    assert calibscope.verify(convnet, tmp_path / "q.onnx", images(32)).error < 2e-4
+
+
 def test_external_data_goes_through_every_step(convnet, tmp_path):
     (tmp_path / "in").mkdir()
     external = networks.convnet(

@@ -1,9 +1,4 @@
-"""Keeps ONNX Runtime from rounding a 16-bit or float activation back to 8 bits.
-
-When it loads a model, it turns a product with int8 weights for which it has no integer kernel into MatMulNBits,
-and by default that operator quantizes its input to 8 bits. It only does so if the weight has a single scale or
-its axis is written as 1. Written as -1, the axis means the same to any runtime, and the product stays exact.
-"""
+"""Keeps ONNX Runtime from rounding to 8 bits, when it loads a model, what the model holds more precisely."""
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
@@ -14,6 +9,11 @@ _EIGHT_BITS = (TensorProto.INT8, TensorProto.UINT8)
 
 
 def protect_wide_products(model: Model) -> None:
+    """A product with int8 weights and no integer kernel becomes MatMulNBits, which quantizes its input to 8 bits.
+
+    That happens only if the weight has a single scale, or its axis is written as 1. Written as -1, the axis means
+    the same to any runtime.
+    """
     graph = model.graph
     stored = {tensor.name: tensor for tensor in graph.initializer}
     narrow = {name for name, tensor in stored.items() if tensor.data_type in _EIGHT_BITS}
@@ -40,3 +40,23 @@ def protect_wide_products(model: Model) -> None:
             continue
         del source.attribute[:]
         source.attribute.append(helper.make_attribute("axis", -1))
+
+
+def protect_float_weights(model: Model) -> None:
+    """The float weight of a node that is fed straight by DequantizeLinear becomes int8.
+
+    A Sum with one input keeps the two apart. An Identity would be removed first.
+    """
+    graph = model.graph
+    stored = {tensor.name for tensor in graph.initializer}
+    dequantized = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
+    for index, node in reversed(list(enumerate(graph.node))):
+        if (
+            node.op_type in ("Conv", "ConvTranspose", "Gemm")
+            and node.input[0] in dequantized
+            and node.input[1] in stored
+        ):
+            copy = f"{node.output[0]}_float_input"
+            spacer = helper.make_node("Sum", node.input[:1], [copy], copy)
+            node.input[0] = copy
+            graph.node.insert(index, spacer)
