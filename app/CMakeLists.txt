@@ -5,7 +5,7 @@ add_compile_definitions(CALIBSCOPE_VERSION="${PROJECT_VERSION}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(calibscope-cli ${cli_sources})
-target_link_libraries(calibscope-cli PRIVATE core_formats CLI11::CLI11)
+target_link_libraries(calibscope-cli PRIVATE core_report CLI11::CLI11)
 
 if(CALIBSCOPE_GUI)
     add_executable(calibscope gui/main.cpp)

@@ -26,6 +26,7 @@ add_core_folder(methods PUBLIC core_summary PRIVATE Eigen3::Eigen)
 add_core_folder(findings PUBLIC core_methods)
 add_core_folder(project PUBLIC core_findings core_archive)
 add_core_folder(formats PUBLIC core_project)
+add_core_folder(report PUBLIC core_formats)
 
 # GCC vectorises plain loops only at -O3.
 set_source_files_properties(dump/convert_kernels.cpp summary/selection.cpp methods/toolkits/kl_onnxruntime.cpp

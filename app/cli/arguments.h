@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,7 +49,7 @@ struct Arguments {
     bool json = false;
     std::string format = "json";
     std::string output;
-    std::optional<std::string> tensorRtHeader;
+    std::map<std::string, std::string> formatOptions; ///< By format.
     std::string sort;
 };
 

@@ -7,15 +7,15 @@ namespace calibscope::cli {
 ExitStatus calibrateCommand(const Arguments& arguments)
 {
     const ScaleFormat& format = findScaleFormat(arguments.format);
-    ExportOptions options;
-    options.tensorRtHeader = arguments.tensorRtHeader.value_or(options.tensorRtHeader);
-    checkTensorRtHeader(options.tensorRtHeader);
+    const std::string option = format.option ? arguments.formatOptions.at(arguments.format) : "";
+    if (format.option)
+        format.option->check(option);
 
     const Run run(arguments, Run::ChosenMethod);
     const ScaleTable table = scaleTableOf(run.dump(), run.results());
     // An earlier export is worth more than an empty one.
     if (!table.entries.empty()) {
-        const Export exported = exportScales(table, format, run.side(), options);
+        const Export exported = exportScales(table, format, run.side(), option);
         run.deliver(exported.text);
         if (!exported.advice.empty())
             complain("note", exported.advice);

@@ -3,7 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/candidate_json.h"
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 
 #include <fmt/core.h>
 

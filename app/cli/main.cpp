@@ -5,6 +5,7 @@
 #include "core/formats/formats.h"
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 namespace calibscope::cli {
 namespace {
@@ -107,6 +108,18 @@ void addMethod(CLI::App& app, Arguments& to)
         ->type_name("M");
 }
 
+void addFormatOptions(CLI::App& app, Arguments& to)
+{
+    for (const ScaleFormat& format : scaleFormats()) {
+        if (const auto& option = format.option) {
+            std::string& value = to.formatOptions[std::string(format.id)] = option->byDefault;
+            app.add_option(fmt::format("--{}-{}", format.id, option->name), value,
+                           fmt::format("{}; {} by default", option->help, value))
+                ->type_name("TEXT");
+        }
+    }
+}
+
 void addJson(CLI::App& app, Arguments& to)
 {
     app.add_flag("--json", to.json, "Print JSON instead of a table");
@@ -149,10 +162,7 @@ int run(int argc, char** argv)
     addMethod(calibrate, arguments);
     calibrate.add_option("--format", arguments.format, "One of " + idsOf(scaleFormats()) + "; json by default")
         ->type_name("F");
-    calibrate
-        .add_option("--tensorrt-header", arguments.tensorRtHeader,
-                    "The cache's first line; " + ExportOptions().tensorRtHeader + " by default")
-        ->type_name("TEXT");
+    addFormatOptions(calibrate, arguments);
     addOutput(calibrate, arguments);
     addCalibration(calibrate, arguments);
 

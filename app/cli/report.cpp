@@ -1,4 +1,4 @@
-#include "core/formats/report.h"
+#include "core/report/report.h"
 
 #include "app/cli/run.h"
 

@@ -3,6 +3,7 @@
 #include "app/cli/output.h"
 #include "app/cli/setup.h"
 #include "core/base/text.h"
+#include "core/project/output.h"
 #include "core/project/summarize.h"
 
 #include <fmt/core.h>
@@ -85,11 +86,13 @@ std::vector<LayerRequest> Run::requestsAt(Depth depth, bool diagnose) const
         // Methods that were named, or that stand in for a choice nobody made, are all that is wanted.
         const bool unchosen =
             plan().method.empty() && plan().choicesFor(dump().layers[layer].info.name).method.empty();
-        if (depth <= StatisticsOnly)
+        if (depth <= StatisticsOnly) {
             request = {request.view};
-        else if (depth == ComparedMethods && !diagnose && (!m_arguments.compared.empty() || unchosen))
-            request = {request.view, request.group, request.scheme, plan().compared, {},
-                       {},           request.exact, request.owner};
+        } else if (depth == ComparedMethods && !diagnose && (!m_arguments.compared.empty() || unchosen)) {
+            request.methods = plan().compared;
+            request.manual.reset();
+            request.chosen.clear();
+        }
         requests.push_back(std::move(request));
     }
     if (requests.empty())
@@ -111,7 +114,7 @@ void Run::analyzeLayers(Depth depth, bool diagnose)
     ProgressLine progress(values);
     const Analysis analysis{source(), m_methods, pool, heldOut(), {}, &progress.done(), diagnose};
     if (depth == SummaryFile)
-        requireReplaceable(m_arguments.output, inputFiles());
+        requireReplaceable(m_arguments.output, OutputKind::Summary, inputFiles());
     m_storage =
         depth == SummaryFile ? saveSummary(analysis, views, m_arguments.output) : analyze(analysis, requests);
     m_results = pointersTo(m_storage);
@@ -137,7 +140,7 @@ void Run::deliver(std::string_view content) const
 {
     if (m_arguments.output.empty() || m_arguments.output == "-")
         return print(content);
-    writeOutput(m_arguments.output, content, inputFiles());
+    writeOutput(m_arguments.output, OutputKind::Export, content, inputFiles());
 }
 
 std::vector<Path> Run::inputFiles() const

@@ -22,10 +22,7 @@ public:
     const Plan& plan() const { return m_project.plan; }
     const SideData& side() const { return m_side; }
     const Results& results() const { return m_results; }
-    const LayerInfo& infoOf(const LayerResult& result) const
-    {
-        return dump().layers[result.request.view.layer].info;
-    }
+    const LayerInfo& infoOf(const LayerResult& result) const { return calibscope::infoOf(dump(), result); }
 
     /// Adds "failed" and "warnings", and prints the object.
     void printJson(Json object) const;

@@ -26,7 +26,8 @@ Json layerToJson(const StoredLayer& layer)
             {"trailing_fill", layer.trailingFill},
             {"failure", layer.failure},
             {"offset", layer.offset},
-            {"size", layer.size}};
+            {"size", layer.size},
+            {"origins", layer.originCount}};
 }
 
 uint64_t countFrom(const JsonNode& node)
@@ -46,8 +47,9 @@ StoredLayer layerFrom(const JsonNode& node)
     info.scaleFrom = node["scale_from"].text();
     info.fused = node["fused"].flag();
     node.require(!info.shape.empty() || !node["failure"].text().empty(), "a layer with a shape");
-    return {std::move(info),        countFrom(node["order"]),  node["trailing_fill"].flag(),
-            node["failure"].text(), countFrom(node["offset"]), countFrom(node["size"])};
+    return {std::move(info),           countFrom(node["order"]),  node["trailing_fill"].flag(),
+            node["failure"].text(),    countFrom(node["offset"]), countFrom(node["size"]),
+            countFrom(node["origins"])};
 }
 
 } // namespace

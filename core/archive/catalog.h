@@ -12,6 +12,7 @@ struct StoredLayer {
     std::string failure; ///< If set, it has no record. It stays listed, so that a merge cannot miss it.
     uint64_t offset = 0;
     uint64_t size = 0;
+    uint64_t originCount = 0; ///< How many of the catalog's origins were searched for it.
 };
 
 /// A dump file that went into the summary.

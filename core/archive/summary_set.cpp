@@ -55,7 +55,7 @@ SummarySet::SummarySet(std::span<const Path> paths, const std::stop_token& stop)
 {
     std::vector<Shard> shards;
     std::map<std::string, std::vector<Piece>> piecesByName;
-    std::map<std::vector<Origin>, uint64_t> firstSampleOf;
+    std::map<Origin, uint64_t> firstSampleOf;
     std::set<std::string> said;
     uint64_t samples = 0;
     for (const Path& path : paths) {
@@ -65,7 +65,9 @@ SummarySet::SummarySet(std::span<const Path> paths, const std::stop_token& stop)
             continue;
         Catalog catalog = readCatalog(file, stop);
         // Files that hold different layers of one dump hold the same samples.
-        const uint64_t first = firstSampleOf.try_emplace(catalog.origins, samples).first->second;
+        uint64_t first = samples;
+        for (const Origin& origin : catalog.origins)
+            first = std::min(first, firstSampleOf.try_emplace(origin, first).first->second);
         for (StoredLayer& layer : catalog.layers) {
             samples = std::max(samples, first + layer.info.sampleCount());
             std::vector<Piece>& pieces = piecesByName[layer.info.name];
@@ -101,8 +103,10 @@ void SummarySet::addLayer(std::vector<Piece> pieces, std::span<const Shard> shar
     StoredLayer layer = pieces[0].stored;
     LayerInfo& info = layer.info;
     uint64_t samples = 0;
+    layer.originCount = 0;
     for (Piece& piece : pieces) {
         const StoredLayer& stored = piece.stored;
+        layer.originCount += stored.originCount;
         layer.order = std::min(layer.order, stored.order);
         layer.trailingFill |= stored.trailingFill;
         layer.failure = layer.failure.empty() ? stored.failure : layer.failure;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 
@@ -43,6 +44,12 @@ std::optional<double> parseTypedNumber(std::string_view text)
     if (plain.starts_with(minusSign))
         plain.replace(0, minusSign.size(), "-");
     return parseNumber(plain);
+}
+
+float toFloat(double value)
+{
+    return std::abs(value) > FLT_MAX ? std::copysign(HUGE_VALF, static_cast<float>(value > 0 ? 1 : -1))
+                                     : static_cast<float>(value);
 }
 
 std::string formatNumber(double value, int digits)

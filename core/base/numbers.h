@@ -15,6 +15,9 @@ std::optional<int64_t> parseInteger(std::string_view text);
 /// As `parseNumber`, for what a person typed: a decimal comma will do, and nothing is a thousands separator.
 std::optional<double> parseTypedNumber(std::string_view text);
 
+/// Rounds to float32, to infinity if need be.
+float toFloat(double value);
+
 /// Rounded for reading: "5.12", "1204", "3.1e-05".
 std::string formatNumber(double value, int digits = 4);
 

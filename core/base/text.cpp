@@ -216,6 +216,13 @@ std::string printable(std::string_view bytes)
     return escaped(bytes, true);
 }
 
+std::string spreadsheetText(std::string_view text)
+{
+    const std::string line = printable(text);
+    const std::string_view start = trimmed(line).substr(0, 1);
+    return start.find_first_of("=+-@") != std::string_view::npos ? "'" + line : line;
+}
+
 std::string decodeText(std::string_view bytes)
 {
     const bool bigEndian = bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == 0);

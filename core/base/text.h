@@ -26,6 +26,9 @@ std::string validUtf8(std::string_view bytes);
 /// Valid UTF-8 on one line: control characters and text-direction overrides are spelled out too.
 std::string printable(std::string_view bytes);
 
+/// Makes a name safe for a spreadsheet, which would run one that starts like a formula.
+std::string spreadsheetText(std::string_view text);
+
 /// A text file as editors save it, in UTF-8 or UTF-16, with or without a byte order mark, as UTF-8 without one.
 std::string decodeText(std::string_view bytes);
 

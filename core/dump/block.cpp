@@ -10,6 +10,11 @@ std::string shapeText(const Shape& shape)
     return text;
 }
 
+std::string needsDumpText(std::string_view purpose)
+{
+    return std::string(purpose) + " needs the dump: a summary file does not hold the values";
+}
+
 std::optional<size_t> resolveAxis(int64_t axis, const Shape& shape)
 {
     const auto rank = static_cast<int64_t>(shape.size());

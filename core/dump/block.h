@@ -31,6 +31,9 @@ struct LayerInfo {
 /// "16×256×14×14", with "?" for an extent that varies.
 std::string shapeText(const Shape& shape);
 
+/// "PURPOSE needs the dump: …", without a full stop.
+std::string needsDumpText(std::string_view purpose);
+
 /// An axis as Python counts them, if the shape has it.
 std::optional<size_t> resolveAxis(int64_t axis, const Shape& shape);
 

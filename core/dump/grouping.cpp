@@ -65,8 +65,8 @@ void skipWithinLayers(std::span<const NamedEntry> entries)
         Entry& entry = *named.entry;
         if (entry.skip && entry.skip != SkipReason::NeverWritten)
             continue;
-        // A last batch of one value still belongs to its layer.
-        if (holdsOneValue(entry) && !tensors.contains(named.name))
+        // A last batch of one value still belongs to its layer, and a capture names only what it means.
+        if (holdsOneValue(entry) && !tensors.contains(named.name) && entry.annotations.name.empty())
             entry.skip = SkipReason::Scalar;
         // A folder may hold a virtual dataset beside its sources.
         else if (!entry.failure && sources.contains({named.name, entry.dataset.id}))

@@ -82,4 +82,19 @@ std::vector<Path> expandFolders(std::span<const Path> inputs)
     return files;
 }
 
+std::vector<std::string> summariesBesideDumps(std::span<const Path> inputs)
+{
+    std::vector<std::string> names;
+    for (const Path& input : inputs) {
+        std::error_code error;
+        for (fs::directory_iterator it(input, error); !error && it != fs::directory_iterator();
+             it.increment(error)) {
+            if (it->path().extension() == summaryExtension)
+                names.push_back(validUtf8(it->path().filename().string()));
+        }
+    }
+    std::ranges::sort(names, naturalLess);
+    return names;
+}
+
 } // namespace calibscope

@@ -3,6 +3,7 @@
 
 #include "core/system/files.h"
 
+#include <string>
 #include <vector>
 
 namespace calibscope {
@@ -19,5 +20,8 @@ bool isSummaryFile(const Path& path);
 
 /// In natural order. A folder stands for its dumps or, if it has none, for its summary files. Throws Error.
 std::vector<Path> expandFolders(std::span<const Path> inputs);
+
+/// The names of the summary files that lie right in a folder among `inputs`.
+std::vector<std::string> summariesBesideDumps(std::span<const Path> inputs);
 
 } // namespace calibscope

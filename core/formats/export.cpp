@@ -6,8 +6,7 @@
 
 namespace calibscope {
 
-Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side,
-                    const ExportOptions& options)
+Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side, std::string_view option)
 {
     const auto refused = [](const std::string& reason) {
         return Error(Cause::NoScale, "Nothing was exported. " + reason);
@@ -32,7 +31,7 @@ Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData&
             entry.candidate = &copy;
         }
     }
-    Export result{format.write(table, options)};
+    Export result{format.write(table, option)};
     if (format.advise)
         result.advice = format.advise(table);
     return result;

@@ -11,7 +11,6 @@ struct Export {
 };
 
 /// The table, which has an entry, under its deployed names. Throws Error if the format cannot express it.
-Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side,
-                    const ExportOptions& options);
+Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side, std::string_view option);
 
 } // namespace calibscope

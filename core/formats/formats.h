@@ -6,8 +6,13 @@
 
 namespace calibscope {
 
-struct ExportOptions {
-    std::string tensorRtHeader = "TRT-100300-EntropyCalibration2";
+/// Something that a format needs to be told. Its flag is `--FORMAT-NAME`.
+struct FormatOption {
+    std::string_view name;
+    std::string_view help;
+    std::string_view byDefault;
+    /// Throws UsageError.
+    void (*check)(std::string_view value);
 };
 
 /// A file of scales, as it was read.
@@ -25,11 +30,12 @@ struct ScaleFormat {
     std::string_view title;
     std::string_view extension;
     /// Throws an Error that names the layers and the remedy, if it cannot express them.
-    std::string (*write)(const ScaleTable&, const ExportOptions&);
+    std::string (*write)(const ScaleTable&, std::string_view option);
     /// Optional. Gives nothing for a file of another format. Throws Malformed.
     std::optional<ScaleRules> (*read)(const ScaleFile&) = nullptr;
     /// Optional. What the user must do for this export to take effect.
     std::string (*advise)(const ScaleTable&) = nullptr;
+    std::optional<FormatOption> option;
 };
 
 /// The first is the default.
@@ -47,11 +53,5 @@ ScaleFormat aimet200Format();
 ScaleFormat tensorRtFormat();
 ScaleFormat ppqFormat();
 ScaleFormat paddleFormat();
-
-/// Throws UsageError unless it is like "TRT-100300-EntropyCalibration2".
-void checkTensorRtHeader(std::string_view header);
-
-/// Makes a name safe for a spreadsheet, which would run one that starts like a formula.
-std::string spreadsheetText(std::string_view text);
 
 } // namespace calibscope

@@ -46,7 +46,7 @@ std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text)
         }
     }
     throw Malformed(file.json
-                        ? "this JSON is not laid out as calibscope, ONNX Runtime, AIMET, PPQ or Paddle write it"
+                        ? "this JSON is not laid out as any of the formats that calibscope exports"
                         : "it is neither a JSON object nor a TensorRT cache, whose first line starts with TRT-");
 }
 
@@ -65,6 +65,13 @@ std::vector<std::string> importIds(std::span<const Path> files)
         ids.push_back(id);
     }
     return ids;
+}
+
+Warning unmatchedNames(const char* code, const Path& file, std::vector<std::string> names, const Dump& dump)
+{
+    const std::string message = fmt::format("{} has {} that {} lacks: {}.", validUtf8(file.filename().string()),
+                                            counted(names.size(), "name"), dump.title(), listOfNames(names, 8));
+    return {code, std::move(names), message};
 }
 
 Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
@@ -90,20 +97,19 @@ Method importScales(const Path& file, const std::string& id, const Dump& dump, c
             missing.layers.push_back(layer.info.name);
         }
     }
-    Warning unmatched{"import_unmatched"};
+    std::vector<std::string> unused;
     for (const auto& [name, rule] : listed) {
         if (!used.contains(name))
-            unmatched.layers.push_back(name);
+            unused.push_back(name);
     }
-    unmatched.message = fmt::format("{} has {} that {} lacks: {}.{}", id, counted(unmatched.layers.size(), "name"),
-                                    dump.title(), listOfNames(unmatched.layers, 8),
-                                    used.empty() ? " No name matches; a name map can translate them." : "");
+    if (!unused.empty())
+        warnings.push_back(unmatchedNames("import_unmatched", file, unused, dump));
+    if (used.empty())
+        warnings.back().message += " No name matches; a name map can translate them.";
     missing.message = fmt::format("{} has no scale for {} of {}: {}.", id, counted(missing.layers.size(), "layer"),
                                   dump.title(), listOfNames(missing.layers, 8));
-    for (Warning* warning : {&unmatched, &missing}) {
-        if (!warning->layers.empty())
-            warnings.push_back(std::move(*warning));
-    }
+    if (!missing.layers.empty())
+        warnings.push_back(std::move(missing));
     return {.id = id,
             .source = "Imported",
             .description = fmt::format("{}, from {}.", title, validUtf8(file.string())),

@@ -12,6 +12,9 @@ std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text);
 /// The id of the method that each file becomes: its name, made unique.
 std::vector<std::string> importIds(std::span<const Path> files);
 
+/// "FILE has 3 names that DUMP lacks: …".
+Warning unmatchedNames(const char* code, const Path& file, std::vector<std::string> names, const Dump& dump);
+
 /// Adds a warning for the names that only the file has, and for those that only the dump has. Throws Error.
 Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
                     std::vector<Warning>& warnings);

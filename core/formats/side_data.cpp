@@ -1,6 +1,5 @@
 #include "core/formats/side_data.h"
 
-#include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/import.h"
 #include "core/system/text_file.h"
@@ -20,16 +19,13 @@ void warnOfUnmatched(const ByName& listed, const Path& file, const Dump& dump, c
     std::unordered_set<std::string_view> present;
     for (const Layer& layer : dump.layers)
         present.insert(layer.info.name);
-    Warning warning{code};
+    std::vector<std::string> absent;
     for (const auto& [name, value] : listed) {
         if (!present.contains(name))
-            warning.layers.push_back(name);
+            absent.push_back(name);
     }
-    warning.message =
-        fmt::format("{} has {} that {} lacks: {}.", validUtf8(file.filename().string()),
-                    counted(warning.layers.size(), "name"), dump.title(), listOfNames(warning.layers, 8));
-    if (!warning.layers.empty())
-        warnings.push_back(std::move(warning));
+    if (!absent.empty())
+        warnings.push_back(unmatchedNames(code, file, std::move(absent), dump));
 }
 
 } // namespace

@@ -14,7 +14,6 @@ namespace calibscope {
 namespace {
 
 constexpr double heavyClipping = 0.01;
-constexpr const char* valuesNeeded = "It needs the dump: a summary file does not hold the values";
 
 std::span<const Quantizer> quantizersOf(const Proposal& proposal)
 {
@@ -75,6 +74,8 @@ void checkQuantizers(Candidate& candidate)
 {
     for (const Quantizer& quantizer : quantizersOf(candidate)) {
         const Grid& grid = quantizer.grid;
+        if (grid.type == keptFloat)
+            refuse("The file keeps this layer in floating point");
         if (!(quantizer.scale > 0) || !std::isfinite(quantizer.scale))
             refuse(fmt::format("Its scale comes out as {}", quantizer.scale));
         if (quantizer.zeroPoint < grid.qmin || quantizer.zeroPoint > grid.qmax) {
@@ -119,10 +120,11 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
     SurveyRequest request;
     for (size_t i = 0; i < methods.size(); ++i) {
         candidates[i].label = methods[i].label;
+        candidates[i].imported = methods[i].method->isTable;
         attempt(candidates[i], [&] {
             SurveyRequest own = requestOf(*methods[i].method, inputFor(methods[i]));
             if (!own.isEmpty() && !scan.source.holdsValues())
-                refuse(valuesNeeded);
+                refuse(needsDumpText("It"));
             request.add(std::move(own));
         });
     }
@@ -138,7 +140,7 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
             static_cast<Proposal&>(candidate) = propose(*methods[i].method, inputFor(methods[i]));
             checkQuantizers(candidate);
             if (candidate.groups && !scan.source.holdsValues())
-                refuse(valuesNeeded);
+                refuse(needsDumpText("It"));
             if (candidate.groups)
                 unmeasured.push_back(&candidate);
             else

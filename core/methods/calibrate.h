@@ -12,6 +12,7 @@ struct Candidate : Proposal {
     std::optional<Metrics> heldOut; ///< The same scales on the layer of the same name in a second dump.
     std::optional<Metrics> alone;   ///< In a group: what the method would give this layer on its own.
     std::string scaleFrom;          ///< If set, the scale is that layer's, as in the deployed graph.
+    bool imported = false;          ///< It is a file's entry, which may have another type than the scheme.
     std::string error;              ///< If set, the method could not serve, and there are no numbers.
     std::string obstacle;           ///< If set, the numbers are the toolkit's, but no runtime could use them.
 

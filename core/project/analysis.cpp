@@ -55,12 +55,15 @@ private:
         if (quantized)
             request.owner ? takeOwnersCandidates(scan, detail) : addCandidates(scan, detail);
         // What a ReLU discards is no loss, so a layer that is fused into one keeps that one's figures.
-        if (request.owner && detail.info.fused)
-            return detail;
+        std::vector<Candidate*> measurable;
+        for (Candidate& candidate : candidates) {
+            if (!detail.info.fused || candidate.scaleFrom.empty())
+                measurable.push_back(&candidate);
+        }
         if (request.exact)
-            measureCandidates(scan, pointersTo(candidates));
+            measureCandidates(scan, measurable);
         if (m_heldOutReading)
-            tryOnHeldOut(detail);
+            tryOnHeldOut(detail, measurable);
         return detail;
     }
 
@@ -83,35 +86,40 @@ private:
         for (Candidate& candidate : candidates) {
             candidate.scaleFrom = m_analysis.source.dump().layers[owners.view.layer].info.name;
             candidate.alone.reset();
+            if (candidate.groups && !candidate.imported)
+                candidate.error = "The layer that owns its scale has more than one";
             if (candidate.hasNumbers() && !detail.info.fused)
                 candidate.metrics = estimateMetrics(*detail.distribution, candidate.quantizer);
-            if (!candidate.hasNumbers() || candidate.groups)
-                useOwnEntry(scan, detail, candidate);
+            if (const Method* method = m_analysis.methods.find(methodId(candidate.label));
+                method && method->isTable)
+                preferOwnEntry(scan, detail, candidate);
         }
     }
 
-    /// An imported file may list a layer and not its owner.
-    void useOwnEntry(const Scan& scan, const LayerDetail& detail, Candidate& candidate) const
+    /// The ties are ONNX Runtime's, and another toolkit's file need not follow them.
+    void preferOwnEntry(const Scan& scan, const LayerDetail& detail, Candidate& owners) const
     {
-        const Method* method = m_analysis.methods.find(methodId(candidate.label));
-        if (candidate.groups) {
-            candidate = {{}, candidate.label};
-            candidate.error = "The layer that owns its scale has more than one";
-        }
-        if (method && method->isTable) {
-            const BoundMethod bound = m_analysis.methods.bind(candidate.label);
-            candidate = calibrate(scan, *detail.summary, *detail.distribution, detail.result.request.scheme,
-                                  {&bound, 1})[0];
-        }
+        const BoundMethod table = m_analysis.methods.bind(owners.label);
+        Candidate own =
+            calibrate(scan, *detail.summary, *detail.distribution, detail.result.request.scheme, {&table, 1})[0];
+        obeyOwnScheme(detail, own);
+        const bool ownersServes = owners.hasNumbers() && !owners.groups;
+        if (ownersServes && (!own.hasNumbers() || own.quantizer == owners.quantizer))
+            return;
+        if (ownersServes)
+            own.notes.push_back(fmt::format("ONNX Runtime would use the scale of {} instead.", owners.scaleFrom));
+        owners = std::move(own);
     }
 
-    static std::vector<Candidate*> pointersTo(std::vector<Candidate>& candidates)
+    static void obeyOwnScheme(const LayerDetail& detail, Candidate& candidate)
     {
-        std::vector<Candidate*> pointers;
-        pointers.reserve(candidates.size());
-        for (Candidate& candidate : candidates)
-            pointers.push_back(&candidate);
-        return pointers;
+        const LayerRequest& request = detail.result.request;
+        if (!request.ownScheme || !candidate.imported || !candidate.hasNumbers() || candidate.groups)
+            return;
+        const std::string label = candidate.label;
+        candidate = manualCandidate(*detail.distribution, request.scheme, candidate.range);
+        candidate.label = label;
+        candidate.notes.emplace_back("The file's range, in this layer's own scheme.");
     }
 
     const Candidate* reusable(const LayerRequest& request, const std::string& label) const
@@ -119,7 +127,8 @@ private:
         const LayerResult* previous = m_analysis.previous ? m_analysis.previous(request.view.layer) : nullptr;
         const bool holds = previous && previous->request.view == request.view &&
                            previous->request.scheme == request.scheme &&
-                           previous->request.group == request.group && previous->request.owner == request.owner;
+                           previous->request.group == request.group && previous->request.owner == request.owner &&
+                           previous->request.ownScheme == request.ownScheme;
         return holds ? previous->find(label) : nullptr;
     }
 
@@ -147,6 +156,8 @@ private:
             }
         }
         auto fresh = calibrate(scan, *detail.summary, *detail.distribution, request.scheme, methods);
+        for (Candidate& candidate : fresh)
+            obeyOwnScheme(detail, candidate);
         if (!request.group.empty() && !methods.empty())
             shareScales(detail, methods, fresh);
         for (size_t i = 0; i < places.size(); ++i)
@@ -211,11 +222,10 @@ private:
         return shared.candidates;
     }
 
-    void tryOnHeldOut(LayerDetail& detail)
+    void tryOnHeldOut(LayerDetail& detail, std::span<Candidate* const> candidates)
     {
-        std::vector<Candidate>& candidates = detail.result.candidates;
-        for (Candidate& candidate : candidates)
-            candidate.heldOut.reset();
+        for (Candidate* candidate : candidates)
+            candidate->heldOut.reset();
         const auto layer = m_analysis.heldOut->findLayer(detail.info.name);
         if (!layer)
             return;
@@ -223,12 +233,12 @@ private:
             const View view{*layer, {.ignoreMasks = detail.result.request.view.selection.ignoreMasks}};
             const auto reader = m_heldOutReading->open(view);
             detail.heldOut = std::make_shared<Distribution>(*m_heldOutReading->summarize(*reader, view).summary);
-            for (Candidate& candidate : candidates) {
-                if (candidate.hasNumbers() && !candidate.groups)
-                    candidate.heldOut = estimateMetrics(*detail.heldOut, candidate.quantizer);
-                else if (candidate.hasNumbers())
-                    candidate.heldOut =
-                        measureGroupScales(m_reading.scanOf(*reader, view.selection), *candidate.groups);
+            for (Candidate* candidate : candidates) {
+                if (candidate->hasNumbers() && !candidate->groups)
+                    candidate->heldOut = estimateMetrics(*detail.heldOut, candidate->quantizer);
+                else if (candidate->hasNumbers())
+                    candidate->heldOut =
+                        measureGroupScales(m_reading.scanOf(*reader, view.selection), *candidate->groups);
             }
         } catch (const Error& error) {
             detail.result.heldOutFailure = error.what();
@@ -240,8 +250,8 @@ private:
         LayerResult& result = detail.result;
         result.sketch = Sketch(*detail.distribution, detail.summary->range());
         // What is wrong with a scale is said of the layer that owns it.
-        if (result.request.owner ||
-            (result.request.scheme.type == keptFloat && detail.summary->count == detail.summary->zeros))
+        const bool isTied = result.request.owner && !(result.chosen() && result.chosen()->scaleFrom.empty());
+        if (isTied || (result.request.scheme.type == keptFloat && detail.summary->count == detail.summary->zeros))
             return;
         const Candidate* chosen = result.chosen() && result.chosen()->hasNumbers() ? result.chosen() : nullptr;
         std::optional<Options> options;
@@ -275,10 +285,11 @@ LayerRequest requestFor(const Source& source, const Plan& plan, size_t layer, bo
                          .scheme = choices.scheme.value_or(plan.scheme),
                          .methods = compare ? plan.compared : std::vector<std::string>(),
                          .manual = choices.manual,
-                         .chosen = plan.methodFor(name)};
+                         .chosen = plan.methodFor(name),
+                         .ownScheme = choices.scheme.has_value()};
     if (request.chosen != manualLabel && std::ranges::count(request.methods, request.chosen) == 0)
         request.methods.push_back(request.chosen);
-    const std::string owner = request.scheme.granularity.perTensor() ? plan.owners.of(name) : name;
+    const std::string owner = plan.ownerOf(name);
     if (owner != name)
         request.owner = View{source.findLayer(owner).value(), plan.selection, plan.choicesFor(owner).channelAxis};
     if (const LayerNames* group = plan.groupOf(owner)) {

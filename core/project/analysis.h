@@ -17,6 +17,7 @@ struct LayerRequest {
     std::string chosen; ///< One of `methods`, `manualLabel`, or empty to choose nothing.
     bool exact = false;
     std::optional<View> owner; ///< The layer that it takes its scale from. `group` is then that one's.
+    bool ownScheme = false;    ///< The user gave it that scheme, which then holds for an imported range too.
 
     bool operator==(const LayerRequest&) const = default;
 };

@@ -10,11 +10,6 @@
 namespace calibscope {
 namespace {
 
-const LayerInfo& infoOf(const Dump& dump, const LayerResult& result)
-{
-    return dump.layers[result.request.view.layer].info;
-}
-
 /// Infinite where there is no error.
 std::optional<double> rankingSqnr(const Candidate* candidate)
 {
@@ -31,6 +26,11 @@ Results pointersTo(std::span<const LayerResult> results)
     for (const LayerResult& result : results)
         pointers.push_back(&result);
     return pointers;
+}
+
+const LayerInfo& infoOf(const Dump& dump, const LayerResult& result)
+{
+    return dump.layers[result.request.view.layer].info;
 }
 
 std::vector<Warning> warningsOf(const Source& source, const Results& results, const Source* heldOut)
@@ -65,6 +65,23 @@ std::vector<Warning> warningsOf(const Source& source, const Results& results, co
             return !result.request.view.selection.excludedSamples.empty() && !infoOf(dump, result).sampleAxis;
         },
         "No samples can be told apart in ", ", so none is excluded there.");
+    warn(
+        "owner_missing",
+        [&](const LayerResult& result) {
+            const std::string& owner = infoOf(dump, result).scaleFrom;
+            return !owner.empty() && !source.findLayer(owner);
+        },
+        "The deployed graph gives ", " the scale of a layer that is not here, so its own will not take effect.");
+    const auto usesImport = [](const LayerResult& result) {
+        return result.chosen() && result.chosen()->imported && result.chosen()->hasNumbers();
+    };
+    warn(
+        "import_overrules_scheme",
+        [&](const LayerResult& result) {
+            return usesImport(result) && (result.chosen()->quantizer.grid.type != result.request.scheme.type ||
+                                          result.request.scheme.powerOfTwo || !result.request.group.empty());
+        },
+        "The imported scales of ", " stay as the file has them, whatever the scheme or a group asks.");
     if (!heldOut)
         return warnings;
     warn(
@@ -129,8 +146,7 @@ std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const
 bool ScaleEntry::isSymmetric() const
 {
     const auto isCentred = [](const Quantizer& quantizer) { return quantizer.zeroPoint == 0; };
-    // An imported scale may have a type of its own.
-    const bool meant = type() == scheme.type ? scheme.symmetric : type().family != NumberType::Unsigned;
+    const bool meant = candidate->imported ? type().family != NumberType::Unsigned : scheme.symmetric;
     return meant && (candidate->groups ? std::ranges::all_of(candidate->groups->quantizers, isCentred)
                                        : isCentred(candidate->quantizer));
 }
@@ -141,7 +157,7 @@ ScaleTable scaleTableOf(const Dump& dump, const Results& results)
     for (const LayerResult* result : results) {
         const std::string& name = infoOf(dump, *result).name;
         const Candidate* chosen = result->chosen();
-        if (result->request.scheme.type == keptFloat) {
+        if (result->request.scheme.type == keptFloat || (chosen && chosen->quantizer.grid.type == keptFloat)) {
             table.entries.push_back({name, result->request.scheme, nullptr});
         } else if (result->failure) {
             table.omitted.emplace_back(name, *result->failure);

@@ -10,6 +10,8 @@ using Results = std::vector<const LayerResult*>;
 
 Results pointersTo(std::span<const LayerResult> results);
 
+const LayerInfo& infoOf(const Dump& dump, const LayerResult& result);
+
 /// The dump's own warnings, and those that its values gave rise to.
 std::vector<Warning> warningsOf(const Source& source, const Results& results, const Source* heldOut = nullptr);
 

@@ -14,20 +14,34 @@ namespace {
 void adopt(Plan& plan, const ScaleOwners& owners, std::vector<std::string>& dropped)
 {
     plan.owners = owners;
-    const auto follows = [&](const std::string& name) { return owners.of(name) != name; };
+    for (const LayerNames& group : std::vector(plan.groups)) {
+        const auto tied =
+            std::ranges::find_if(group, [&](const std::string& name) { return owners.of(name) != name; });
+        if (tied == group.end())
+            continue;
+        dropped.push_back(fmt::format("the place of {} in its group, which goes to {}", *tied, owners.of(*tied)));
+        const auto leader = plan.layers.find(group.front());
+        const LayerPlan choices = leader != plan.layers.end() ? leader->second : LayerPlan{};
+        plan.regroup(group);
+        plan.edit(group, [&](LayerPlan& layer) {
+            layer = {choices.scheme, choices.method, choices.manual, layer.channelAxis};
+        });
+    }
     for (auto& [name, layer] : plan.layers) {
         if (const LayerPlan own{.channelAxis = layer.channelAxis};
-            follows(name) && std::exchange(layer, own) != own)
+            plan.ownerOf(name) != name && std::exchange(layer, own) != own)
             dropped.push_back(
                 fmt::format("the choices for layer {}, which takes its scale from {}", name, owners.of(name)));
-    }
-    for (const LayerNames& group : std::vector(plan.groups)) {
-        if (std::ranges::any_of(group, follows))
-            plan.regroup(group);
     }
 }
 
 } // namespace
+
+std::string Plan::ownerOf(const std::string& layer) const
+{
+    const std::string owner = owners.of(layer);
+    return owner == layer || groupOf(owner) || schemeFor(owner).granularity.perTensor() ? owner : layer;
+}
 
 const LayerNames* Plan::groupOf(const std::string& layer) const
 {
@@ -42,7 +56,7 @@ LayerPlan Plan::choicesFor(const std::string& layer) const
         const auto found = layers.find(name);
         return found != layers.end() ? found->second : LayerPlan{};
     };
-    const std::string owner = owners.of(layer);
+    const std::string owner = ownerOf(layer);
     const LayerNames* group = groupOf(owner);
     LayerPlan choices = stored(group ? group->front() : owner);
     if (group || owner != layer)
@@ -70,7 +84,7 @@ void Plan::edit(const LayerNames& names, const std::function<void(LayerPlan&)>& 
 {
     std::set<std::string> affected;
     for (const std::string& name : names)
-        affected.insert(owners.of(name));
+        affected.insert(ownerOf(name));
     for (const LayerNames& group : groups) {
         if (std::ranges::any_of(group, [&](const std::string& member) { return affected.contains(member); }))
             affected.insert(group.begin(), group.end());

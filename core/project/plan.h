@@ -29,6 +29,8 @@ struct Plan {
     /// A layer that does not own its scale has its owner's choices, and edits of it go to the owner.
     ScaleOwners owners;
 
+    /// The layer itself, unless it is tied to one that has a single scale.
+    std::string ownerOf(const std::string& layer) const;
     /// Null if the layer is in none.
     const LayerNames* groupOf(const std::string& layer) const;
     /// With its group's choices in place of its own.

@@ -1,7 +1,7 @@
 #include "core/project/project.h"
 
 #include "core/base/text.h"
-#include "core/dump/input_files.h"
+
 #include "core/system/text_file.h"
 
 #include <fmt/core.h>
@@ -56,25 +56,6 @@ Project loadProject(const Path& file)
     };
     parseTextFile(file, "a project", parse, Cause::BadProject);
     return project;
-}
-
-void requireReplaceable(const Path& path, std::span<const Path> inputs)
-{
-    const auto existing = stampOf(path);
-    const bool isInput = existing && std::ranges::any_of(inputs, [&](const Path& input) {
-                             const auto stamp = stampOf(input);
-                             return stamp && stamp->sameFileAs(*existing);
-                         });
-    if (isInput || isHdf5File(path)) {
-        throw Error(Cause::CannotWrite, fmt::format("{} is {}, so it is not overwritten. Choose another name.",
-                                                    path.string(), isInput ? "an input" : "an HDF5 file"));
-    }
-}
-
-void writeOutput(const Path& path, std::string_view content, std::span<const Path> inputs)
-{
-    requireReplaceable(path, inputs);
-    writeAtomically(path, content);
 }
 
 std::vector<Path> filesOf(const Dump& dump)

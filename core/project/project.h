@@ -43,12 +43,6 @@ Project parseProject(std::string_view text, const Path& folder);
 /// Throws Error.
 Project loadProject(const Path& file);
 
-/// Throws Error if writing there would replace an HDF5 file or one of `inputs`.
-void requireReplaceable(const Path& path, std::span<const Path> inputs);
-
-/// Writes atomically, if `requireReplaceable` allows it.
-void writeOutput(const Path& path, std::string_view content, std::span<const Path> inputs);
-
 /// Every file that the dump is read from.
 std::vector<Path> filesOf(const Dump& dump);
 

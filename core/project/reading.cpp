@@ -2,8 +2,6 @@
 
 #include "core/dump/layer_reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace calibscope {
@@ -11,7 +9,7 @@ namespace {
 
 [[noreturn]] void needDump(const Dump& dump, const LayerInfo& info, std::string_view purpose)
 {
-    const std::string reason = fmt::format("{} needs the dump: a summary file does not hold the values.", purpose);
+    const std::string reason = needsDumpText(purpose) + '.';
     throw Error(Cause::NeedsDump, layerFailure({Cause::NeedsDump, reason}, dump.title(), info.name).message);
 }
 

@@ -15,7 +15,7 @@ namespace {
 size_t countFrom(std::string_view amount, size_t total)
 {
     if (const auto count = parseInteger(amount); count && *count >= 0)
-        return std::min(static_cast<size_t>(*count), total);
+        return static_cast<size_t>(*count);
     const auto percent =
         amount.ends_with('%') ? parseTypedNumber(amount.substr(0, amount.size() - 1)) : std::nullopt;
     if (!percent || *percent < 0 || *percent > 100)
@@ -43,7 +43,7 @@ LayerNames byHarm(const Sensitivity& sensitivity, const Dump& dump, const Plan& 
 {
     LayerNames names;
     for (const Layer& layer : dump.layers) {
-        if (const std::string& name = layer.info.name; sensitivity.contains(name) && plan.owners.of(name) == name)
+        if (const std::string& name = layer.info.name; sensitivity.contains(name) && plan.ownerOf(name) == name)
             names.push_back(name);
     }
     std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return sensitivity.at(name); });
@@ -52,9 +52,17 @@ LayerNames byHarm(const Sensitivity& sensitivity, const Dump& dump, const Plan& 
 
 LayerNames widenMostHarmful(Plan& plan, const Sensitivity& sensitivity, const Dump& dump, std::string_view amount)
 {
-    LayerNames names = byHarm(sensitivity, dump, plan);
-    names.resize(countFrom(trimmed(amount), names.size()));
-    plan.setScheme(names, widened);
+    const LayerNames ranked = byHarm(sensitivity, dump, plan);
+    const size_t budget = countFrom(trimmed(amount), ranked.size());
+    LayerNames names;
+    for (const std::string& name : ranked) {
+        const LayerNames* group = plan.groupOf(name);
+        const LayerNames members = group ? *group : LayerNames{name};
+        if (plan.schemeFor(name).type.bits >= 16 || names.size() + members.size() > budget)
+            continue;
+        plan.setScheme(members, widened);
+        names.insert(names.end(), members.begin(), members.end());
+    }
     return names;
 }
 

@@ -1,5 +1,6 @@
 #include "core/project/source.h"
 
+#include "core/base/text.h"
 #include "core/dump/input_files.h"
 
 #include <fmt/core.h>
@@ -15,11 +16,19 @@ Dump dumpOf(const archive::SummarySet& stored, const ReadOptions& options)
               .files = stored.files(),
               .options = options,
               .warnings = stored.catalog().warnings};
+    Warning partial{"shard_missing"};
     for (const archive::StoredLayer& layer : stored.catalog().layers) {
         dump.layers.push_back({layer.info});
+        if (layer.originCount < stored.catalog().origins.size())
+            partial.layers.push_back(layer.info.name);
         if (!layer.failure.empty())
             dump.layers.back().failure = {Cause::Unreadable, layer.failure};
     }
+    partial.message = fmt::format(
+        "Only some of the {} dumps went into {}. If a summary file is missing, those ranges are too narrow.",
+        stored.catalog().origins.size(), listOfNames(partial.layers));
+    if (!partial.layers.empty())
+        dump.warnings.push_back(std::move(partial));
     if (options != ReadOptions{}) {
         dump.warnings.push_back({"reading_ignored",
                                  {},
@@ -36,6 +45,13 @@ Source::Source(std::span<const Path> inputs, const ReadOptions& options, const s
     const auto summary = std::ranges::find_if(files, isSummaryFile);
     if (summary == files.end()) {
         m_dump = openDump(inputs, options, stop);
+        if (const std::vector<std::string> names = summariesBesideDumps(inputs); !names.empty()) {
+            m_dump.warnings.push_back(
+                {"summaries_passed_over",
+                 {},
+                 fmt::format("A folder with dumps stands for those alone, so {} is not read.",
+                             listOfNames(names))});
+        }
     } else if (const auto dump = std::ranges::find_if(files, isHdf5File); dump != files.end()) {
         throw Error(
             Cause::BadFile,

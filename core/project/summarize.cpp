@@ -22,6 +22,26 @@ std::vector<archive::Origin> originsOf(const Source& source)
     return origins;
 }
 
+/// `-o *.calsum` makes the first shard the output, and its dump may be gone.
+void requireNoShardLost(const Path& path, std::span<const archive::Origin> merged, const std::stop_token& stop)
+{
+    std::vector<archive::Origin> earlier;
+    try {
+        earlier = archive::readCatalog({path}, stop).origins;
+    } catch (const Error&) {
+        return;
+    }
+    for (const archive::Origin& origin : earlier) {
+        if (std::ranges::count(merged, origin.name, &archive::Origin::name) == 0) {
+            throw Error(
+                Cause::CannotWrite,
+                fmt::format(
+                    "{} summarizes {}, which the merge would lack, so it is not overwritten. Choose another name.",
+                    path.string(), origin.name));
+        }
+    }
+}
+
 std::vector<Warning> warningsToKeep(const Source& source, const Selection& selection)
 {
     std::vector<Warning> warnings = source.stored() ? source.stored()->catalog().warnings : source.dump().warnings;
@@ -48,6 +68,8 @@ std::vector<LayerResult> saveSummary(const Analysis& analysis, std::span<const V
         placeOf[view.layer] = requests.size();
         requests.push_back({view});
     }
+    if (source.stored())
+        requireNoShardLost(path, originsOf(source), analysis.stop);
     archive::SummaryWriter writer(path);
     archive::Catalog catalog{originsOf(source), std::vector<archive::StoredLayer>(views.size()),
                              warningsToKeep(source, views.front().selection)};
@@ -55,8 +77,10 @@ std::vector<LayerResult> saveSummary(const Analysis& analysis, std::span<const V
     analyze(analysis, requests, [&](LayerDetail detail) {
         const size_t layer = detail.result.request.view.layer;
         archive::StoredLayer& stored = catalog.layers[placeOf[layer]];
-        stored = {detail.info, source.stored() ? source.stored()->catalog().layers[layer].order : layer,
-                  detail.result.trailingFill};
+        stored = source.stored() ? source.stored()->catalog().layers[layer]
+                                 : archive::StoredLayer{.order = layer, .originCount = catalog.origins.size()};
+        stored.info = detail.info;
+        stored.trailingFill = detail.result.trailingFill;
         if (detail.result.failure)
             stored.failure = detail.result.failure->message;
         else

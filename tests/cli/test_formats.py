@@ -320,3 +320,33 @@ def test_a_project_opens_without_its_imports_but_exports_nothing_without_its_nam
     assert "gone.cache does not exist" in cli("calibrate", saved(dump.parent, project)).stderr
     result = cli("calibrate", saved(dump.parent, {**project, "name_map": "gone.json"}), status=1)
     assert (result.stdout, "name map is needed" in result.stderr) == ("", True)
+
+
+def test_overrides_keep_the_type_that_the_scheme_asks_for_if_they_fit_it(dump):
+    content = {"x": [{"scale": 0.02, "zero_point": 52}]}
+    assert imported(dump, content, "--target", "onnxruntime")["type"] == "int8"
+    guessed = cli("calibrate", dump, "--layer", "x", "--import", saved(dump.parent, content))
+    assert (parse(guessed.stdout)["layers"]["x"]["type"], "stay as the file has them" in guessed.stderr) == (
+        "uint8",
+        True,
+    )
+
+
+def test_an_aimet_entry_may_give_only_its_range(dump):
+    theirs = imported(dump, {"activation_encodings": {"x": [{"bitwidth": 8, "min": -2.0, "max": 3.1}]}})
+    assert (theirs["scale"], theirs["zero_point"]) == (STEP, 100)
+
+
+def test_float_layers_and_symmetry_survive_a_conversion(dump):
+    ours = saved(dump.parent, export(dump, "json", "--override", "x=float").stdout)
+    result = cli("calibrate", dump, "--import", ours, "--target", "onnxruntime", "--format", "aimet-1.0.0")
+    assert [(item["dtype"], item.get("is_sym")) for item in parse(result.stdout)["activation_encodings"]] == [
+        ("INT", True),
+        ("FLOAT", None),
+    ]
+
+
+def test_an_override_keeps_an_imported_range_in_the_new_type(dump):
+    layers = scales(dump, "--import", saved(dump.parent, {"x": 2.54, "t": 2.54}), "--override", "x=int16")
+    assert (layers["x"]["type"], layers["x"]["scale"]) == ("int16", pytest.approx(2.54 / 32767))
+    assert layers["t"]["scale"] == STEP

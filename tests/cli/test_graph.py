@@ -110,3 +110,51 @@ def test_widening_needs_a_sound_file_and_amount(dump):
         "layers.fc.error must be"
         in cli("calibrate", dump, "--sensitivity", sensitivity(dump, fc=-1), status=1).stderr
     )
+
+
+def test_widening_counts_the_layers_that_it_changes(dump):
+    flags = ["--sensitivity", sensitivity(dump, relu=0.01, fc=0.2), "--widen", "1"]
+    assert "16 bits: relu." in cli("calibrate", dump, *flags, "--override", "fc=float").stderr
+    assert "comes to no layer" in cli("calibrate", dump, *flags, "--group", "[rf]*").stderr
+
+
+def test_an_imported_table_keeps_its_own_entry_for_a_tied_layer(dump):
+    table = dump.parent / "table.json"
+    table.write_text(json.dumps({"relu": 12.7, "pool": 0.0127, "fc": 4}))
+    layers = scales(dump, "--import", table)
+    assert [layers[name]["scale"] for name in ("relu", "conv", "pool")] == pytest.approx([0.1, 0.1, 1e-4])
+    findings = report("diagnose", dump, "--import", table)["findings"]
+    assert [item["layers"] for item in findings if item["code"] == "heavy_clipping"] == [["pool"]]
+
+
+def test_choices_per_channel_stay_with_their_layer(dump):
+    layers = scales(dump, "--axis", "1", "--override", "conv=float")
+    assert [layers[name]["type"] for name in ("conv", "relu")] == ["float", "int8"]
+
+
+def test_a_group_with_a_tied_member_keeps_its_choices_and_says_what_changed(dump):
+    project = {
+        "format": "calibscope-project",
+        "version": 1,
+        "inputs": [dump.name],
+        "groups": [["pool", "fc"]],
+        "layers": {"pool": {"scheme": {"type": "int16"}}},
+    }
+    (dump.parent / "p.calibscope").write_text(json.dumps(project))
+    result = cli("calibrate", dump.parent / "p.calibscope")
+    assert "the place of pool in its group, which goes to relu" in result.stderr
+    assert {grid(entry) for entry in json.loads(result.stdout)["layers"].values()} == {
+        grid(scales(dump, "--type", "int16", "--group", "[rf]*")["fc"])
+    }
+
+
+def test_a_missing_owner_is_reported(dump):
+    cli("summarize", dump, "--layer", "pool", "-o", dump.parent / "pool.calsum")
+    assert warning_codes(report("compare", dump.parent / "pool.calsum")) == {"owner_missing": ["pool"]}
+
+
+def test_a_captured_layer_of_one_value_in_each_batch_gets_a_scale(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for batch, value in enumerate([0.5, -2.54, 1]):
+            file.create_dataset(f"score/batch_{batch}", data=np.full((1, 1), value, "f4")).attrs["name"] = "score"
+    assert scales(tmp_path / "a.h5", "--method", "minmax")["score"]["scale"] == pytest.approx(0.02)

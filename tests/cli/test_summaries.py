@@ -162,3 +162,26 @@ def test_inputs_are_never_overwritten_or_mixed(dumps, shards):
     assert "is an input" in cli("summarize", *shards, "-o", shards[0], status=1).stderr
     assert "HDF5 file" in cli("summarize", dumps[0], "-o", dumps[1], status=1).stderr
     assert "Summarize the dump first" in cli("inspect", dumps[0], shards[1], status=1).stderr
+
+
+def test_a_summary_or_a_project_is_not_lost_to_a_slip(tmp_path, dumps, shards):
+    assert "would lack" in cli("summarize", "-o", *shards, status=1).stderr
+    assert "is a summary file" in cli("calibrate", dumps[0], "-o", shards[1], status=1).stderr
+    (tmp_path / "p.calibscope").write_text('{"format": "calibscope-project"}')
+    assert "is a project" in cli("calibrate", dumps[0], "-o", tmp_path / "p.calibscope", status=1).stderr
+    summarize(summarize(tmp_path / "all.calsum", *shards[:2]), *shards)
+
+
+def test_a_layer_that_some_shards_lack_is_reported_until_they_come(tmp_path, dumps, shards):
+    first, second = (
+        summarize(tmp_path / f"{i}.calsum", dumps[1], "--layer", glob) for i, glob in enumerate(["[!w]*", "w*"])
+    )
+    merged = summarize(tmp_path / "merged.calsum", shards[0], first)
+    assert warning_codes(report("inspect", merged))["shard_missing"] == ["wide"]
+    completed = report("inspect", merged, second)
+    assert "shard_missing" not in warning_codes(completed)
+    assert completed["layers"]["wide"]["count"] == 7 * 300
+
+
+def test_a_folder_of_both_kinds_says_which_it_read(tmp_path, shards):
+    assert f"{shards[0].name}, " in cli("inspect", tmp_path).stderr

@@ -158,6 +158,24 @@ private slots:
         COMPARE_NEAR(gaussian.calibrateOne(int8, "mse").range.max, 3.924, 0.02 * 3.924);
     }
 
+    void estimatesAreExactWhereFewValuesAreDistinct()
+    {
+        for (const size_t distinct : {3, 17, 256, 1024}) {
+            const Values levels = draw("gaussian", distinct);
+            Values values(20'000);
+            for (size_t i = 0; i < values.size(); ++i)
+                values[i] = levels[i * i % 20'011 % distinct];
+            const Tensor tensor(values);
+            const auto estimated = tensor.calibrate({}, {"mse", "minmax", "percentile", "kl"});
+            for (Candidate candidate : estimated) {
+                const double estimate = candidate.metrics.mse();
+                measureCandidates(tensor.scan(), std::array{&candidate});
+                COMPARE_NEAR(estimate, candidate.metrics.mse(), 1e-4 * estimate);
+                QVERIFY(estimated[0].metrics.mse() <= estimate * 1.023);
+            }
+        }
+    }
+
     void estimatesHoldAndMseIsNotBeaten_data()
     {
         QTest::addColumn<QString>("distribution");

@@ -1,6 +1,5 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/formats.h"
 
 #include <QTest>
 

@@ -1,11 +1,10 @@
 import os
-import socket
 import subprocess
 import sys
 
 import pytest
 import torch
-from harness import report
+from harness import report, torchrun
 from torch import nn
 
 import calibscope
@@ -108,13 +107,7 @@ with calibscope.capture(model, "acts.h5"), torch.no_grad():
 torch.distributed.barrier()
 torch.distributed.destroy_process_group()
 """)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--master_addr=127.0.0.1", f"--master_port={port}"]
-    # Under Python 3.11, the torchrun of PyTorch 1.13 cannot parse its own defaults for these two.
-    logs = ["--redirects=1", "--tee=1", "--log_dir=logs"]
-    subprocess.run([*torchrun, *logs, "--nproc_per_node=2", "job.py"], cwd=tmp_path, check=True, timeout=300)
+    torchrun("job.py", cwd=tmp_path)
     files = sorted(tmp_path.glob("*.h5"))
     assert [file.name for file in files] == ["acts.rank0.h5", "acts.rank1.h5"]
     layers = layers_of(*files)

@@ -1,7 +1,7 @@
 #include "ui/common/theme.h"
 
 #include "core/findings/diagnosis.h"
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 
 #include <QApplication>
 #include <QFile>

@@ -2,6 +2,7 @@
 
 #include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
+#include "core/project/output.h"
 #include "ui/common/text.h"
 #include "ui/document/opening.h"
 
@@ -136,6 +137,9 @@ void Document::compareImports(const SideFiles& before)
                 plan.setCompared(id, true);
         }
     });
+    // Earlier steps could choose a file that is gone.
+    if (now.size() < earlier.size())
+        m_undoStack.clear();
 }
 
 void Document::startOpening(Opening opening)
@@ -249,7 +253,7 @@ bool Document::save(const Path& file)
 {
     try {
         const Path whole = absolutePaths({file})[0];
-        writeOutput(whole, projectText(m_project, whole.parent_path()), inputFiles());
+        writeOutput(whole, OutputKind::Project, projectText(m_project, whole.parent_path()), inputFiles());
         m_file = whole;
     } catch (const Error& error) {
         emit noticed({"error", shown(error.what())});
@@ -292,8 +296,7 @@ void Document::edit(const QString& title, const std::function<void(Plan&)>& chan
     Plan after = plan();
     change(after);
     if (isOpen() && m_inputs.source->stored() && selectsOtherValues(plan(), after)) {
-        emit noticed(
-            {"summary", tr("That needs the dump: a summary file does not hold the values."), Severity::Warning});
+        emit noticed({"summary", shown(needsDumpText("That") + '.'), Severity::Warning});
         emit planChanged();
     } else if (isOpen() && after != plan()) {
         m_undoStack.push(new PlanChange(*this, title, std::move(after), mergeKey));

@@ -3,8 +3,8 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/export.h"
-#include "core/formats/report.h"
 #include "core/project/summarize.h"
+#include "core/report/report.h"
 #include "ui/common/text.h"
 
 #include <fmt/core.h>
@@ -18,25 +18,27 @@ Exporter::Exporter(Document& document) : m_document(document)
     connect(&document.calibration(), &Calibration::aboutToReset, this, &Exporter::abandon);
 }
 
-void Exporter::exportScales(const Path& file, const ScaleFormat& format, const ExportOptions& options)
+void Exporter::exportScales(const Path& file, const ScaleFormat& format, const std::string& option)
 {
-    whenComplete(file, [&format, options](const Inputs& inputs, const Plan&, const Results& results) {
-        const ScaleTable table = scaleTableOf(inputs.source->dump(), results);
-        if (table.entries.empty())
-            throw Error(Cause::NoScale, "No layer has a scale to export. " + table.omitted.front().second.message);
-        Export exported = calibscope::exportScales(table, format, *inputs.side, options);
-        Content content{std::move(exported.text), {}, std::move(exported.advice)};
-        if (!table.omitted.empty()) {
-            content.caveat = fmt::format("It lacks {}. {}", counted(table.omitted.size(), "layer"),
-                                         table.omitted.front().second.message);
-        }
-        return content;
-    });
+    whenComplete(file, OutputKind::Export,
+                 [&format, option](const Inputs& inputs, const Plan&, const Results& results) {
+                     const ScaleTable table = scaleTableOf(inputs.source->dump(), results);
+                     if (table.entries.empty())
+                         throw Error(Cause::NoScale,
+                                     "No layer has a scale to export. " + table.omitted.front().second.message);
+                     Export exported = calibscope::exportScales(table, format, *inputs.side, option);
+                     Content content{std::move(exported.text), {}, std::move(exported.advice)};
+                     if (!table.omitted.empty()) {
+                         content.caveat = fmt::format("It lacks {}. {}", counted(table.omitted.size(), "layer"),
+                                                      table.omitted.front().second.message);
+                     }
+                     return content;
+                 });
 }
 
 void Exporter::exportSummary(const Path& file)
 {
-    whenComplete(file, [file](const Inputs& inputs, const Plan&, const Results& results) {
+    whenComplete(file, OutputKind::Summary, [file](const Inputs& inputs, const Plan&, const Results& results) {
         std::vector<View> views;
         for (const LayerResult* result : results)
             views.push_back(result->request.view);
@@ -54,22 +56,22 @@ void Exporter::exportSummary(const Path& file)
 
 void Exporter::exportReport(const Path& file)
 {
-    whenComplete(file, [](const Inputs& inputs, const Plan& plan, const Results& results) {
+    whenComplete(file, OutputKind::Export, [](const Inputs& inputs, const Plan& plan, const Results& results) {
         return Content{writeReport(*inputs.source, plan, results, inputs.heldOut.get())};
     });
 }
 
 void Exporter::exportBytes(const Path& file, const QByteArray& bytes)
 {
-    write(file, [bytes] { return Content{bytes.toStdString()}; });
+    write(file, OutputKind::Export, [bytes] { return Content{bytes.toStdString()}; });
 }
 
-void Exporter::whenComplete(const Path& file, Compose compose)
+void Exporter::whenComplete(const Path& file, OutputKind kind, Compose compose)
 {
     const Calibration& calibration = m_document.calibration();
     if (!calibration.isBusy() && calibration.pendingCount() > 0)
         m_document.resume();
-    m_waiting.emplace_back(file, std::move(compose));
+    m_waiting.push_back({file, kind, std::move(compose)});
     if (calibration.isBusy())
         emit noticed({"export", tr("%1 will be written once all layers are done.").arg(shown(file.string())),
                       Severity::Hint});
@@ -83,34 +85,35 @@ void Exporter::advance()
         return;
     if (calibration.pendingCount() > 0)
         return abandon();
-    for (const auto& [file, compose] : std::exchange(m_waiting, {})) {
-        write(file, [compose = compose, inputs = m_document.inputs(), plan = m_document.plan(),
-                     rows = calibration.freshRows()] {
-            Content content = compose(inputs, plan, pointersTo(rows));
-            if (inputs.source->dump().changedOnDisk())
-                content.caveat +=
-                    " It describes the dump as it was before it changed on disk: reload and export again.";
-            return content;
-        });
+    for (const auto& [file, kind, compose] : std::exchange(m_waiting, {})) {
+        write(file, kind,
+              [compose = compose, inputs = m_document.inputs(), plan = m_document.plan(),
+               rows = calibration.freshRows()] {
+                  Content content = compose(inputs, plan, pointersTo(rows));
+                  if (inputs.source->dump().changedOnDisk())
+                      content.caveat +=
+                          " It describes the dump as it was before it changed on disk: reload and export again.";
+                  return content;
+              });
     }
 }
 
 void Exporter::abandon()
 {
-    for (const auto& [file, compose] : std::exchange(m_waiting, {}))
+    for (const auto& [file, kind, compose] : std::exchange(m_waiting, {}))
         emit noticed({.topic = "export",
                       .text = tr("%1 was not written, as reading was interrupted.").arg(shown(file.string())),
                       .lasting = true});
 }
 
-void Exporter::write(const Path& file, std::function<Content()> compose)
+void Exporter::write(const Path& file, OutputKind kind, std::function<Content()> compose)
 {
     std::vector<Path> inputs = m_document.inputFiles();
     inputs.push_back(m_document.file());
-    m_writer.start([this, file, inputs, compose = std::move(compose)] {
+    m_writer.start([this, file, kind, inputs, compose = std::move(compose)] {
         const QString done = tr("Wrote %1.").arg(shown(file.string()));
         try {
-            requireReplaceable(file, inputs);
+            requireReplaceable(file, kind, inputs);
             const Content content = compose();
             if (content.text)
                 writeAtomically(file, *content.text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/formats.h"
+#include "core/project/output.h"
 #include "ui/document/document.h"
 
 #include <QThreadPool>
@@ -14,7 +15,7 @@ class Exporter : public QObject {
 public:
     explicit Exporter(Document& document);
 
-    void exportScales(const Path& file, const ScaleFormat& format, const ExportOptions& options = {});
+    void exportScales(const Path& file, const ScaleFormat& format, const std::string& option = {});
     void exportSummary(const Path& file);
     void exportReport(const Path& file);
     void exportBytes(const Path& file, const QByteArray& bytes);
@@ -33,13 +34,19 @@ private:
     };
     using Compose = std::function<Content(const Inputs&, const Plan&, const Results&)>;
 
-    void whenComplete(const Path& file, Compose compose);
+    struct Waiting {
+        Path file;
+        OutputKind kind;
+        Compose compose;
+    };
+
+    void whenComplete(const Path& file, OutputKind kind, Compose compose);
     void advance();
     void abandon();
-    void write(const Path& file, std::function<Content()> compose);
+    void write(const Path& file, OutputKind kind, std::function<Content()> compose);
 
     Document& m_document;
-    std::vector<std::pair<Path, Compose>> m_waiting;
+    std::vector<Waiting> m_waiting;
     QThreadPool m_writer; ///< One thread, so that files are written in order. Its destructor lets them finish.
 };
 

@@ -1,4 +1,5 @@
 #include "ui/document/focus.h"
+#include "ui/common/text.h"
 
 #include <algorithm>
 
@@ -106,7 +107,7 @@ void Focus::preview(std::optional<Range> range)
 void Focus::measureExactly()
 {
     if (m_layer && m_inputs.source->stored())
-        emit failed(tr("Measuring exactly needs the dump: a summary file does not hold the values."));
+        emit failed(shown(needsDumpText("Measuring exactly") + '.'));
     else if (m_layer)
         request(true);
 }

@@ -1,8 +1,8 @@
 #include "ui/models/layer_model.h"
 
 #include "core/base/numbers.h"
-#include "core/formats/formats.h"
-#include "core/formats/presentation.h"
+#include "core/base/text.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/document/document.h"

@@ -1,7 +1,7 @@
 #include "ui/panels/candidate_panel.h"
 
 #include "core/base/numbers.h"
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"

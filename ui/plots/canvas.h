@@ -31,7 +31,6 @@ struct Frame {
     double pixelX(double value) const { return rect.left() + x.shareOf(value) * rect.width(); }
     double pixelY(double value) const { return rect.bottom() - y.shareOf(value) * rect.height(); }
     double valueX(double pixel) const { return x.valueAt((pixel - rect.left()) / rect.width()); }
-    double valueY(double pixel) const { return y.valueAt((rect.bottom() - pixel) / rect.height()); }
 };
 
 struct Curve {

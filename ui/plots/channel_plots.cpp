@@ -1,7 +1,7 @@
 #include "ui/plots/channel_plots.h"
 
 #include "core/base/numbers.h"
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 #include "core/summary/axis_analysis.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"

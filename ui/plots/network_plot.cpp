@@ -1,6 +1,6 @@
 #include "ui/plots/network_plot.h"
 
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/document/document.h"

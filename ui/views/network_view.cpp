@@ -1,6 +1,6 @@
 #include "ui/views/network_view.h"
 
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"

@@ -101,7 +101,13 @@ void FileActions::askSideFile(const QString& title, const QString& filter,
 
 void FileActions::askImportScales()
 {
-    askSideFile(tr("Import a toolkit's scales"), tr("Scales (*.json *.cache *.encodings *.table)"),
+    QStringList patterns;
+    for (const ScaleFormat& format : scaleFormats()) {
+        if (format.read)
+            patterns << "*." + shown(format.extension);
+    }
+    patterns.removeDuplicates();
+    askSideFile(tr("Import a toolkit's scales"), tr("Scales (%1)").arg(patterns.join(' ')),
                 [](SideFiles& files, const Path& path) {
                     if (std::ranges::count(files.imports, path) == 0)
                         files.imports.push_back(path);
@@ -154,14 +160,15 @@ void FileActions::askExport()
 
 void FileActions::exportAs(const Path& file, const ScaleFormat& format)
 {
-    if (format.id != tensorRtFormat().id)
+    if (!format.option)
         return m_exporter.exportScales(file, format);
-    const QString last = QSettings().value("tensorrt-header", shown(ExportOptions().tensorRtHeader)).toString();
-    askText(m_window, tr("The cache's first line, as your TensorRT writes it (10.3.0 is 100300)"), last,
-            [this, file, &format](const std::string& header) {
-                checkTensorRtHeader(header);
-                QSettings().setValue("tensorrt-header", shown(header));
-                m_exporter.exportScales(file, format, {header});
+    const QString key = "formats/" + shown(format.id);
+    askText(m_window, shown(format.option->help),
+            QSettings().value(key, shown(format.option->byDefault)).toString(),
+            [this, file, key, &format](const std::string& value) {
+                format.option->check(value);
+                QSettings().setValue(key, shown(value));
+                m_exporter.exportScales(file, format, value);
             });
 }
 

@@ -1,5 +1,6 @@
 // AIMET and QNN encodings 0.6.1 and 1.0.0. Both count on an unsigned grid, with `offset = qmin - zero point`.
 #include "core/base/json.h"
+#include "core/base/numbers.h"
 #include "core/formats/scales/common.h"
 
 #include <algorithm>
@@ -39,7 +40,7 @@ bool isCentred(const ScaleEntry& entry)
     return entry.type().family == NumberType::Signed && entry.isSymmetric();
 }
 
-std::string write061(const ScaleTable& table, const ExportOptions&)
+std::string write061(const ScaleTable& table, std::string_view)
 {
     checkExpressible(table, "AIMET 0.6.1");
     Json activations = Json::object();
@@ -61,7 +62,7 @@ std::string write061(const ScaleTable& table, const ExportOptions&)
                      {"activation_encodings", std::move(activations)}});
 }
 
-std::string write100(const ScaleTable& table, const ExportOptions&)
+std::string write100(const ScaleTable& table, std::string_view)
 {
     checkExpressible(table, "AIMET 1.0.0");
     Json activations = Json::array();
@@ -99,7 +100,9 @@ ScaleRule rule061(const JsonNode& list)
         return scales::staysFloat();
     if (encodings.size() > 1)
         return scales::channelsWithoutAxis();
-    const float scale = scales::scaleFrom(encoding["scale"]);
+    const float scale = encoding["scale"] ? scales::scaleFrom(encoding["scale"])
+                                          : toFloat((encoding["max"].number() - encoding["min"].number()) /
+                                                    (std::exp2(encoding["bitwidth"].number(1, 64)) - 1));
     int offset = scales::zeroPointFrom(encoding["offset"]);
     // PPQ writes the offset with the wrong sign, and its `min` is right.
     if (const double steps = encoding["min"] ? encoding["min"].number() / scale : NAN;

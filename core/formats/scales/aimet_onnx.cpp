@@ -45,7 +45,7 @@ Json encodingOf(const ScaleEntry& entry)
     return json;
 }
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     const scales::Demands demands(table, "AIMET 2.0.0");
     demands.typeAmong(

@@ -1,7 +1,7 @@
 #include "core/formats/scales/common.h"
 
+#include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/methods/toolkits/common.h"
 
 #include <fmt/core.h>
 
@@ -82,7 +82,7 @@ Grid wholeGrid(NumberType type)
 
 float scaleFrom(const JsonNode& node)
 {
-    return toolkits::toFloat(node.number());
+    return toFloat(node.number());
 }
 
 int zeroPointFrom(const JsonNode& node)
@@ -135,7 +135,7 @@ ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer>
 Quantizer quantizerAtThreshold(double threshold, int bits)
 {
     const Grid grid = wholeGrid({NumberType::Signed, bits});
-    return {grid, toolkits::toFloat(threshold / grid.qmax)};
+    return {grid, toFloat(threshold / grid.qmax)};
 }
 
 void addNamed(ScaleRules& rules, const JsonNode& name, ScaleRule rule)
@@ -152,7 +152,7 @@ ScaleRule refusal(std::string reason)
 
 ScaleRule staysFloat()
 {
-    return refusal("The file keeps this layer in floating point");
+    return [](const Scheme&) { return Proposal{{}, {{keptFloat}}}; };
 }
 
 ScaleRule channelsWithoutAxis()

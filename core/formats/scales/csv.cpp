@@ -16,7 +16,7 @@ std::string field(std::string_view text)
     return '"' + join(split(safe, '"'), "\"\"") + '"';
 }
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     std::string text = "layer,type,qmin,qmax,symmetric,method,min,max,scale,zero_point,sqnr_db,clipped,index\r\n";
     for (const ScaleEntry& entry : table.entries) {
@@ -42,13 +42,6 @@ std::string write(const ScaleTable& table, const ExportOptions&)
 }
 
 } // namespace
-
-std::string spreadsheetText(std::string_view text)
-{
-    const std::string line = printable(text);
-    const std::string_view start = trimmed(line).substr(0, 1);
-    return start.find_first_of("=+-@") != std::string_view::npos ? "'" + line : line;
-}
 
 ScaleFormat csvFormat()
 {

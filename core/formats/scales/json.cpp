@@ -21,7 +21,7 @@ Json entryToJson(const ScaleEntry& entry)
     return json;
 }
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     Json layers = Json::object();
     for (const ScaleEntry& entry : table.entries)

@@ -9,7 +9,7 @@
 namespace calibscope {
 namespace {
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     const scales::Demands demands(table, "An ONNX Runtime overrides file");
     demands.noFloat();
@@ -32,10 +32,13 @@ std::string advise(const ScaleTable& table)
                        nameOf(table.entries.front().type()));
 }
 
-/// The zero points of the whole file tell its type, unless all are 0. A signed file has negative ones after its
-/// first ReLU.
-NumberType guessType(int least, int most, NumberType asked)
+/// The scheme's type, if the file's zero points allow that. Else they tell: a signed file has negative ones after
+/// its first ReLU.
+NumberType guessType(int least, int most, const Scheme& scheme)
 {
+    const NumberType asked = scheme.type;
+    if (!scheme.symmetric && asked.bits >= 8 && least >= gridOf(scheme).qmin && most <= gridOf(scheme).qmax)
+        return asked;
     NumberType type =
         asked.isInteger() && asked.bits == 16
             ? asked
@@ -72,7 +75,7 @@ std::optional<ScaleRules> read(const ScaleFile& file)
         }
         rules[name] = [=, scale = scales::scaleFrom(entries[0]["scale"]),
                        zeroPoint = scales::zeroPointFrom(entries[0]["zero_point"])](const Scheme& scheme) {
-            const NumberType type = guessType(least, most, scheme.type);
+            const NumberType type = guessType(least, most, scheme);
             Proposal proposal = scales::proposalOf({scales::wholeGrid(type), scale, zeroPoint});
             if (type != scheme.type)
                 proposal.notes.push_back(fmt::format("The file names no type. It is taken for {}.", nameOf(type)));

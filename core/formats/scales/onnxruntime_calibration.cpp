@@ -18,10 +18,10 @@ bool needsSymmetricOption(const ScaleEntry& entry)
 
 Json arrayOf(double value)
 {
-    return {{"CLS", "numpy.array"}, {"dtype", "float32"}, {"data", {toolkits::toFloat(value)}}};
+    return {{"CLS", "numpy.array"}, {"dtype", "float32"}, {"data", {toFloat(value)}}};
 }
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     const scales::Demands demands(table, "An ONNX Runtime calibration cache");
     demands.noFloat();

@@ -9,7 +9,7 @@
 namespace calibscope {
 namespace {
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     const scales::Demands demands(table, "Paddle's scale dictionary");
     demands.noFloat();

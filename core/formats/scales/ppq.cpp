@@ -5,7 +5,7 @@
 namespace calibscope {
 namespace {
 
-std::string write(const ScaleTable& table, const ExportOptions&)
+std::string write(const ScaleTable& table, std::string_view)
 {
     const scales::Demands demands(table, "PPQ's range JSON");
     demands.noFloat();

@@ -10,12 +10,14 @@
 namespace calibscope {
 namespace {
 
+constexpr std::string_view usualHeader = "TRT-100300-EntropyCalibration2";
+
 bool isHeader(std::string_view line)
 {
     return line.starts_with("TRT-") && split(line, '-').size() >= 3 && line.find(':') == std::string_view::npos;
 }
 
-std::string write(const ScaleTable& table, const ExportOptions& options)
+std::string write(const ScaleTable& table, std::string_view header)
 {
     const scales::Demands demands(table, "A TensorRT cache");
     demands.noFloat();
@@ -27,7 +29,7 @@ std::string write(const ScaleTable& table, const ExportOptions& options)
             return printable(entry.layer) == entry.layer && trimmed(entry.layer) == entry.layer;
         },
         "a name with control characters or blanks at its ends", "Give them other names in a name map");
-    std::string text = options.tensorRtHeader + '\n';
+    std::string text = std::string(header) + '\n';
     for (const ScaleEntry& entry : table.entries)
         text +=
             fmt::format("{}: {:08x}\n", entry.layer, std::bit_cast<uint32_t>(entry.candidate->quantizer.scale));
@@ -83,18 +85,24 @@ std::optional<ScaleRules> read(const ScaleFile& file)
     return rules;
 }
 
-} // namespace
-
-void checkTensorRtHeader(std::string_view header)
+void checkHeader(std::string_view header)
 {
     if (!isHeader(header) || printable(header) != header)
-        throw UsageError(
-            fmt::format("A TensorRT header looks like {}, not '{}'.", ExportOptions().tensorRtHeader, header));
+        throw UsageError(fmt::format("A TensorRT header looks like {}, not '{}'.", usualHeader, header));
 }
+
+} // namespace
 
 ScaleFormat tensorRtFormat()
 {
-    return {"tensorrt", "TensorRT cache, 10.x and older", "cache", write, read, advise};
+    return {
+        "tensorrt",
+        "TensorRT cache, 10.x and older",
+        "cache",
+        write,
+        read,
+        advise,
+        FormatOption{"header", "The cache's first line, as your TensorRT writes it", usualHeader, checkHeader}};
 }
 
 } // namespace calibscope

@@ -71,12 +71,6 @@ int cumulativeIndex(const LinearHistogram& histogram, double share)
     return index;
 }
 
-float toFloat(double value)
-{
-    return std::abs(value) > FLT_MAX ? std::copysign(HUGE_VALF, static_cast<float>(value > 0 ? 1 : -1))
-                                     : static_cast<float>(value);
-}
-
 int toZeroPoint(double value)
 {
     return std::isnan(value) ? 0 : static_cast<int>(std::clamp(value, -1e9, 1e9));

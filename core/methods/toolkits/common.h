@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/numbers.h"
 #include "core/methods/method.h"
 
 namespace calibscope::toolkits {
@@ -32,9 +33,6 @@ double leastMagnitude(const Summary& summary);
 
 /// The first bin at which the running share reaches `share`, or the number of bins.
 int cumulativeIndex(const LinearHistogram& histogram, double share);
-
-/// Rounds to float32, to infinity if need be.
-float toFloat(double value);
 
 /// A zero point as a whole number, whatever a toolkit's arithmetic has made of it.
 int toZeroPoint(double value);

@@ -1,8 +1,8 @@
-#include "core/formats/report_plots.h"
+#include "core/report/report_plots.h"
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "core/formats/presentation.h"
+#include "core/report/presentation.h"
 
 #include "core/base/numbers.h"
 

@@ -1,9 +1,9 @@
-#include "core/formats/report.h"
+#include "core/report/report.h"
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/formats/presentation.h"
-#include "core/formats/report_plots.h"
+#include "core/report/presentation.h"
+#include "core/report/report_plots.h"
 
 #include <fmt/format.h>
 
