@@ -193,7 +193,7 @@ void Plan::apply(const Finding& finding)
 std::vector<std::string> Plan::keepWhatApplies(const Dump& dump)
 {
     std::unordered_set<std::string_view> present;
-    for (const Layer& layer : dump.layers)
+    for (const Layer& layer : layers.empty() && groups.empty() ? std::span<const Layer>() : dump.layers)
         present.insert(layer.info.name);
     std::set<std::string> gone;
     const auto check = [&](const std::string& name) {

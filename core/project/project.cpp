@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 namespace calibscope {
 
@@ -21,15 +21,15 @@ std::vector<Path> SideFiles::all() const
 std::optional<Warning> Project::adaptTo(const Dump& dump)
 {
     const std::vector<std::string> dropped = plan.keepWhatApplies(dump);
+    const uint64_t before = std::exchange(sampleCount, dump.sampleCount());
     std::string message;
     if (!dropped.empty())
         message = fmt::format(" These no longer apply and are dropped: {}.", listOfNames(dropped, 20));
-    if (sampleCount != dump.sampleCount() && sampleCount > 0 && !plan.selection.excludedSamples.empty()) {
+    if (sampleCount != before && before > 0 && !plan.selection.excludedSamples.empty()) {
         message += fmt::format(
-            " It had {} samples and now has {}: check that the excluded ones are still those you meant.",
-            sampleCount, dump.sampleCount());
+            " It had {} samples and now has {}: check that the excluded ones are still those you meant.", before,
+            sampleCount);
     }
-    sampleCount = dump.sampleCount();
     if (message.empty())
         return std::nullopt;
     return Warning{

@@ -1,10 +1,14 @@
 #include "core/project/scale_owners.h"
 
+#include <algorithm>
+
 namespace calibscope {
 
 ScaleOwners::ScaleOwners(const Dump& dump)
 {
     constexpr int longestChain = 64;
+    if (std::ranges::all_of(dump.layers, [](const Layer& layer) { return layer.info.scaleFrom.empty(); }))
+        return;
     std::unordered_map<std::string_view, const LayerInfo*> byName;
     for (const Layer& layer : dump.layers)
         byName.emplace(layer.info.name, &layer.info);

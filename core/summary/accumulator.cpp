@@ -10,6 +10,9 @@ namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
+/// The vocabulary of a large language model.
+constexpr uint64_t longestRow = uint64_t{1} << 18;
+
 /// Clearing a fresh table takes longer than scanning a small layer, so each thread keeps an empty one.
 thread_local std::vector<uint32_t> spareTable;
 
@@ -21,6 +24,10 @@ Accumulator::Accumulator(const LayerInfo& layer) : m_layer(layer)
     m_table.resize(size_t{2} * bins::perSign);
     m_summary.samples = AxisExtents(layer.sampleCount());
     m_summary.channels = AxisExtents(layer.channelCount());
+    if (layer.channelAxis == layer.shape.size() - 1 && layer.channelCount() <= longestRow) {
+        m_rowLows.assign(layer.channelCount(), infinity);
+        m_rowHighs.assign(layer.channelCount(), -infinity);
+    }
 }
 
 Accumulator::~Accumulator()
@@ -53,13 +60,15 @@ void Accumulator::add(const Block& block)
     if (finite == 0)
         return;
 
-    const Range extent = addExtents(block, m_layer.channelAxis, summary.channels, tally.nonFinite == 0);
+    const bool allFinite = tally.nonFinite == 0;
+    const Range extent = m_rowLows.empty() ? addExtents(block, m_layer.channelAxis, summary.channels, allFinite)
+                                           : addRowExtents(block, allFinite);
     const auto low = static_cast<float>(extent.min);
     const auto high = static_cast<float>(extent.max);
     if (const auto axis = m_layer.sampleAxis; axis && block.box.extent[*axis] == 1)
         summary.samples.add(block.box.start[*axis], low, high);
     else if (axis)
-        addExtents(block, axis, summary.samples, tally.nonFinite == 0);
+        addExtents(block, axis, summary.samples, allFinite);
     if (low < 0)
         addExtremes(block, low, summary.negative.extremes);
     if (high > 0)
@@ -87,6 +96,16 @@ Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, Ax
     kernels::extentsAlong(m_highs, 1, {&low, 1}, {&high, 1});
     // Adding zero turns -0 into 0, which would otherwise depend on which came first.
     return {low + 0.0, high + 0.0};
+}
+
+Range Accumulator::addRowExtents(const Block& block, bool allFinite)
+{
+    const size_t start = block.box.start.back();
+    const size_t length = block.box.extent.back();
+    kernels::extentsAlong(block.values, 1, std::span(m_rowLows).subspan(start, length),
+                          std::span(m_rowHighs).subspan(start, length), allFinite);
+    AxisExtents none;
+    return addExtents(block, std::nullopt, none, allFinite);
 }
 
 float Accumulator::extremesFloor(float peak) const
@@ -184,6 +203,8 @@ Summary Accumulator::finish()
     std::ranges::sort_heap(m_summary.negative.extremes, isMoreExtreme);
     std::ranges::sort_heap(m_summary.positive.extremes, isMoreExtreme);
     m_summary.distinct = m_distinct.finish();
+    for (size_t channel = 0; channel < m_rowLows.size(); ++channel)
+        m_summary.channels.add(channel, m_rowLows[channel], m_rowHighs[channel]);
     return std::move(m_summary);
 }
 

@@ -20,6 +20,8 @@ public:
 private:
     /// Returns the extent of the whole block.
     Range addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records, bool allFinite);
+    /// The same for channels along the last axis, of which a block may hold as many as it has values.
+    Range addRowExtents(const Block& block, bool allFinite);
     /// A magnitude that enough values of the peak's sign reach to fill the list of extremes, if there is one near
     /// it.
     float extremesFloor(float peak) const;
@@ -34,6 +36,8 @@ private:
     DistinctCounter m_distinct;
     std::vector<float> m_lows;
     std::vector<float> m_highs;
+    std::vector<float> m_rowLows; ///< Of each channel, if `addRowExtents` serves. `finish` pools them.
+    std::vector<float> m_rowHighs;
 };
 
 } // namespace calibscope

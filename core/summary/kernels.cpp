@@ -33,6 +33,31 @@ constexpr size_t mostLanes = hn::MaxLanes(df);
 /// overlaps the two.
 constexpr size_t batchSize = 256;
 
+/// Stores the lanes that the mask keeps, and then any others. Returns the number kept.
+HWY_INLINE size_t storeKept(hn::Vec<decltype(du)> lanes, hn::Mask<decltype(du)> keep, uint32_t* target)
+{
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_SSSE3
+    // Highway 1.0 has such a table too, but GCC copies it to the stack for each vector.
+    static constexpr auto keptLanes = [] {
+        std::array<std::array<int32_t, mostLanes>, 1U << mostLanes> table{};
+        for (size_t mask = 0; mask < table.size(); ++mask) {
+            for (size_t lane = 0, kept = 0; lane < mostLanes; ++lane) {
+                if (mask >> lane & 1)
+                    table[mask][kept++] = static_cast<int32_t>(lane);
+            }
+        }
+        return table;
+    }();
+    std::array<uint8_t, 8> mask{};
+    hn::StoreMaskBits(du, keep, mask.data());
+    hn::StoreU(hn::TableLookupLanes(lanes, hn::SetTableIndices(du, keptLanes[mask[0]].data())), du, target);
+#else
+    // CompressStore would use the form that writes to memory, which is microcoded on AMD's Zen 4.
+    hn::StoreU(hn::Compress(lanes, keep), du, target);
+#endif
+    return hn::CountTrue(du, keep);
+}
+
 /// Adds one vector of floats, as one or two of doubles.
 template <bool AllFinite>
 HWY_INLINE void addToSums(const float* values, Doubles& sum, Doubles& squares)
@@ -69,11 +94,8 @@ void countVectors(std::span<const float> values, uint32_t* HWY_RESTRICT table, T
             // Less one, a zero wraps round to the largest number and drops out of the minimum.
             least = hn::Min(least, hn::BitCast(du, hn::Sub(magnitude, hn::Set(di, 1))));
             // Zeros are half of a ReLU's output, and increments of one counter would wait for each other.
-            // CompressStore would use the form that writes to memory, which is microcoded on AMD's Zen 4.
-            const auto counts = hn::RebindMask(du, hn::Gt(magnitude, zero));
-            hn::StoreU(hn::Compress(hn::ShiftRight<bins::droppedBits>(hn::BitCast(du, bits)), counts), du,
-                       keys.data() + keyCount);
-            keyCount += hn::CountTrue(du, counts);
+            keyCount += storeKept(hn::ShiftRight<bins::droppedBits>(hn::BitCast(du, bits)),
+                                  hn::RebindMask(du, hn::Gt(magnitude, zero)), keys.data() + keyCount);
             addToSums<true>(values.data() + i, sum, squares);
         }
 #pragma GCC unroll 8
@@ -232,8 +254,8 @@ size_t drainKernel(std::span<uint32_t> table, uint32_t firstKey, uint32_t* keys,
         const auto used = hn::Ne(entries, hn::Zero(du));
         if (hn::AllFalse(du, used))
             continue;
-        hn::CompressStore(hn::Iota(du, static_cast<uint32_t>(firstKey + i)), used, du, keys + found);
-        found += hn::CompressStore(entries, used, du, counts + found);
+        storeKept(hn::Iota(du, static_cast<uint32_t>(firstKey + i)), used, keys + found);
+        found += storeKept(entries, used, counts + found);
         hn::StoreU(hn::Zero(du), du, &table[i]);
     }
     for (; i < table.size(); ++i) {

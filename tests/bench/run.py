@@ -32,15 +32,14 @@ def run(command):
     return Timing(seconds, int(result.stderr.split()[-1]) / 1024, result.stdout)
 
 
-def median_run(*command, runs=9):
-    """After a run that warms the page cache."""
-    return sorted([run(command) for _ in range(runs + 1)][1:])[runs // 2]
+def race(*commands, rounds=9):
+    """Each command's best run. They take turns, so that a slow spell of the machine cannot favour one."""
+    timings = [[run(command) for command in commands] for _ in range(rounds)]
+    return [min(column) for column in zip(*timings, strict=True)]
 
 
-def peer_run(name, path):
-    """The whole process, and its work without the imports."""
-    timings = [run([*PEERS, name, path]) for _ in range(3)]
-    return min(timing.seconds for timing in timings), min(float(timing.output.split()[-1]) for timing in timings)
+def printed_seconds(timing):
+    return float(timing.output.split()[-1])
 
 
 def table(*headings):
@@ -54,9 +53,9 @@ def row(*cells):
 def against_observer(cli, dumps):
     table("`calibrate` on", "Time", "Memory", "Against `dd`", "Peer", "Speed-up", "Without the peer's imports")
     for name, path in dumps.items():
-        ours = median_run(cli, "calibrate", path)
-        reading = median_run("dd", f"if={path}", "of=/dev/null", "bs=128K")
-        whole, work = peer_run("observer", path)
+        dd = ["dd", f"if={path}", "of=/dev/null", "bs=128K"]
+        reading, ours, peer = race(dd, [cli, "calibrate", path], [*PEERS, "observer", path], rounds=5)
+        whole, work = peer.seconds, printed_seconds(peer)
         times = [f"{ours.seconds:.3f} s", f"{ours.megabytes:.0f} MB", f"{ours.seconds / reading.seconds:.1f}x"]
         row(name, *times, f"{whole:.2f} s", f"{whole / ours.seconds:.1f}x", f"{work / ours.seconds:.1f}x")
 
@@ -84,7 +83,7 @@ def against_ourselves(cli, core, folder):
     ]
     table("`calibrate` on", "Time", "Memory", "Against", "Its time", "Its memory", "Speed-up")
     for name, command, other_name, other_command in pairs:
-        ours, other = median_run(*command), median_run(*other_command)
+        ours, other = race(command, other_command)
         figures = [[f"{timing.seconds:.3f} s", f"{timing.megabytes:.0f} MB"] for timing in (ours, other)]
         row(name, *figures[0], other_name, *figures[1], f"{other.seconds / ours.seconds:.2f}x")
 
@@ -92,8 +91,8 @@ def against_ourselves(cli, core, folder):
 def searches(core, path):
     table("One search, 2,048 bins", "Time", "The toolkit", "Speed-up")
     for method in ("kl-paddle", "kl-nvidia", "kl-onnxruntime"):
-        ours = float(run([core, "search", path, f"{method}:bins=2048"]).output)
-        _, theirs = peer_run(method, path)
+        timings = race([core, "search", path, f"{method}:bins=2048"], [*PEERS, method, path], rounds=3)
+        ours, theirs = map(printed_seconds, timings)
         row(f"`{method}`", f"{1000 * ours:.2f} ms", f"{theirs:.2f} s", f"{theirs / ours:,.0f}x")
 
 

@@ -34,6 +34,7 @@ void Calibration::restart()
 void Calibration::update()
 {
     std::vector<LayerRequest> requests;
+    requests.reserve(m_rows.size());
     m_valuesToRead = 0;
     for (size_t layer = 0; layer < m_rows.size(); ++layer) {
         LayerRequest request = requestFor(*m_inputs.source, m_plan, layer, true);
