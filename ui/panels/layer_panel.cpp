@@ -104,6 +104,17 @@ void LayerPanel::step(int rows)
                                                              QItemSelectionModel::Rows);
 }
 
+int LayerPanel::missingWidth() const
+{
+    constexpr int sampled = 100;
+    std::vector<int> widths{0};
+    for (int row = 0; row < std::min(m_model->rowCount(), sampled); ++row)
+        widths.push_back(fontMetrics().horizontalAdvance(m_model->index(row, LayerModel::Name).data().toString()));
+    std::ranges::sort(widths);
+    return widths[widths.size() * 3 / 4] + 2 * fontMetrics().averageCharWidth() -
+           m_table->columnWidth(LayerModel::Name);
+}
+
 void LayerPanel::startFiltering()
 {
     m_pattern->setFocus();

@@ -21,6 +21,8 @@ public:
 
     /// Moves through the rows as they are filtered and sorted.
     void step(int rows);
+    /// How much wider it would have to be to show most names whole.
+    int missingWidth() const;
     void startFiltering();
     void selectAll();
     void copyRows();

@@ -42,6 +42,22 @@ void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
     }
 }
 
+void OutlineDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const
+{
+    QStyledItemDelegate::initStyleOption(option, index);
+    const QFontMetrics& metrics = option->fontMetrics;
+    const int room = option->rect.width() - metrics.averageCharWidth();
+    if (index.column() != LayerModel::Name || metrics.horizontalAdvance(option->text) <= room)
+        return;
+    // ONNX names all start with the model's name and end in "_output_0", so what tells them apart is between.
+    QString name = index.data(LayerModel::sortRole).toString();
+    const QString mark = option->text.chopped(name.size());
+    if (const QString ending = "_output_0"; name.endsWith(ending)) {
+        name.chop(ending.size());
+        option->text = mark + metrics.elidedText(name, Qt::ElideLeft, room - metrics.horizontalAdvance(mark));
+    }
+}
+
 QSize OutlineDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex&) const
 {
     return {70, option.fontMetrics.height() + 9};

@@ -6,7 +6,7 @@ namespace calibscope::ui {
 
 class Calibration;
 
-/// Draws a layer's small histogram in its row.
+/// Draws a layer's small histogram in its row, and fits a long name into the room that this leaves.
 class OutlineDelegate : public QStyledItemDelegate {
 public:
     OutlineDelegate(const Calibration& calibration, QObject* parent)
@@ -15,6 +15,9 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+
+protected:
+    void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override;
 
 private:
     const Calibration& m_calibration;

@@ -1,6 +1,7 @@
 #include "ui/window/workspace.h"
 
 #include "ui/common/widgets.h"
+#include "ui/document/document.h"
 #include "ui/panels/candidate_panel.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/layer_panel.h"
@@ -43,10 +44,21 @@ Workspace::Workspace(Document& document)
     const int em = fontMetrics().horizontalAdvance('0');
     setSizes({47 * em, 80 * em, 43 * em});
 
+    connect(&document, &Document::opened, this, [this] {
+        // Once the page is laid out, which at the first opening it is not yet.
+        QTimer::singleShot(0, this, &Workspace::makeRoomForNames);
+    });
     connect(network, &NetworkView::layerOpened, this, [this] { m_tabs->setCurrentIndex(DistributionTab); });
     connect(m_findings, &FindingsPanel::revealed, this, [this](bool aboutSamples, bool aboutChannels) {
         m_tabs->setCurrentIndex(aboutSamples ? SamplesTab : aboutChannels ? ChannelsTab : DistributionTab);
     });
+}
+
+void Workspace::makeRoomForNames()
+{
+    const QList<int> now = sizes();
+    if (const int more = std::min(m_layers->missingWidth(), width() / 3 - now[0]); more > 0)
+        setSizes({now[0] + more, now[1] - more, now[2]});
 }
 
 Canvas& Workspace::currentCanvas() const

@@ -26,6 +26,9 @@ public:
     Canvas& currentCanvas() const;
 
 private:
+    /// Widens the layer table for long names, up to a third of the window.
+    void makeRoomForNames();
+
     LayerPanel* m_layers;
     QTabWidget* m_tabs;
     FindingsPanel* m_findings;
