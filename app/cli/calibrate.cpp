@@ -1,6 +1,9 @@
 #include "app/cli/output.h"
 #include "app/cli/run.h"
+#include "app/cli/setup.h"
 #include "core/formats/export.h"
+
+#include <ranges>
 
 namespace calibscope::cli {
 
@@ -12,6 +15,9 @@ ExitStatus calibrateCommand(const Arguments& arguments)
         format.option->check(option);
 
     const Run run(arguments, Run::ChosenMethod);
+    const std::vector<Finding> faultyInputs = findingsOf(run.dump(), run.results());
+    for (const Finding& finding : faultyInputs | std::views::take(3))
+        complain("warning", finding.message + " " + flagsFor(finding));
     const ScaleTable table = scaleTableOf(run.dump(), run.results());
     // An earlier export is worth more than an empty one.
     if (!table.entries.empty()) {

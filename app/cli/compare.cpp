@@ -65,6 +65,7 @@ Json comparisonJson(const Run& run, const Results& results)
     Json methods = Json::array();
     for (const MethodScore& score : scoreMethods(run.plan().compared, run.results())) {
         methods.push_back({{"method", score.label},
+                           {"layers", score.served},
                            {"best", score.best},
                            {"tied", score.tied},
                            {"median_sqnr_db", orNull(score.medianSqnrDb)},
@@ -129,10 +130,10 @@ std::string comparisonText(const Run& run, const Results& results)
             table.add(cells);
         }
     }
-    Table scores({"method", ">best in", ">tied in", ">median dB", ">worst dB"});
+    Table scores({"method", ">layers", ">best in", ">tied in", ">median dB", ">worst dB"});
     for (const MethodScore& score : scoreMethods(run.plan().compared, run.results())) {
-        scores.add({score.label, std::to_string(score.best), std::to_string(score.tied),
-                    sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
+        scores.add({score.label, std::to_string(score.served), std::to_string(score.best),
+                    std::to_string(score.tied), sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
     }
     return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(), describe(run.plan().scheme),
                        hasHarm ? harmMeaning : sqnrCaveat);

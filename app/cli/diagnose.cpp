@@ -1,9 +1,12 @@
 #include "app/cli/output.h"
 #include "app/cli/run.h"
+#include "app/cli/setup.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace calibscope::cli {
 namespace {
@@ -41,7 +44,10 @@ std::string findingText(const Finding& finding)
     names.reserve(finding.sightings.size());
     for (const Sighting& sighting : finding.sightings)
         names.push_back(printable(sighting.layerName));
-    return names.size() > 1 ? text + fmt::format("  Layers: {}\n", listOfNames(names, 8)) : text;
+    if (names.size() > 1)
+        text += fmt::format("  Layers: {}\n", listOfNames(names, 8));
+    const std::string flags = flagsFor(finding);
+    return flags.empty() ? text : text + fmt::format("  {}\n", flags);
 }
 
 } // namespace
@@ -49,11 +55,14 @@ std::string findingText(const Finding& finding)
 ExitStatus diagnoseCommand(const Arguments& arguments)
 {
     const Run run(arguments, Run::ChosenMethod, true);
-    if (const auto omitted = scaleTableOf(run.dump(), run.results()).omitted; !omitted.empty()) {
+    const Failures omitted = scaleTableOf(run.dump(), run.results()).omitted;
+    // Checking an imported file is the very task, so a layer that it lacks has failed.
+    const bool checksImport = std::ranges::any_of(
+        run.results(), [](const LayerResult* result) { return result->chosen() && result->chosen()->imported; });
+    if (!omitted.empty() && !checksImport)
         complain("warning", fmt::format("No scale could be checked in {}. {}", counted(omitted.size(), "layer"),
                                         omitted[0].second.message));
-    }
-    const std::vector<Finding> findings = findingsOf(run.dump(), run.results());
+    const std::vector<Finding> findings = findingsOf(run.dump(), run.results(), run.side().sensitivity);
     if (arguments.json) {
         Json list = Json::array();
         std::ranges::transform(findings, std::back_inserter(list), findingToJson);
@@ -61,9 +70,13 @@ ExitStatus diagnoseCommand(const Arguments& arguments)
     } else {
         std::vector<std::string> paragraphs;
         std::ranges::transform(findings, std::back_inserter(paragraphs), findingText);
-        print(findings.empty() ? "No findings.\n" : join(paragraphs, "\n"));
+        if (!omitted.empty())
+            paragraphs.push_back(fmt::format("The scales of only {} of {} were checked.\n",
+                                             run.results().size() - omitted.size(),
+                                             counted(run.results().size(), "layer")));
+        print(paragraphs.empty() ? "No findings.\n" : join(paragraphs, "\n"));
     }
-    return run.finish();
+    return checksImport ? run.finish(omitted) : run.finish();
 }
 
 } // namespace calibscope::cli

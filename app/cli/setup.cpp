@@ -165,6 +165,16 @@ void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan)
     }
 }
 
+std::string flagsFor(const Finding& finding)
+{
+    const Remedy& remedy = finding.worst().remedy;
+    if (!remedy.excludeSamples.empty())
+        return fmt::format("To exclude it: --exclude-sample {}", remedy.excludeSamples.front());
+    return finding.worst().code == "harmful_layers"
+               ? fmt::format("To widen them: --widen {}", finding.sightings.size())
+               : "";
+}
+
 std::string flagsFor(const Warning& warning, const ReadOptions& current)
 {
     const ReadOptions other = warning.otherReading.value_or(current);

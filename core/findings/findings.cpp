@@ -13,12 +13,13 @@ namespace {
 
 struct Diagnosis {
     std::string_view code;
-    void (*find)(const LayerFacts&, Observations&);
+    void (*find)(const LayerFacts&, Observations&); ///< Null for one that does not go layer by layer.
 };
 
 /// Findings of equal severity come in this order.
-constexpr std::array<Diagnosis, 8> diagnoses{{
+constexpr std::array<Diagnosis, 9> diagnoses{{
     {"outlier_sample", findOutlierSamples},
+    {"harmful_layers", nullptr},
     {"dead_layer", findDeadLayer},
     {"erased_channels", findErasedChannels},
     {"heavy_clipping", findHeavyClipping},
@@ -52,19 +53,31 @@ void dropEchoesOfOutliers(std::vector<Sighting>& sightings)
     });
 }
 
-} // namespace
-
-Observations observe(const LayerFacts& layer)
+Observations observeWith(std::span<const Diagnosis> wanted, const LayerFacts& layer)
 {
     Observations found;
-    for (const Diagnosis& diagnosis : diagnoses) {
+    for (const Diagnosis& diagnosis : wanted) {
         const size_t before = found.size();
-        diagnosis.find(layer, found);
+        if (diagnosis.find)
+            diagnosis.find(layer, found);
         for (Observation& observation : std::span(found).subspan(before))
             observation.code = diagnosis.code;
     }
     std::ranges::stable_sort(found, isWorse);
     return found;
+}
+
+} // namespace
+
+Observations observe(const LayerFacts& layer)
+{
+    return observeWith(diagnoses, layer);
+}
+
+Observations observeSamples(const LayerFacts& layer)
+{
+    static_assert(diagnoses.front().code == "outlier_sample");
+    return observeWith(std::span(diagnoses).first(1), layer);
 }
 
 std::vector<std::string> Finding::worstLayers() const

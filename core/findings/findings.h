@@ -7,6 +7,9 @@ namespace calibscope {
 /// Runs every diagnosis on a layer.
 Observations observe(const LayerFacts& layer);
 
+/// Only the one that finds faulty inputs, which is cheap and spoils every scale.
+Observations observeSamples(const LayerFacts& layer);
+
 struct Sighting {
     size_t layer;
     std::string layerName;
@@ -22,6 +25,16 @@ struct Finding {
     /// Those in which it is as serious as in the worst. A remedy applies to these.
     std::vector<std::string> worstLayers() const;
 };
+
+struct MeasuredLayer {
+    size_t layer;
+    std::string name;
+    Scheme scheme;
+    double harm; ///< The error of the model's output when only this layer is quantized.
+};
+
+/// The one diagnosis that compares layers.
+void findHarmfulLayers(std::span<const MeasuredLayer> layers, std::vector<Sighting>& found);
 
 /// The most serious first.
 std::vector<Finding> conclude(std::vector<Sighting> sightings);

@@ -31,6 +31,13 @@ void findHeavyClipping(const LayerFacts& layer, Observations& found)
         observation.advice =
             fmt::format("unless saturation is harmless here, use a wider range such as that of {}", wider);
         observation.remedy = {.title = fmt::format("Use {}", wider), .method = wider};
+        const Quantizer* quantizer = layer.tensorQuantizer();
+        if (quantizer && layer.distribution.negative.countAbove(-quantizer->unclipped().min) >=
+                             0.95 * clipped * layer.distribution.count()) {
+            observation.advice = fmt::format(
+                "nearly all are negative, so unless a ReLU follows, use a wider range such as that of {}", wider);
+            observation.cause = "negative";
+        }
     }
     found.push_back(std::move(observation));
 }

@@ -25,7 +25,7 @@ void findWastedSign(const LayerFacts& layer, Observations& found)
     found.push_back(
         {.severity = Severity::Hint,
          .weight = *then - *now,
-         .seen = fmt::format("One-sided values leave half of the signed grid unused, which costs {:.1f} dB",
+         .seen = fmt::format("A lopsided range leaves half of the signed grid unused, which costs {:.1f} dB",
                              *then - *now),
          .advice = "use an asymmetric or unsigned grid if the target has one",
          .remedy = {.title = "Make asymmetric", .symmetric = false}});

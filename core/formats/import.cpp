@@ -31,6 +31,39 @@ Proposal lookUp(const ScaleRules& rules, const MethodInput& input)
     return proposal;
 }
 
+/// HDF5 drops the slash that ONNX names start with, and people put their datasets in groups. So a layer's path may
+/// end in a listed name. Returns the longest such, or nothing.
+std::string listedEnding(const ScaleRules& listed, const std::string& path)
+{
+    for (size_t start = 0; start < path.size(); start = std::min(path.find('/', start), path.size()) + 1) {
+        for (const std::string& name : {path.substr(start), '/' + path.substr(start)}) {
+            if (listed.contains(name))
+                return name;
+        }
+    }
+    return "";
+}
+
+/// Each layer's name in the file, where it has one. A loose match counts only if no other layer has a claim.
+std::map<std::string, std::string> matchNames(const ScaleRules& listed, const Dump& dump, const NameMap& names,
+                                              Warning& loose)
+{
+    std::map<std::string, std::string> matches;
+    std::map<std::string, int> claims;
+    for (const Layer& layer : dump.layers) {
+        const std::optional<std::string> deployed = names.deployed(layer.info.name);
+        if (const std::string name = deployed ? listedEnding(listed, *deployed) : ""; !name.empty())
+            ++claims[matches[layer.info.name] = name];
+    }
+    std::erase_if(matches, [&](const auto& match) {
+        const bool exact = names.deployed(match.first) == match.second;
+        if (!exact && claims[match.second] == 1)
+            loose.layers.push_back(match.first);
+        return !exact && claims[match.second] > 1;
+    });
+    return matches;
+}
+
 } // namespace
 
 std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text)
@@ -87,15 +120,23 @@ Method importScales(const Path& file, const std::string& id, const Dump& dump, c
 
     const auto rules = std::make_shared<ScaleRules>();
     std::set<std::string> used;
+    Warning loose{"import_matched_loosely"};
     Warning missing{"import_missing"};
+    const std::map<std::string, std::string> matches = matchNames(listed, dump, names, loose);
     for (const Layer& layer : dump.layers) {
-        const std::optional<std::string> deployed = names.deployed(layer.info.name);
-        if (const auto found = deployed ? listed.find(*deployed) : listed.end(); found != listed.end()) {
-            rules->emplace(layer.info.name, found->second);
-            used.insert(*deployed);
-        } else if (deployed && layer.info.scaleFrom.empty()) {
+        if (const auto match = matches.find(layer.info.name); match != matches.end()) {
+            rules->emplace(layer.info.name, listed.at(match->second));
+            used.insert(match->second);
+        } else if (names.deployed(layer.info.name) && layer.info.scaleFrom.empty()) {
             missing.layers.push_back(layer.info.name);
         }
+    }
+    if (!loose.layers.empty()) {
+        loose.message =
+            fmt::format("The names of {} are matched to those in {} by their endings, such as {} to {}. An export "
+                        "has the dump's names.",
+                        counted(loose.layers.size(), "layer"), id, loose.layers[0], matches.at(loose.layers[0]));
+        warnings.push_back(std::move(loose));
     }
     std::vector<std::string> unused;
     for (const auto& [name, rule] : listed) {
@@ -104,10 +145,11 @@ Method importScales(const Path& file, const std::string& id, const Dump& dump, c
     }
     if (!unused.empty())
         warnings.push_back(unmatchedNames("import_unmatched", file, unused, dump));
-    if (used.empty())
-        warnings.back().message += " No name matches; a name map can translate them.";
-    missing.message = fmt::format("{} has no scale for {} of {}: {}.", id, counted(missing.layers.size(), "layer"),
-                                  dump.title(), listOfNames(missing.layers, 8));
+
+    missing.message =
+        fmt::format("{} has no scale for {} of {}: {}.{}", id, counted(missing.layers.size(), "layer"),
+                    dump.title(), listOfNames(missing.layers, 8),
+                    unused.empty() ? "" : " If it has them under other names, give a name map.");
     if (!missing.layers.empty())
         warnings.push_back(std::move(missing));
     return {.id = id,

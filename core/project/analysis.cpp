@@ -29,6 +29,9 @@ public:
             LayerDetail detail = calibrateLayer(request, m_analysis.valuesRead);
             if (m_analysis.diagnose)
                 diagnose(detail);
+            else if (detail.distribution && !request.owner)
+                detail.result.observations =
+                    observeSamples({detail.info, *detail.summary, *detail.distribution, request.scheme});
             return detail;
         } catch (const Error& error) {
             return failed(error.failure());
@@ -74,7 +77,12 @@ private:
         LayerRequest owners = request;
         owners.view = *std::exchange(owners.owner, std::nullopt);
         try {
-            candidates = calibrateLayer(owners).result.candidates;
+            LayerDetail owner = calibrateLayer(owners);
+            candidates = std::move(owner.result.candidates);
+            if (detail.info.fused) {
+                detail.surviving = owner.distribution;
+                detail.result.discardedBelow = owner.summary->range().withZero().min;
+            }
         } catch (const Error& error) {
             for (const std::string& label : request.methods)
                 candidates.push_back({{}, label});

@@ -33,7 +33,9 @@ struct LayerResult {
     std::vector<Candidate> candidates; ///< In the order of `request.methods`, then the manual one.
     std::string heldOutFailure;
     Sketch sketch;
-    Observations observations;
+    Observations observations; ///< Without `Analysis::diagnose`, those of faulty samples alone.
+    /// If it is fused into a ReLU or Clip: the least value that comes out of that.
+    std::optional<double> discardedBelow;
 
     const Candidate* find(std::string_view label) const;
     const Candidate* chosen() const { return find(request.chosen); }
@@ -49,6 +51,7 @@ struct LayerDetail {
     std::shared_ptr<const Summary> summary;
     std::shared_ptr<const Distribution> distribution;
     std::shared_ptr<const Distribution> heldOut;
+    std::shared_ptr<const Distribution> surviving; ///< If it is fused: what comes out of the ReLU or Clip.
 };
 
 struct Analysis {

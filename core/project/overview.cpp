@@ -97,13 +97,18 @@ std::vector<Warning> warningsOf(const Source& source, const Results& results, co
     return warnings;
 }
 
-std::vector<Finding> findingsOf(const Dump& dump, const Results& results)
+std::vector<Finding> findingsOf(const Dump& dump, const Results& results, const Sensitivity& sensitivity)
 {
     std::vector<Sighting> sightings;
+    std::vector<MeasuredLayer> measured;
     for (const LayerResult* result : results) {
         for (const Observation& observation : result->observations)
             sightings.push_back({result->request.view.layer, infoOf(dump, *result).name, observation});
+        if (const auto harm = sensitivity.find(infoOf(dump, *result).name);
+            harm != sensitivity.end() && !result->request.owner)
+            measured.push_back({result->request.view.layer, harm->first, result->request.scheme, harm->second});
     }
+    findHarmfulLayers(measured, sightings);
     return conclude(std::move(sightings));
 }
 
@@ -165,8 +170,8 @@ ScaleTable scaleTableOf(const Dump& dump, const Results& results)
             table.entries.push_back({name, result->request.scheme, chosen});
         } else {
             const std::string& why = chosen->hasNumbers() ? chosen->obstacle : chosen->error;
-            const std::string reason = fmt::format("{} gives no scale to export. {}{}", chosen->label, why,
-                                                   why.ends_with('.') ? "" : ".");
+            const std::string reason =
+                fmt::format("{} gives no usable scale. {}{}", chosen->label, why, why.ends_with('.') ? "" : ".");
             table.omitted.emplace_back(name, layerFailure({Cause::NoScale, reason}, dump.title(), name));
         }
     }

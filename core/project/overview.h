@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/project/analysis.h"
+#include "core/project/sensitivity.h"
 
 namespace calibscope {
 
@@ -15,7 +16,7 @@ const LayerInfo& infoOf(const Dump& dump, const LayerResult& result);
 /// The dump's own warnings, and those that its values gave rise to.
 std::vector<Warning> warningsOf(const Source& source, const Results& results, const Source* heldOut = nullptr);
 
-std::vector<Finding> findingsOf(const Dump& dump, const Results& results);
+std::vector<Finding> findingsOf(const Dump& dump, const Results& results, const Sensitivity& sensitivity = {});
 
 /// How a method fares over the network.
 struct MethodScore {

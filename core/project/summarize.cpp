@@ -46,6 +46,7 @@ std::vector<Warning> warningsToKeep(const Source& source, const Selection& selec
 {
     std::vector<Warning> warnings = source.stored() ? source.stored()->catalog().warnings : source.dump().warnings;
     std::vector<std::string> samples;
+    samples.reserve(selection.excludedSamples.size());
     for (const uint64_t sample : selection.excludedSamples)
         samples.push_back(std::to_string(sample));
     if (!samples.empty() && !source.stored()) {

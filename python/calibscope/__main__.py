@@ -8,9 +8,11 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import calibscope
 from calibscope.errors import Error, listed
+from calibscope.files import check_output
 
 # As calibscope-cli has them; argparse gives 2 for wrong usage.
 _DONE, _FAILED, _PARTLY_DONE, _INTERRUPTED = 0, 1, 3, 130
@@ -96,10 +98,18 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _sensitivity(arguments: argparse.Namespace) -> int:
+    inputs = arguments.inputs
+    if arguments.exclude_sample or arguments.max_samples is not None:
+        from calibscope.onnx_inputs import files_of, some_samples
+
+        if arguments.max_samples is not None and arguments.max_samples < 1:
+            raise Error(f"--max-samples is {arguments.max_samples}, but must be at least 1")
+        check_output(Path(arguments.output), files_of(inputs))
+        inputs = list(some_samples(inputs, arguments.exclude_sample or [], arguments.max_samples))
     errors = calibscope.sensitivity(
         str(arguments.model),
         arguments.scales,
-        arguments.inputs,
+        inputs,
         arguments.output,
         outputs=arguments.model_output,
         batch_size=arguments.batch_size,
@@ -148,6 +158,8 @@ def _parser() -> argparse.ArgumentParser:
         default="per-channel",
         help="int8 with a scale per channel (the default) or per tensor, or unquantized",
     )
+    sensitivity.add_argument("--exclude-sample", action="append", type=int, metavar="N", help="as for calibrate")
+    sensitivity.add_argument("--max-samples", type=int, metavar="N", help="use only the first N of the rest")
     verify.add_argument("--max-error", type=float, default=math.inf, metavar="E", help="exit with 3 above this")
     return parser
 

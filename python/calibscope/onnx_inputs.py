@@ -56,6 +56,31 @@ def _read(path: Path) -> NDArray[Any] | dict[str, NDArray[Any]]:
             return {name: np.asarray(content[name]) for name in content.files}
 
 
+def some_samples(paths: Sequence[str], excluded: Sequence[int], most: int | None) -> Iterator[Item]:
+    """The files' arrays without the excluded samples, which are counted through all files, as in a dump."""
+    seen = kept = 0
+    for file in files_of(paths):
+        content = _read(file)
+        arrays = content if isinstance(content, dict) else {"": content}
+        lengths = {len(values) for values in arrays.values() if values.ndim}
+        if len(lengths) != 1:
+            raise Error(f"samples cannot be told apart in {file}: its arrays differ in length")
+        length = lengths.pop()
+        rows = [row for row in range(length) if seen + row not in excluded][
+            : None if most is None else most - kept
+        ]
+        seen, kept = seen + length, kept + len(rows)
+        chosen = {name: values[rows] if values.ndim else values for name, values in arrays.items()}
+        if rows:
+            yield chosen if isinstance(content, dict) else chosen[""]
+    if absent := [str(sample) for sample in excluded if not 0 <= sample < seen]:
+        raise Error(f"there is no sample {', '.join(absent)}: the inputs have {seen}, counted from 0")
+
+
+def files_of(paths: Sequence[str]) -> list[Path]:
+    return [Path(str(part)) for path in paths for part in _expand(path)]
+
+
 def _converted(values: NDArray[Any], target: onnx.ValueInfoProto, label: str) -> NDArray[Any]:
     dtype = onnx.helper.tensor_dtype_to_np_dtype(target.type.tensor_type.elem_type)
     # Bytes where floats belong are usually pixels that were never normalised.

@@ -42,7 +42,8 @@ def _run(model: nn.Module, batch: Any, patterns: Patterns | None) -> Arrays:
     outputs = {f"output{suffix}": item for suffix, item in tensors_in(result) if item.is_floating_point()}
     chosen = [name for name in outputs if patterns is None or matches(name, patterns)]
     if not chosen:
-        raise Error(f"no floating-point output to compare; the model gives {listed(outputs) or 'none'}")
+        wanted = "to compare" if patterns is None else f"matches {patterns!r}"
+        raise Error(f"no floating-point output {wanted}; the model gives {listed(outputs) or 'none'}")
     return {name: outputs[name].to("cpu", torch.float32, copy=True).numpy() for name in chosen}
 
 

@@ -172,7 +172,7 @@ def test_a_layer_without_a_scale_fails_alone(tmp_path):
     dump = write_dump(tmp_path / "a.h5", {"x": VALUES, "diverged": np.full(4, np.nan)})
     result = cli("calibrate", dump, status=3)
     assert list(parse(result.stdout)["layers"]) == ["x"]
-    assert "a.h5, layer diverged: mse gives no scale to export. The layer has no finite value." in result.stderr
+    assert "a.h5, layer diverged: mse gives no usable scale. The layer has no finite value." in result.stderr
     assert cli("calibrate", dump, "--layer", "diverged", status=1).stdout == ""
 
 

@@ -350,3 +350,16 @@ def test_an_override_keeps_an_imported_range_in_the_new_type(dump):
     layers = scales(dump, "--import", saved(dump.parent, {"x": 2.54, "t": 2.54}), "--override", "x=int16")
     assert (layers["x"]["type"], layers["x"]["scale"]) == ("int16", pytest.approx(2.54 / 32767))
     assert layers["t"]["scale"] == STEP
+
+
+def test_a_path_that_ends_in_a_listed_name_matches_unless_two_do(tmp_path):
+    values = np.linspace(-1, 1, 500, dtype="f4")
+    dump = write_dump(tmp_path / "a.h5", dict.fromkeys(["acts/stem/Conv", "a/Relu", "b/Relu", "myfc"], values))
+    table = saved(tmp_path, {"/stem/Conv": 1, "Relu": 1, "fc": 1})
+    codes = warning_codes(report("compare", dump, "--import", table))
+    assert (codes["import_matched_loosely"], codes["import_missing"]) == (
+        ["acts/stem/Conv"],
+        ["a/Relu", "b/Relu", "myfc"],
+    )
+    assert "only 1 of 4 layers were checked" in cli("diagnose", dump, "--import", table, status=3).stdout
+    assert "No findings" not in cli("diagnose", dump, "--import", saved(tmp_path, {"other": 1}), status=1).stdout

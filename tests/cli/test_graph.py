@@ -158,3 +158,18 @@ def test_a_captured_layer_of_one_value_in_each_batch_gets_a_scale(tmp_path):
         for batch, value in enumerate([0.5, -2.54, 1]):
             file.create_dataset(f"score/batch_{batch}", data=np.full((1, 1), value, "f4")).attrs["name"] = "score"
     assert scales(tmp_path / "a.h5", "--method", "minmax")["score"]["scale"] == pytest.approx(0.02)
+
+
+def test_measured_harm_is_a_finding_until_those_layers_are_widened(dump):
+    flags = ["--sensitivity", sensitivity(dump, relu=0.03, fc=0.2)]
+    first = report("diagnose", dump, *flags)["findings"][0]
+    assert (first["code"], first["severity"], first["layers"]) == ("harmful_layers", "serious", ["fc"])
+    assert "To widen them: --widen 1" in cli("diagnose", dump, *flags).stdout
+    assert "harmful_layers" not in cli("diagnose", dump, *flags, "--widen", "1").stdout
+
+
+def test_calibrate_warns_of_a_faulty_sample_with_the_flag_that_excludes_it(dump):
+    with h5py.File(dump, "r+") as file:
+        file["fc"][5] *= 60
+    assert "--exclude-sample 5" in cli("calibrate", dump).stderr
+    assert cli("calibrate", dump, "--exclude-sample", "5").stderr == ""

@@ -40,6 +40,19 @@ def test_a_clean_run_is_silent_on_standard_error(command):
     assert applied.err == verified.err == measured.err == ""
 
 
+def test_sensitivity_leaves_out_samples_counted_through_all_files(command, folder):
+    images = networks.images(8)
+    np.save(folder / "second.npy", np.concatenate([60 * images[:1], images[1:]]))
+    np.save(folder / "wanted.npy", np.concatenate([images, images[1:3]]))
+    command("sensitivity float.onnx s.json x.npy second.npy --exclude-sample 8 --max-samples 10 -o some.json")
+    command("sensitivity float.onnx s.json wanted.npy -o wanted.json")
+    some, wanted = (parse((folder / name).read_text())["layers"] for name in ("some.json", "wanted.json"))
+    assert {name: layer["error"] for name, layer in some.items()} == pytest.approx(
+        {name: layer["error"] for name, layer in wanted.items()}, rel=1e-4
+    )
+    assert "no sample 8" in command("sensitivity float.onnx s.json x.npy --exclude-sample 8 -o h.json", 1).err
+
+
 def test_a_partial_result_exits_with_3(command, folder, layers):
     (folder / "s.json").write_text(json.dumps(table(layers | {"pool": grid(1), "typo": grid(1)})))
     result = command("apply float.onnx s.json -o q.onnx --json", status=3)

@@ -71,7 +71,7 @@ private slots:
         load(user, "File/Import scales…", "trt.cache", "TRT-1-A\nconv: 3ca3d70a\nelse: 3ca3d70a\n");
         VERIFY_CONTAINS(user.textOf("Notices"), "net.h5 lacks: else");
         QCOMPARE(user.column("Candidates", 1).back(), "±2.54");
-        user.clickRow("Candidates", "trt.cache*");
+        user.click("Use it in all layers");
         user.saveThrough("File/Save project as…", "p.calibscope");
         const std::string exported = user.exportScales();
         QVERIFY(exported.find("trt.cache") != std::string::npos);
@@ -103,6 +103,8 @@ private slots:
         user.choose("Layer/Widen the most harmful layers…");
         answer(user, "1");
         VERIFY_CONTAINS(user.textOf("Notices"), "Widened to 16 bits: relu.");
+        user.settle();
+        QCOMPARE(user.column("Layers", LayerModel::Method).front(), "mse int16");
         QCOMPARE(user.exportScales(),
                  User::commandLine({"calibrate", dump, "--sensitivity", harm, "--widen", "1"}));
         user.press(QKeySequence::Undo);
@@ -117,6 +119,8 @@ private slots:
         user.open(dump);
         QCOMPARE(user.column("Layers", LayerModel::Name), QStringList({"↳ conv", "fc", "relu"}));
         VERIFY_CONTAINS(user.textOf("Chosen candidate"), "Fused into relu");
+        user.document().focus().preview(Range{-3, 3});
+        QVERIFY(user.document().focus().chosen()->metrics.clipped < 0.001);
         user.drag(user.document().focus().chosen()->range.max, 2);
         QCOMPARE(user.column("Layers", LayerModel::Method), QStringList({"manual", "mse", "manual"}));
         QCOMPARE(user.column("Layers", LayerModel::Sqnr).front(), user.column("Layers", LayerModel::Sqnr).back());

@@ -109,7 +109,7 @@ void Calibration::digest()
                     compared = m_plan.compared](const JobLane::Job& job) {
         const Results results = pointersTo(rows);
         const auto overview = std::make_shared<Overview>(
-            Overview{findingsOf(inputs.source->dump(), results),
+            Overview{findingsOf(inputs.source->dump(), results, inputs.side->sensitivity),
                      warningsOf(*inputs.source, results, inputs.heldOut.get()), scoreMethods(compared, results)});
         for (const LayerResult* result : results) {
             overview->values += result->statistics.count;

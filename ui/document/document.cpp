@@ -137,6 +137,17 @@ void Document::compareImports(const SideFiles& before)
                 plan.setCompared(id, true);
         }
     });
+    if (now.size() > earlier.size()) {
+        const auto use = [this, id = now.back()] {
+            edit(tr("Apply %1 to all layers").arg(shown(id)), [&](Plan& plan) { plan.chooseForAll(id); });
+            emit noticed({"imported"});
+        };
+        emit noticed({"imported",
+                      tr("%1 is now a candidate. The table and the findings are about the chosen one.")
+                          .arg(shown(now.back())),
+                      Severity::Hint,
+                      {{tr("Use it in all layers"), use}}});
+    }
     // Earlier steps could choose a file that is gone.
     if (now.size() < earlier.size())
         m_undoStack.clear();

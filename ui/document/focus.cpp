@@ -149,7 +149,7 @@ void Focus::gatherCandidates()
     if (!m_candidates.empty() && manual != m_detail->result.request.manual) {
         std::erase_if(m_candidates, [](const Candidate& candidate) { return candidate.label == manualLabel; });
         if (manual)
-            m_candidates.push_back(manualCandidate(*distribution(), m_detail->result.request.scheme, *manual));
+            m_candidates.push_back(manualCandidate(judged(), m_detail->result.request.scheme, *manual));
     }
     emit candidatesChanged();
 }

@@ -33,6 +33,8 @@ public:
     bool isOutdated() const;
     /// Null also if the layer failed.
     const Distribution* distribution() const { return m_detail ? m_detail->distribution.get() : nullptr; }
+    /// The values on which a range is judged: of a fused layer, those that survive.
+    const Distribution& judged() const { return m_detail->surviving ? *m_detail->surviving : *distribution(); }
     /// The detail's, with the manual one as it is this instant.
     std::span<const Candidate> candidates() const { return m_candidates; }
     const Candidate* chosen() const;

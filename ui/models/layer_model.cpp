@@ -95,6 +95,8 @@ QString LayerModel::text(size_t layer, int column) const
             return result ? tr("failed") : QString();
         if (result->request.scheme.type == keptFloat)
             return shown(nameOf(keptFloat));
+        if (result->request.scheme.type != m_document.plan().scheme.type && result->request.ownScheme)
+            return shown(result->request.chosen + ' ' + nameOf(result->request.scheme.type));
         return shown(result->request.chosen) + (result->request.scheme != m_document.plan().scheme ? "*" : "");
     case Sqnr: return chosen ? shown(sqnrText(chosen->metrics)) : QString();
     case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
@@ -157,7 +159,8 @@ QVariant LayerModel::headerData(int section, Qt::Orientation orientation, int ro
          tr("∪ marks a layer that shares its scale with others, ↳ one that the graph gives another's scale.")},
         {tr("Values"),
          tr("The histogram in log counts, with the clipped part in red. Sorts by the largest magnitude.")},
-        {tr("Method"), tr("Where the exported range comes from. * marks a layer with a scheme of its own.")},
+        {tr("Method"),
+         tr("Where the exported range comes from. A layer with a scheme of its own shows its type, or a *.")},
         {tr("SQNR"), tr("Signal to quantization noise, in dB; higher is better. ") + shown(sqnrCaveat)},
         {tr("Held"), tr("The SQNR of the same scale on the held-out dump, in dB.")},
         {tr("Held clip"), tr("The share of the held-out values that the scale clips.")},

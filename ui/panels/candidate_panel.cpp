@@ -15,6 +15,7 @@
 #include <QTreeView>
 
 #include <cfloat>
+#include <ranges>
 
 namespace calibscope::ui {
 namespace {
@@ -84,13 +85,14 @@ CandidatePanel::CandidatePanel(Document& document)
     layout->setContentsMargins(0, 6, 6, 0);
     layout->addWidget(new TextLabel(TextLabel::Heading, tr("Candidates")), 0, 0, 1, 2);
     layout->addWidget(m_table, 1, 0, 1, 2);
-    layout->addWidget(m_explanation, 2, 0, 1, 2);
-    layout->addWidget(m_min, 3, 0);
-    layout->addWidget(m_max, 3, 1);
-    layout->addWidget(m_toSelection, 4, 0);
-    layout->addWidget(m_toAll, 4, 1);
-    layout->addWidget(new TextLabel(TextLabel::Quiet, tr("Scheme of the selected layers")), 5, 0, 1, 2);
-    layout->addWidget(m_scheme, 6, 0, 1, 2);
+    layout->addWidget(m_min, 2, 0);
+    layout->addWidget(m_max, 2, 1);
+    layout->addWidget(m_toSelection, 3, 0);
+    layout->addWidget(m_toAll, 3, 1);
+    layout->addWidget(new TextLabel(TextLabel::Quiet, tr("Scheme of the selected layers")), 4, 0, 1, 2);
+    layout->addWidget(m_scheme, 5, 0, 1, 2);
+    // Last, since its height changes, and no control should move under the pointer.
+    layout->addWidget(m_explanation, 6, 0, 1, 2);
 
     for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
         connect(m_table, signal, this, [this](const QModelIndex& index) { chooseRow(index.row()); });
@@ -170,6 +172,10 @@ QString CandidatePanel::explanation() const
     QStringList lines = linesAbout(*focus.chosen());
     if (const std::string& owner = focus.chosen()->scaleFrom; !owner.empty())
         lines << shown(ownerText(focus.detail()->info, owner)) + tr(" Your choices here go to that layer.");
+    for (const Observation& observation : focus.detail()->result.observations | std::views::take(3)) {
+        if (observation.severity != Severity::Hint)
+            lines << "• " + shown(observation.seen) + '.';
+    }
     const std::vector<size_t>& group = focus.detail()->result.request.group;
     if (!group.empty())
         lines << tr("This scale is shared by:");

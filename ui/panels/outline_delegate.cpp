@@ -27,6 +27,8 @@ void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
     const QColor plain = selected ? option.palette.color(QPalette::HighlightedText) : theme.bars;
     const QColor clipped = selected ? blend(theme.clipped, plain, 0.5) : theme.clipped;
 
+    const QColor discarded = withAlpha(plain, 0.3);
+
     const QRectF area = option.rect.adjusted(3, 3, -3, -3);
     const auto bins = static_cast<double>(sketch.counts.size());
     const double tallest = std::log(2.0 * std::ranges::max(sketch.counts));
@@ -38,7 +40,9 @@ void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
         const double height = std::max(2.0, area.height() * std::log(2.0 * sketch.counts[i]) / tallest);
         painter->fillRect(
             QRectF(area.left() + share * area.width(), area.bottom() - height, area.width() / bins, height),
-            middle < kept.min || middle > kept.max ? clipped : plain);
+            middle < result->discardedBelow.value_or(-HUGE_VAL) ? discarded
+            : middle < kept.min || middle > kept.max            ? clipped
+                                                                : plain);
     }
 }
 
@@ -49,13 +53,12 @@ void OutlineDelegate::initStyleOption(QStyleOptionViewItem* option, const QModel
     const int room = option->rect.width() - metrics.averageCharWidth();
     if (index.column() != LayerModel::Name || metrics.horizontalAdvance(option->text) <= room)
         return;
-    // ONNX names all start with the model's name and end in "_output_0", so what tells them apart is between.
+    // Long names differ towards their ends, apart from the "_output_0" of ONNX.
     QString name = index.data(LayerModel::sortRole).toString();
     const QString mark = option->text.chopped(name.size());
-    if (const QString ending = "_output_0"; name.endsWith(ending)) {
+    if (const QString ending = "_output_0"; name.endsWith(ending))
         name.chop(ending.size());
-        option->text = mark + metrics.elidedText(name, Qt::ElideLeft, room - metrics.horizontalAdvance(mark));
-    }
+    option->text = mark + metrics.elidedText(name, Qt::ElideLeft, room - metrics.horizontalAdvance(mark));
 }
 
 QSize OutlineDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex&) const

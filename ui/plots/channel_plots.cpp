@@ -152,7 +152,7 @@ void ChannelHistogramPlot::paintOverlay(int, QPainter& painter, const Frame& fra
 {
     const Distribution* values = focus().channelDistribution();
     if (const Candidate* chosen = tensorChoice(focus()); chosen && values) {
-        paintClipped(painter, frame, m_bars, *chosen, ValueAxis::Signed);
+        paintClipped(painter, frame, m_bars, *chosen, ValueAxis::Signed, focus().detail()->result.discardedBelow);
         paintLevels(painter, frame, m_levels, Theme::current().method(chosen->label));
         paintThresholdLines(painter, frame, thresholdsOf({chosen, 1}, ValueAxis::Signed, *values), chosen);
     }

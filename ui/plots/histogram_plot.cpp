@@ -62,15 +62,17 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
     std::vector<Curve> legend;
     if (detail.heldOut)
         legend.push_back({tr("held-out, scaled to the same total"), QPen(Theme::current().heldOut, 1)});
+    if (detail.surviving && m_options.axis == ValueAxis::Signed)
+        legend.push_back({tr("discarded by the ReLU or Clip that follows"), QPen(Theme::current().rule, 5)});
     setCurves(histogramPanel, legend);
 
     ObjectivePlot objective;
     if (m_options.divergence)
-        objective = divergencePlot(focus().candidates(), values, m_options.axis);
+        objective = divergencePlot(focus().candidates(), focus().judged(), m_options.axis);
     else if (scheme().type != keptFloat)
-        objective =
-            errorPlot(values, scheme(), chosen && chosen->hasNumbers() ? chosen->range : detail.summary->range(),
-                      focus().candidates(), x, m_options.axis);
+        objective = errorPlot(focus().judged(), scheme(),
+                              chosen && chosen->hasNumbers() ? chosen->range : detail.summary->range(),
+                              focus().candidates(), x, m_options.axis);
     setYAxis(curvePanel, objective.y);
     setCurves(curvePanel, objective.curves);
     return {};
@@ -78,7 +80,7 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
 
 std::vector<Threshold> HistogramPlot::thresholds() const
 {
-    return hasLayer() ? thresholdsOf(focus().candidates(), m_options.axis, *focus().distribution())
+    return hasLayer() ? thresholdsOf(focus().candidates(), m_options.axis, focus().judged())
                       : std::vector<Threshold>();
 }
 
@@ -97,7 +99,8 @@ void HistogramPlot::paintOverlay(int panel, QPainter& painter, const Frame& fram
     const std::vector<Threshold> lines = thresholds();
     const Candidate* chosen = focus().chosen();
     if (chosen)
-        paintClipped(painter, frame, panel == histogramPanel ? m_bars : HistogramBars(), *chosen, m_options.axis);
+        paintClipped(painter, frame, panel == histogramPanel ? m_bars : HistogramBars(), *chosen, m_options.axis,
+                     focus().detail()->result.discardedBelow);
     if (panel == histogramPanel && chosen && m_options.levels)
         paintLevels(painter, frame, levelCountsOf(*focus().distribution(), chosen, m_options.axis),
                     theme.method(chosen->label));
@@ -142,7 +145,8 @@ QString HistogramPlot::describe(int panel, double x) const
     if (!chosen || !chosen->hasNumbers() || x == 0)
         return {};
     const bool isLowEnd = m_options.axis == ValueAxis::Signed ? x < 0 : values.leansNegative();
-    const Candidate there = manualCandidate(values, scheme(), withEndAt(chosen->range, isLowEnd, x, scheme()));
+    const Candidate there =
+        manualCandidate(focus().judged(), scheme(), withEndAt(chosen->range, isLowEnd, x, scheme()));
     return tr("range %1\nSQNR %2 dB, %3 clipped")
         .arg(shown(rangeText(there.range)), shown(sqnrText(there.metrics)),
              shown(formatShare(there.metrics.clipped)));
@@ -176,7 +180,9 @@ Range HistogramPlot::moved(Range range, bool isLowEnd, double pixel) const
 
 void HistogramPlot::selectTail(double pixel)
 {
-    const double x = frame().valueX(pixel);
+    // Dragged inward or outward, the tail starts at the end nearer zero.
+    const double x = std::ranges::min({frame().valueX(pixel), frame().valueX(*m_tailFrom)}, {},
+                                      [](double end) { return std::abs(end); });
     if (m_options.axis != ValueAxis::Signed)
         focus().setTail(Range{-std::abs(x), std::abs(x)});
     else
@@ -187,8 +193,8 @@ void HistogramPlot::mousePressEvent(QMouseEvent* event)
 {
     const double pixel = event->position().x();
     const bool left = event->button() == Qt::LeftButton && hasLayer();
-    m_selectingTail = left && event->modifiers().testFlag(Qt::ShiftModifier);
-    if (m_selectingTail)
+    m_tailFrom = left && event->modifiers().testFlag(Qt::ShiftModifier) ? std::optional(pixel) : std::nullopt;
+    if (m_tailFrom)
         selectTail(pixel);
     else if (const auto line = thresholdNear(pixel, true); line && left)
         m_drag = {line->candidate->range, line->isLowEnd, pixel};
@@ -199,7 +205,7 @@ void HistogramPlot::mousePressEvent(QMouseEvent* event)
 void HistogramPlot::mouseMoveEvent(QMouseEvent* event)
 {
     const double pixel = event->position().x();
-    if (m_selectingTail)
+    if (m_tailFrom)
         return selectTail(pixel);
     if (!m_drag || !hasLayer()) {
         setCursor(thresholdNear(pixel, true) ? Qt::SplitHCursor : Qt::ArrowCursor);
@@ -218,7 +224,7 @@ void HistogramPlot::mouseMoveEvent(QMouseEvent* event)
 
 void HistogramPlot::mouseReleaseEvent(QMouseEvent* event)
 {
-    m_selectingTail = false;
+    m_tailFrom.reset();
     if (const auto drag = std::exchange(m_drag, std::nullopt); drag && drag->moved)
         document().setManualRange(drag->range);
     Canvas::mouseReleaseEvent(event);

@@ -52,7 +52,7 @@ private:
     HistogramBars m_bars;
     HistogramBars m_heldOutBars;
     std::optional<Drag> m_drag;
-    bool m_selectingTail = false;
+    std::optional<double> m_tailFrom; ///< The pixel at which a Shift-drag began.
 };
 
 } // namespace calibscope::ui

@@ -38,7 +38,7 @@ std::vector<Threshold> thresholdsOf(std::span<const Candidate> candidates, Value
 }
 
 void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Candidate& chosen,
-                  ValueAxis axis)
+                  ValueAxis axis, std::optional<double> discardedBelow)
 {
     if (!chosen.hasNumbers() || chosen.groups)
         return;
@@ -54,8 +54,12 @@ void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& ba
     // By the grid, not the range: a toolkit may mirror its range, and a power of two widens it.
     const Range range = chosen.quantizer.unclipped();
     shade({axis == ValueAxis::Signed ? range.max : range.peak(), HUGE_VAL});
-    if (axis == ValueAxis::Signed)
-        shade({-HUGE_VAL, range.min});
+    if (axis != ValueAxis::Signed)
+        return;
+    if (const double low = discardedBelow.value_or(-HUGE_VAL); low < range.min)
+        shade({low, range.min});
+    if (discardedBelow)
+        bars.paint(painter, frame, theme.rule, {-HUGE_VAL, *discardedBelow});
 }
 
 void paintThresholdLines(QPainter& painter, const Frame& frame, std::span<const Threshold> thresholds,
@@ -129,6 +133,11 @@ void paintThresholdLabels(QPainter& painter, const Frame& frame, std::span<const
         painter.setPen(QPen(color, 1));
         painter.setBrush(isChosen ? color : blend(theme.paper, color, 0.08));
         painter.drawRoundedRect(boxes[i], 2, 2);
+        // A thick edge marks the label's own line among those that it crosses.
+        const bool hangsRight = std::abs(boxes[i].left() - lines[i]) < std::abs(boxes[i].right() - lines[i]);
+        painter.fillRect(
+            QRectF(hangsRight ? boxes[i].left() : boxes[i].right() - 3, boxes[i].top(), 3, boxes[i].height()),
+            color);
         painter.setPen(isChosen ? theme.paper : blend(color, theme.ink, 0.25));
         painter.drawText(boxes[i], Qt::AlignCenter, texts[static_cast<qsizetype>(i)]);
     }

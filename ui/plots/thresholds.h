@@ -17,9 +17,9 @@ struct Threshold {
 std::vector<Threshold> thresholdsOf(std::span<const Candidate> candidates, ValueAxis axis,
                                     const Distribution& data);
 
-/// Shades what the chosen range clips, and tints those bars.
+/// Shades what the chosen range clips, and tints those bars. What is discarded anyway is grey instead.
 void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Candidate& chosen,
-                  ValueAxis axis);
+                  ValueAxis axis, std::optional<double> discardedBelow);
 
 void paintThresholdLines(QPainter& painter, const Frame& frame, std::span<const Threshold> thresholds,
                          const Candidate* chosen);

@@ -97,7 +97,9 @@ void DistributionView::describeTail()
     if (!channels.empty())
         text += tr(", in %1").arg(origins(channels, summary.channels, "channel"));
     m_tailText->setText(text + '.');
-    m_exclude->setVisible(!samples.empty() && summary.samples.runShift == 0);
+    // A tail that most samples reach is no one's fault.
+    m_exclude->setVisible(!samples.empty() && 2 * samples.size() <= summary.samples.length &&
+                          summary.samples.runShift == 0);
     m_tailSample = samples.empty() ? 0 : samples[0].index;
     m_exclude->setText(tr("Exclude sample %1").arg(m_tailSample));
 }

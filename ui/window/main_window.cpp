@@ -245,7 +245,7 @@ void MainWindow::showDocument()
         const QString dump = shown(m_document.dump().title());
         QString name =
             m_document.file().empty() ? dump : shown(m_document.file().filename().string()) + " (" + dump + ')';
-        title = name.replace("[*]", "[*][*]") + " [*]— " + title;
+        title = name.replace("[*]", "[*][*]") + "[*] — " + title;
     }
     setWindowTitle(title);
     setWindowModified(m_document.isModified());
