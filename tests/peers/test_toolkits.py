@@ -95,8 +95,7 @@ def test_paddle(values, check, bits):
 
 @pytest.fixture(scope="module")
 def ppq():
-    # PPQ's exporters were written for older releases of these two. Its observers use neither.
-    os.environ["PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION"] = "python"
+    # PPQ's exporters were written for an older onnx. Its observers do not use it.
     onnx = pytest.importorskip("onnx")
     if not hasattr(onnx, "mapping"):
         onnx.mapping = types.ModuleType("mapping")
