@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import math
+import signal
 import sys
 import warnings
 from collections import Counter
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import calibscope
 from calibscope.errors import Error, listed
+from calibscope.file_kinds import Kind
 from calibscope.files import check_output
 
 # As calibscope-cli has them; argparse gives 2 for wrong usage.
@@ -100,11 +102,11 @@ def _verify(arguments: argparse.Namespace) -> int:
 def _sensitivity(arguments: argparse.Namespace) -> int:
     inputs = arguments.inputs
     if arguments.exclude_sample or arguments.max_samples is not None:
-        from calibscope.onnx_inputs import files_of, some_samples
+        from calibscope.onnx_inputs import files_among, some_samples
 
         if arguments.max_samples is not None and arguments.max_samples < 1:
             raise Error(f"--max-samples is {arguments.max_samples}, but must be at least 1")
-        check_output(Path(arguments.output), files_of(inputs))
+        check_output(Path(arguments.output), Kind.TEXT, files_among(inputs))
         inputs = list(some_samples(inputs, arguments.exclude_sample or [], arguments.max_samples))
     errors = calibscope.sensitivity(
         str(arguments.model),
@@ -179,4 +181,6 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    # A scheduler's SIGTERM then removes drafts, and says where an interrupted capture is.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(main())

@@ -1,69 +1,96 @@
-"""Streams tensors to an HDF5 dump. This module is internal."""
+"""Streams tensors to an open HDF5 file. This module is internal."""
 
+import errno
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import h5py
 from numpy.typing import NDArray
 
-from calibscope.errors import Error, explained
-from calibscope.files import check_output
-
-# For the metadata that closing the file still has to write.
-_SPARE_BYTES = 16 << 20
+# For the metadata that a flush still has to write, which grows with the file.
+_LEAST_SPARE_BYTES, _MOST_SPARE_BYTES = 64 << 10, 16 << 20
 
 
-def path_for_this_rank(path: Path) -> Path:
-    """Under torchrun each process gets a file of its own: acts.h5 becomes acts.rank0.h5, acts.rank1.h5..."""
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-        return path.with_name(f"{path.stem}.rank{os.environ['RANK']}{path.suffix}")
-    return path
+def _reserve(descriptor: int, folder: Path, size: int, more: int) -> None:
+    """Fails where the write would: after a failed write HDF5 cannot close the file, and crashes the process."""
+    # Compression can also make data a little larger.
+    more += more // 128 + _LEAST_SPARE_BYTES
+    if shutil.disk_usage(folder).free < more + _MOST_SPARE_BYTES:
+        raise OSError(errno.ENOSPC, "the disk is full")
+    try:
+        # This also meets a quota or a limit on file size, and other writers cannot take the space.
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(descriptor, size, more + min(size // 4, _MOST_SPARE_BYTES))
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+            raise
 
 
 class DumpWriter:
-    """Each batch of a layer is a dataset of its own, so shapes may vary and nothing is ever rewritten."""
+    """Each batch of a layer is a dataset of its own, so shapes may vary and nothing is ever rewritten.
 
-    def __init__(self, path: Path, compress: bool) -> None:
-        self._failure = f"cannot write {path}"
-        self._folder = path.resolve().parent
-        check_output(path, [])
-        if path.exists() and path.stat().st_size > 0 and not h5py.is_hdf5(path):
-            raise Error(f"will not write {path}: it exists, and is not a dump")
-        with explained(self._failure):
-            # HDF5's oldest format stays readable if the process is killed after a flush.
-            self._file = h5py.File(path, "w", libver="earliest")
+    The file is marked unfinished until `finish`.
+    """
+
+    def __init__(self, path: Path, attributes: Mapping[str, int | str], compress: bool) -> None:
+        self._folder = path.parent
+        with path.open("r+b") as empty:
+            _reserve(empty.fileno(), self._folder, 0, 0)
+        # HDF5's oldest format stays readable if the process is killed after a flush.
+        self._file = h5py.File(path, "w", driver="sec2", libver="earliest")
+        self._file.attrs.update({**attributes, "capture_finished": 0})
+        self._file.flush()
         self._filters = {"compression": "gzip", "shuffle": True} if compress else {}
         self._order: dict[str, int] = {}
-        # One count for all layers, so that a layer that some batches skip still lines up with the others.
-        self._batch = 0
         self._in_batch: set[str] = set()
+        self.batches = 0
+        """One count for all layers, so that a layer that some batches skip still lines up with the others."""
+        self.has_whole_pass = False
 
     def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
         if name in self._in_batch:
             self.end_batch()
+        _reserve(self._file.id.get_vfd_handle(), self._folder, self._file.id.get_filesize(), values.nbytes)
         self._in_batch.add(name)
         order = self._order.setdefault(name, len(self._order))
         # The `name` attribute is what counts. The path is for people, and must not nest by accident.
         group = "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
-        with explained(self._failure):
-            # After a failed write HDF5 cannot close the file, and may crash.
-            if shutil.disk_usage(self._folder).free < values.nbytes + _SPARE_BYTES:
-                raise Error(f"{self._failure}: the disk is full. The dump holds {self._batch} whole batches")
-            filters = self._filters if values.ndim else {}
-            dataset = self._file.create_dataset(f"{group}/batch_{self._batch}", data=values, **filters)
+        filters = self._filters if values.ndim else {}
+        path = f"{group}/batch_{self.batches}"
+        try:
+            dataset = self._file.create_dataset(path, data=values, **filters)
             dataset.attrs.update({"name": name, "order": order, **attributes})
+        except KeyboardInterrupt:
+            # Without its attributes it would be read as another layer, or its bfloat16 as integers.
+            self._file.pop(path, None)
+            raise
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._order
 
     def end_batch(self) -> None:
-        self._batch += bool(self._in_batch)
+        self.batches += bool(self._in_batch)
         self._in_batch.clear()
-        self.flush()
+        self.end_pass()
 
-    def flush(self) -> None:
-        with explained(self._failure):
-            self._file.flush()
+    def end_pass(self) -> None:
+        self._file.flush()
+        self.has_whole_pass = not self.is_empty
+
+    def finish(self) -> None:
+        # The values must be on the disk before the mark says so.
+        self._file.flush()
+        os.fsync(self._file.id.get_vfd_handle())
+        self._file.attrs.modify("capture_finished", 1)
+        self.close()
 
     def close(self) -> None:
-        with explained(self._failure):
+        if self._file:
+            self._file.flush()
+            # Gives back what was reserved and not used.
+            os.ftruncate(self._file.id.get_vfd_handle(), self._file.id.get_filesize())
             self._file.close()

@@ -10,6 +10,7 @@ from onnx import external_data_helper
 
 from calibscope.apply_report import ApplyReport
 from calibscope.errors import Error, explained, listed
+from calibscope.file_kinds import Kind
 from calibscope.files import PathLike, check_output, staged
 from calibscope.onnx_model import Model, Session, load, load_float
 from calibscope.onnx_precision_guards import protect_float_weights, protect_wide_products
@@ -18,6 +19,8 @@ from calibscope.progress import Progress
 from calibscope.scale_file import ScaleSource, ScaleTable, read_scales
 
 _OPSET_OF_16_BITS = 21
+# A model whose weights are external holds little more than its graph.
+_LARGEST_GRAPH_BYTES = 64 << 20
 
 
 class _Parameters(NamedTuple):
@@ -94,6 +97,22 @@ def _data_file(output: Path) -> Path:
     return target.with_name(f"{target.name}.data")
 
 
+def _reads_weights_from(model: Path, data: Path) -> bool:
+    try:
+        return model.stat().st_size <= _LARGEST_GRAPH_BYTES and data in load(model).files
+    except (Error, OSError):
+        return False
+
+
+def _check_data_file(output: Path, inputs: list[Path]) -> None:
+    data = _data_file(output)
+    check_output(data, Kind.BINARY, inputs)
+    # A copy of an earlier result, under whatever name, still reads its weights from that file.
+    for other in data.parent.glob("*.onnx") if data.exists() else ():
+        if other.resolve() != output.resolve() and _reads_weights_from(other, data):
+            raise Error(f"will not write {data}: it holds the weights of {other.name}; choose another name")
+
+
 def _save(model: Model, path: Path, external: bool) -> None:
     if external:
         external_data_helper.convert_model_to_external_data(model.proto, location=_data_file(path).name)
@@ -109,9 +128,10 @@ def apply(
     if weights not in get_args(Weights):
         raise Error(f"weights is {weights!r}, but must be one of {listed(get_args(Weights))}")
     table, source, file = read_scales(scales), load_float(model), Path(output)
+    check_output(file, Kind.ONNX_MODEL, [*source.files, *table.files])
     external = len(source.files) > 1
-    for written in [file, _data_file(file)] if external else [file]:
-        check_output(written, [*source.files, *table.files])
+    if external:
+        _check_data_file(file, [*source.files, *table.files])
 
     with Progress("apply", 3) as progress:
         full, layout = layout_for(source, table)
@@ -130,7 +150,7 @@ def apply(
         protect_float_weights(source)
         progress.advance()
 
-        with staged(file) as draft:
+        with staged(file, Kind.ONNX_MODEL) as draft:
             _save(source, draft, external)
             result = load(draft)
             if _activation_functions(result) != functions:

@@ -1,18 +1,17 @@
 """Records the activations of an ONNX model that ONNX Runtime would quantize."""
 
-from contextlib import ExitStack, closing
 from pathlib import Path
 
 import onnx
 
-from calibscope.dump_writer import DumpWriter, path_for_this_rank
 from calibscope.errors import Error, listed
-from calibscope.files import PathLike, check_output
-from calibscope.name_filter import Patterns, matches
-from calibscope.onnx_inputs import Batches, Inputs
+from calibscope.files import PathLike
+from calibscope.name_filter import Patterns, matches, warn_of_unmatched
+from calibscope.onnx_inputs import Batches, Inputs, files_among
 from calibscope.onnx_model import Model, Session, load_float
 from calibscope.onnx_quantizer import Layout, narrowed, survey
 from calibscope.progress import Progress
+from calibscope.recording import Recording
 
 _CHANNELS_FIRST = {
     "AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool", "InstanceNormalization",
@@ -69,20 +68,20 @@ def capture(
     compress: bool = False,
     batch_size: int | None = None,
 ) -> Path:
+    recording = Recording(path, compress, [Path(model), *files_among(inputs)])
     source = load_float(model)
     batches = Batches(inputs, source, batch_size)
-    file = path_for_this_rank(Path(path))
-    check_output(file, [*source.files, *batches.files])
 
     layout = survey(source)
     if not layout.tensors:
         raise Error(f"{source.path} has no tensor that ONNX Runtime quantizes")
     kept = {name for name in layout.tensors if matches(name, include or "*") and not matches(name, exclude)}
+    everything = layout
     if len(kept) < len(layout.tensors):
-        everything = layout
         layout = narrowed(source, everything, kept | everything.from_weights)
         if not layout.tensors:
             raise Error(f"no tensor of {source.path} passes the filters; it has {listed(everything.tensors)}")
+    warn_of_unmatched(everything.tensors, include, exclude, f"tensor of {source.path} that can be recorded")
 
     facts, channel_axes = _graph_facts(source, layout), _channel_axes(source)
     computed = [name for name in layout.tensors if facts[name]["op_type"] != "Input"]
@@ -90,13 +89,9 @@ def capture(
     source.graph.output.extend(onnx.ValueInfoProto(name=name) for name in computed if name not in outputs)
     session = Session(source)
 
-    with ExitStack() as cleanup:
-        progress = cleanup.enter_context(Progress("capture", batches.count()))
-        writer = None
+    with recording, Progress("capture", batches.count()) as progress:
         for batch in batches:
             tensors = batch.feed | session.run(computed, batch.feed, batch.label)
-            # Only now, so that unusable inputs leave an earlier dump as it is.
-            writer = writer or cleanup.enter_context(closing(DumpWriter(file, compress)))
             samples = next((len(values) for values in batch.feed.values() if values.ndim > 1), None)
             for name in layout.tensors:
                 values, attributes = tensors.pop(name), dict(facts[name])
@@ -105,7 +100,7 @@ def capture(
                 if values.ndim > 1 and name in channel_axes:
                     attributes["channel_axis"] = channel_axes[name] % values.ndim
                 if values.size:
-                    writer.write(name, values, attributes)
-            writer.end_batch()
+                    recording.write(name, values, attributes)
+            recording.end_pass()
             progress.advance()
-    return file
+    return recording.file

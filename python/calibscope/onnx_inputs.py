@@ -59,7 +59,7 @@ def _read(path: Path) -> NDArray[Any] | dict[str, NDArray[Any]]:
 def some_samples(paths: Sequence[str], excluded: Sequence[int], most: int | None) -> Iterator[Item]:
     """The files' arrays without the excluded samples, which are counted through all files, as in a dump."""
     seen = kept = 0
-    for file in files_of(paths):
+    for file in files_among(paths):
         content = _read(file)
         arrays = content if isinstance(content, dict) else {"": content}
         lengths = {len(values) for values in arrays.values() if values.ndim}
@@ -77,7 +77,10 @@ def some_samples(paths: Sequence[str], excluded: Sequence[int], most: int | None
         raise Error(f"there is no sample {', '.join(absent)}: the inputs have {seen}, counted from 0")
 
 
-def files_of(paths: Sequence[str]) -> list[Path]:
+def files_among(inputs: Inputs) -> list[Path]:
+    """Without using up a generator."""
+    items = inputs if isinstance(inputs, list | tuple) else [inputs]
+    paths = [item for item in items if isinstance(item, str | PathLike)]
     return [Path(str(part)) for path in paths for part in _expand(path)]
 
 
@@ -120,12 +123,10 @@ class Batches:
         self._batch_size = batch_size or max(fixed, 0)
 
         self._items: Iterable[Item]
-        self.files: list[Path] = []
         if isinstance(inputs, str | PathLike | Mapping) or hasattr(inputs, "__array__"):
             inputs = [inputs]  # type: ignore[list-item]
         if isinstance(inputs, list | tuple):
             self._items = [part for item in inputs for part in _expand(item)]
-            self.files = [item for item in self._items if isinstance(item, Path)]
         else:
             self._items = inputs
 

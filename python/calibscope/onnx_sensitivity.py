@@ -11,9 +11,10 @@ import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from calibscope.errors import listed
+from calibscope.file_kinds import Kind
 from calibscope.files import PathLike, check_output
 from calibscope.name_filter import Patterns
-from calibscope.onnx_inputs import Batch, Batches, Inputs
+from calibscope.onnx_inputs import Batch, Batches, Inputs, files_among
 from calibscope.onnx_model import Model, Session, load_float
 from calibscope.onnx_quantizer import layout_for
 from calibscope.output_error import Arrays, ErrorMeter, check_reference
@@ -83,10 +84,11 @@ def sensitivity(
     outputs: Patterns | None = None,
     batch_size: int | None = None,
 ) -> dict[str, float]:
-    table, source = read_scales(scales), load_float(model)
-    batches, names = Batches(inputs, source, batch_size), source.float_outputs(outputs)
+    table = read_scales(scales)
     if path is not None:
-        check_output(Path(path), [*source.files, *table.files, *batches.files])
+        check_output(Path(path), Kind.TEXT, [Path(model), *table.files, *files_among(inputs)])
+    source = load_float(model)
+    batches, names = Batches(inputs, source, batch_size), source.float_outputs(outputs)
     _, layout = layout_for(source, table)
     grids = table.grids
     if unused := [name for name in grids if name not in layout.tensors]:

@@ -18,6 +18,9 @@ ScaleSource = PathLike | Mapping[str, Any]
 """The path of a scale JSON file, or its parsed content."""
 
 _FLOAT8_LARGEST = {"fp8-e4m3": 448, "fp8-e5m2": 57344}
+_FLOAT32_LARGEST = float(np.finfo(np.float32).max)
+# As in calibscope-cli.
+_LARGEST_FILE_BYTES = 256 << 20
 _HOW_TO_MAKE = "`calibscope-cli calibrate --format json` writes one"
 
 
@@ -69,7 +72,7 @@ def _numbers(entry: Mapping[str, Any], key: str, *, many: bool, whole: bool) -> 
         raise Error(f'"{key}" must be {"a list of numbers" if many else "a single number"}')
     for item in value if many else [value]:
         is_number = isinstance(item, int | float | np.number) and not isinstance(item, bool)
-        if not is_number or not abs(item) <= float(np.finfo(np.float32).max) or (whole and item != int(item)):
+        if not is_number or not abs(item) <= _FLOAT32_LARGEST or (whole and item != int(item)):
             raise Error(f'"{key}" holds {item!r}, which is not a {"whole" if whole else "finite float32"} number')
     return np.array(value, np.float64)
 
@@ -123,7 +126,9 @@ def _parse(path: Path) -> object:
         content = file.read(4)
         if content == b"\x89HDF":
             raise Error(f"{path} is a dump, not a scale JSON file; {_HOW_TO_MAKE}")
-        content += file.read()
+        content += file.read(_LARGEST_FILE_BYTES)
+    if len(content) > _LARGEST_FILE_BYTES:
+        raise Error(f"{path} is larger than {_LARGEST_FILE_BYTES >> 20} MiB, which is the limit")
     if not content.strip():
         raise Error(f"{path} is empty")
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from calibscope.file_kinds import Kind
 from calibscope.files import staged
 from calibscope.output_error import METRIC
 
@@ -17,5 +18,5 @@ _UNBOUNDED = {"error": float(np.finfo(np.float32).max), "note": "the error has n
 def write_sensitivity(errors: Mapping[str, float], path: Path) -> None:
     layers = {name: {"error": error} if math.isfinite(error) else _UNBOUNDED for name, error in errors.items()}
     document = {"format": "calibscope-sensitivity", "version": 1, "metric": METRIC, "layers": layers}
-    with staged(path) as draft:
+    with staged(path, Kind.TEXT) as draft:
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -72,6 +72,9 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
             for batch in loader:
                 model(batch)
 
+    An earlier dump stays until the new one is complete. An interrupted capture keeps what it has, marked as
+    unfinished, and says where.
+
     A module's second call in one pass is "name#2", and the tensors of a tuple or dict are "name[key]".
     `include` names what to record instead, containers and the model's "output" too, and `exclude` what to leave
     out; both take shell-style patterns. `dtype` stores another type than the model's own, and `compress` (shuffle

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from calibscope.dump_writer import DumpWriter, path_for_this_rank
 from calibscope.errors import Error
 from calibscope.files import PathLike
-from calibscope.name_filter import Patterns, matches
+from calibscope.name_filter import Patterns, matches, warn_of_unmatched
+from calibscope.recording import Recording
 from calibscope.torch_hooks import Site, Tap, named_modules
 
 _PASS_THROUGH = (nn.Identity, nn.Dropout, nn.Dropout2d, nn.Dropout3d)
@@ -18,7 +18,7 @@ _CHANNELS_FIRST = (nn.Conv1d, nn.ConvTranspose1d, nn.BatchNorm1d, nn.GroupNorm)
 _CHANNELS_LAST = (nn.Linear, nn.LayerNorm, nn.Embedding)
 
 
-def _write(writer: DumpWriter, site: Site, tensor: torch.Tensor, dtype: torch.dtype | None) -> None:
+def _write(recording: Recording, site: Site, tensor: torch.Tensor, dtype: torch.dtype | None) -> None:
     module = site.module
     attributes: dict[str, int | str] = {"op_type": "Input" if module is None else type(module).__name__}
     if tensor.shape[0] == site.batch_size:
@@ -33,7 +33,7 @@ def _write(writer: DumpWriter, site: Site, tensor: torch.Tensor, dtype: torch.dt
         values = values.view(torch.int16)
     elif values.element_size() == 1:
         values = values.to(torch.float16)
-    writer.write(site.name, values.numpy(), attributes)
+    recording.write(site.name, values.numpy(), attributes)
 
 
 @contextmanager
@@ -62,18 +62,15 @@ def capture(
     recorded = {(name, module is None) for name, module in sources if wanted(name, module)}
     if not recorded:
         raise Error(f"no module matches include={include!r} and exclude={exclude!r}; see model.named_modules()")
+    warn_of_unmatched([name for name, _ in sources], include, exclude, "module")
 
     def record(site: Site, tensor: torch.Tensor) -> None:
         if (site.module_name, site.module is None) in recorded:
-            _write(writer, site, tensor, dtype)
+            _write(recording, site, tensor, dtype)
 
     def after_pass(whole_model: bool) -> None:
         # Submodules that the user's loop calls in turn belong to one batch.
-        if whole_model:
-            writer.end_batch()
-        else:
-            writer.flush()
+        recording.end_pass(ends_batch=whole_model)
 
-    file = path_for_this_rank(Path(path))
-    with closing(DumpWriter(file, compress)) as writer, closing(Tap(model, record, after_pass)):
-        yield file
+    with Recording(path, compress) as recording, closing(Tap(model, record, after_pass)):
+        yield recording.file

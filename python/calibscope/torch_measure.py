@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from calibscope.errors import Error, listed
+from calibscope.file_kinds import Kind
 from calibscope.files import PathLike, check_output
 from calibscope.name_filter import Patterns, matches
 from calibscope.output_error import Arrays, ErrorMeter, Verification, check_reference
@@ -92,7 +93,7 @@ def sensitivity(
 ) -> dict[str, float]:
     table = read_scales(scales)
     if path is not None:
-        check_output(Path(path), table.files)
+        check_output(Path(path), Kind.TEXT, table.files)
     quantization = FakeQuantization(model, table)
     layers = quantization.layers
     results = _measure(model, quantization, [{name} for name in layers], inputs, outputs, "sensitivity")

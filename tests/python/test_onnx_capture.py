@@ -123,7 +123,10 @@ def test_an_interrupted_run_leaves_a_usable_dump(convnet, tmp_path):
         yield images(3)
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
+    with (
+        pytest.raises(KeyboardInterrupt),
+        pytest.warns(UserWarning, match=r"marked unfinished\. It is in .*a\.h5$"),
+    ):
         calibscope.capture(convnet, tmp_path / "a.h5", batches())
     assert layers_of(tmp_path / "a.h5")["y"]["shape"] == [3, 10]
 

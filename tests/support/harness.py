@@ -57,15 +57,24 @@ def write_dump(path, layers, **storage):
     return path
 
 
-def torchrun(script, **options):
-    """Runs it as two ranks on this machine."""
+def torchrun(script, ranks=2, **options):
+    """Runs it as several ranks on this machine."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = ["--master_addr=127.0.0.1", f"--master_port={probe.getsockname()[1]}"]
     # Under Python 3.11, the torchrun of PyTorch 1.13 cannot parse its own defaults for these two.
     logs = ["--redirects=1", "--tee=1", "--log_dir=logs"]
-    command = [sys.executable, "-m", "torch.distributed.run", *address, *logs, "--nproc_per_node=2", script]
+    command = [sys.executable, "-m", "torch.distributed.run", *address, *logs, f"--nproc_per_node={ranks}", script]
     subprocess.run(command, check=True, timeout=300, **options)
+
+
+def contents(folder):
+    """Of every file below it, hidden ones too."""
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def warning_messages(result):
+    return {warning["code"]: warning["message"] for warning in result["warnings"]}
 
 
 def warning_codes(result):

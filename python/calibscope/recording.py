@@ -1,0 +1,124 @@
+"""Puts a capture on the disk so that neither an earlier dump nor an interrupted new one is lost."""
+
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from calibscope.dump_writer import DumpWriter
+from calibscope.errors import Error, explained, listed
+from calibscope.file_kinds import Kind
+from calibscope.files import PathLike, check_output, put_in_place
+from calibscope.ranks import Rank
+
+
+def _create_draft(target: Path) -> Path:
+    """The first name that is free: acts.h5 itself, acts.h5.unfinished, acts.h5.2.unfinished..."""
+    draft = target
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            draft.touch(exist_ok=False)
+            break
+        draft = target.with_name(f"{target.name}{'' if number == 1 else f'.{number}'}.unfinished")
+    return draft
+
+
+class Recording:
+    """Checks the path when it is made, and writes within its `with` block."""
+
+    def __init__(self, path: PathLike, compress: bool, inputs: Iterable[Path] = ()) -> None:
+        self._requested = Path(path)
+        self._compress = compress
+        self._rank = Rank.of_this_process()
+        self.file = self._rank.file_for(self._requested)
+        self._failure = f"cannot write {self.file}"
+        self._write_error: Error | None = None
+        # The user's loop may change the working directory.
+        self._target = self.file.resolve()
+        check_output(self.file, Kind.DUMP, inputs)
+
+    def __enter__(self) -> "Recording":
+        rank = self._rank
+        if rank.index == 0 and (stale := rank.stale_files(self._requested)):
+            warnings.warn(
+                f"an earlier run left {listed(stale)}, which this one does not replace; do not open them together",
+                stacklevel=4,
+            )
+        marks: dict[str, int | str] = {
+            "capture_run": rank.run,
+            "capture_rank": rank.index,
+            "capture_world_size": rank.world_size,
+        }
+        with explained(self._failure):
+            self._draft = _create_draft(self._target)
+            try:
+                self._writer = DumpWriter(self._draft, marks, self._compress)
+            except BaseException:
+                self._draft.unlink()
+                raise
+        return self
+
+    def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
+        with self._writing():
+            self._writer.write(name, values, attributes)
+
+    def end_pass(self, *, ends_batch: bool = True) -> None:
+        with self._writing():
+            if ends_batch:
+                self._writer.end_batch()
+            else:
+                self._writer.end_pass()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with explained(self._failure):
+                yield
+        except Error as error:
+            self._write_error = error
+            raise
+
+    def __exit__(self, _kind: object, failure: BaseException | None, _traceback: object) -> None:
+        # A loop that skips bad batches also swallows our errors, and the dump would pass for complete.
+        failure = failure or self._write_error
+        if failure is None:
+            self._finish()
+            return
+        with suppress(OSError, RuntimeError):
+            self._writer.close()
+        if not self._writer.has_whole_pass:
+            self._draft.unlink(missing_ok=True)
+            if failure is self._write_error:
+                raise failure
+        elif isinstance(failure, Error):
+            raise Error(f"{str(failure).rstrip('. ')}. {self._whereabouts()}") from failure
+        else:
+            warnings.warn(f"the capture was interrupted. {self._whereabouts()}", stacklevel=4)
+
+    def _finish(self) -> None:
+        with explained(self._failure):
+            self._writer.finish()
+        replaces = self._draft != self._target
+        if self._writer.is_empty:
+            if replaces:
+                self._draft.unlink()
+            outcome = "is unchanged" if replaces else "has no layers"
+            warnings.warn(f"no tensor was recorded, so {self.file} {outcome}", stacklevel=5)
+        elif replaces:
+            try:
+                check_output(self._target, Kind.DUMP)
+                with explained(self._failure):
+                    put_in_place(self._draft, self._target)
+            except Error as error:
+                raise Error(f"{error}. The new dump is complete, and is in {self._draft}") from error
+
+    def _whereabouts(self) -> str:
+        count = self._writer.batches
+        held = f"The dump holds {count} whole batch{'' if count == 1 else 'es'} and is marked unfinished"
+        if self._draft == self._target:
+            return f"{held}. It is in {self.file}"
+        return f"{held}. It is in {self._draft}, and {self.file} is unchanged"
