@@ -50,23 +50,34 @@ std::string findingText(const Finding& finding)
     return flags.empty() ? text : text + fmt::format("  {}\n", flags);
 }
 
+Warning notChecked(const Failures& omitted)
+{
+    Warning warning{"not_checked",
+                    {},
+                    fmt::format("No scale could be checked in {}. {}", counted(omitted.size(), "layer"),
+                                omitted[0].second.message)};
+    for (const auto& [layer, failure] : omitted)
+        warning.layers.push_back(layer);
+    return warning;
+}
+
 } // namespace
 
 ExitStatus diagnoseCommand(const Arguments& arguments)
 {
-    const Run run(arguments, Run::ChosenMethod, true);
+    Run run(arguments, Run::ChosenMethod, true);
     const Failures omitted = scaleTableOf(run.dump(), run.results()).omitted;
     // Checking an imported file is the very task, so a layer that it lacks has failed.
     const bool checksImport = std::ranges::any_of(
         run.results(), [](const LayerResult* result) { return result->chosen() && result->chosen()->imported; });
     if (!omitted.empty() && !checksImport)
-        complain("warning", fmt::format("No scale could be checked in {}. {}", counted(omitted.size(), "layer"),
-                                        omitted[0].second.message));
+        run.warn(notChecked(omitted));
+    const Failures& failures = checksImport ? omitted : run.failures();
     const std::vector<Finding> findings = findingsOf(run.dump(), run.results(), run.side().sensitivity);
     if (arguments.json) {
         Json list = Json::array();
         std::ranges::transform(findings, std::back_inserter(list), findingToJson);
-        run.printJson({{"findings", std::move(list)}});
+        run.printJson({{"findings", std::move(list)}}, failures);
     } else {
         std::vector<std::string> paragraphs;
         std::ranges::transform(findings, std::back_inserter(paragraphs), findingText);
@@ -76,7 +87,7 @@ ExitStatus diagnoseCommand(const Arguments& arguments)
                                              counted(run.results().size(), "layer")));
         print(paragraphs.empty() ? "No findings.\n" : join(paragraphs, "\n"));
     }
-    return checksImport ? run.finish(omitted) : run.finish();
+    return run.finish(failures);
 }
 
 } // namespace calibscope::cli

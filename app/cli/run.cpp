@@ -3,6 +3,7 @@
 #include "app/cli/output.h"
 #include "app/cli/setup.h"
 #include "core/base/text.h"
+#include "core/dump/capture_warnings.h"
 #include "core/project/output.h"
 #include "core/project/summarize.h"
 
@@ -19,6 +20,7 @@ constexpr size_t sharedScaleCacheBytes = size_t{32} << 20;
 Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
     : m_arguments(arguments), m_methods(registryFor(arguments)), m_project(projectFor(arguments, m_methods))
 {
+    requireOutputReplaceable(depth);
     m_source = std::make_unique<Source>(m_project.inputs, m_project.reading);
     const bool calibrates = depth > StatisticsOnly;
     const auto withoutHeldOut = calibrates ? openHeldOut() : std::nullopt;
@@ -32,19 +34,20 @@ Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
         widen(*arguments.widen, m_side, dump(), m_project.plan);
     if (!plan().groups.empty() || !plan().owners.isEmpty())
         m_source->keepSummaries(sharedScaleCacheBytes);
+    // Only now are all the files known that the inputs stand for.
+    requireOutputReplaceable(depth);
     analyzeLayers(depth, diagnose);
 
     m_warnings = warningsOf(source(), m_results, heldOut());
+    // One summary for each rank is how the work is shared. Whoever opens them is told of those that are missing.
+    if (depth == SummaryFile && !source().stored() && dump().inputs.size() == 1)
+        std::erase_if(m_warnings, [](const Warning& warning) { return warning.code == ranksMissingCode; });
     std::ranges::copy(m_side.warnings, std::back_inserter(m_warnings));
     for (const auto& warning : {adapted, withoutHeldOut}) {
         if (warning)
             m_warnings.push_back(*warning);
     }
-    for (const std::string& pattern : arguments.layers) {
-        if (matchingLayers(dump(), {&pattern, 1}).empty())
-            m_warnings.push_back(
-                {"unmatched_pattern", {}, fmt::format("--layer '{}' matches no layer.", pattern)});
-    }
+    std::ranges::move(unmatchedPatterns(arguments, dump(), plan()), std::back_inserter(m_warnings));
     for (const Warning& warning : m_warnings)
         complain("warning", trimmed(warning.message + " " + flagsFor(warning, dump().options)));
     std::vector<std::string> others;
@@ -113,8 +116,6 @@ void Run::analyzeLayers(Depth depth, bool diagnose)
     WorkerPool pool(m_arguments.threads);
     ProgressLine progress(values);
     const Analysis analysis{source(), m_methods, pool, heldOut(), {}, &progress.done(), diagnose};
-    if (depth == SummaryFile)
-        requireReplaceable(m_arguments.output, OutputKind::Summary, inputFiles());
     m_storage =
         depth == SummaryFile ? saveSummary(analysis, views, m_arguments.output) : analyze(analysis, requests);
     m_results = pointersTo(m_storage);
@@ -124,10 +125,16 @@ void Run::analyzeLayers(Depth depth, bool diagnose)
     }
 }
 
-void Run::printJson(Json object) const
+void Run::warn(Warning warning)
+{
+    complain("warning", warning.message);
+    m_warnings.push_back(std::move(warning));
+}
+
+void Run::printJson(Json object, const Failures& failures) const
 {
     Json failed = Json::object();
-    for (const auto& [layer, failure] : m_failures)
+    for (const auto& [layer, failure] : failures)
         appendMember(failed, layer, {{"cause", causeCode(failure.cause)}, {"message", failure.message}});
     object["failed"] = std::move(failed);
     Json& warnings = object["warnings"] = Json::array();
@@ -138,17 +145,25 @@ void Run::printJson(Json object) const
 
 void Run::deliver(std::string_view content) const
 {
-    if (m_arguments.output.empty() || m_arguments.output == "-")
+    if (!writesFile())
         return print(content);
     writeOutput(m_arguments.output, OutputKind::Export, content, inputFiles());
 }
 
+void Run::requireOutputReplaceable(Depth depth) const
+{
+    if (writesFile())
+        requireReplaceable(m_arguments.output, depth == SummaryFile ? OutputKind::Summary : OutputKind::Export,
+                           inputFiles());
+}
+
 std::vector<Path> Run::inputFiles() const
 {
-    std::vector<Path> inputs = filesOf(dump());
-    std::ranges::copy(m_project.side.all(), std::back_inserter(inputs));
-    if (m_heldOut)
-        std::ranges::copy(filesOf(m_heldOut->dump()), std::back_inserter(inputs));
+    std::vector<Path> inputs = m_project.side.all();
+    for (const Source* source : {m_source.get(), m_heldOut.get()}) {
+        if (source)
+            std::ranges::copy(filesOf(source->dump()), std::back_inserter(inputs));
+    }
     inputs.insert(inputs.end(), m_arguments.inputs.begin(), m_arguments.inputs.end());
     inputs.insert(inputs.end(), m_arguments.plugins.begin(), m_arguments.plugins.end());
     return inputs;

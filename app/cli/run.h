@@ -24,12 +24,17 @@ public:
     const Results& results() const { return m_results; }
     const LayerInfo& infoOf(const LayerResult& result) const { return calibscope::infoOf(dump(), result); }
 
+    /// On standard error now, and in the JSON.
+    void warn(Warning warning);
     /// Adds "failed" and "warnings", and prints the object.
-    void printJson(Json object) const;
+    void printJson(Json object) const { printJson(std::move(object), m_failures); }
+    void printJson(Json object, const Failures& failures) const;
     /// To the output file, or else to standard output.
     void deliver(std::string_view content) const;
 
-    /// Reports the layers that could not be read.
+    /// The layers that could not be read.
+    const Failures& failures() const { return m_failures; }
+    /// Reports those.
     ExitStatus finish() const { return finish(m_failures); }
     ExitStatus finish(const Failures& failures) const;
 
@@ -38,6 +43,8 @@ private:
     void loadSideFiles();
     std::vector<LayerRequest> requestsAt(Depth depth, bool diagnose) const;
     void analyzeLayers(Depth depth, bool diagnose);
+    bool writesFile() const { return !m_arguments.output.empty() && m_arguments.output != "-"; }
+    void requireOutputReplaceable(Depth depth) const;
     /// Every file that an output must not replace.
     std::vector<Path> inputFiles() const;
 

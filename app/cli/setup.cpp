@@ -165,6 +165,36 @@ void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan)
     }
 }
 
+std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Dump& dump, const Plan& plan)
+{
+    std::vector<Warning> warnings;
+    const auto warn = [&](std::string_view flag, const std::string& text, std::string_view which) {
+        warnings.push_back(
+            {"unmatched_pattern", {}, fmt::format("{} '{}' matches no layer{}.", flag, text, which)});
+    };
+    for (const std::string& pattern : arguments.layers) {
+        if (matchingLayers(dump, {&pattern, 1}).empty())
+            warn("--layer", pattern, "");
+    }
+    if (arguments.layers.empty() || arguments.overrides.empty())
+        return warnings;
+    const auto decidingLayer = [&](size_t layer) {
+        const std::string owner = plan.ownerOf(dump.layers[layer].info.name);
+        const LayerNames* group = plan.groupOf(owner);
+        return group ? group->front() : owner;
+    };
+    std::set<std::string> selected;
+    for (const size_t layer : matchingLayers(dump, arguments.layers))
+        selected.insert(decidingLayer(layer));
+    for (const std::string& text : arguments.overrides) {
+        const std::string pattern = text.substr(0, text.rfind('='));
+        if (std::ranges::none_of(matchingLayers(dump, {&pattern, 1}),
+                                 [&](size_t layer) { return selected.contains(decidingLayer(layer)); }))
+            warn("--override", text, " that --layer selects");
+    }
+    return warnings;
+}
+
 std::string flagsFor(const Finding& finding)
 {
     const Remedy& remedy = finding.worst().remedy;

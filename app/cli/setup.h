@@ -22,6 +22,9 @@ void widen(const std::string& amount, const SideData& side, const Dump& dump, Pl
 /// The flags that name layers and samples. Throws UsageError if one names none.
 void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan);
 
+/// For each `--layer` that matches nothing, and each `--override` that reaches none of the layers they select.
+std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Dump& dump, const Plan& plan);
+
 /// The flags that would take a warning's or a finding's advice, or nothing.
 std::string flagsFor(const Warning& warning, const ReadOptions& current);
 std::string flagsFor(const Finding& finding);

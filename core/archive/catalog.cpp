@@ -2,6 +2,10 @@
 
 #include "core/base/json.h"
 #include "core/base/json_reader.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
@@ -27,7 +31,25 @@ Json layerToJson(const StoredLayer& layer)
             {"failure", layer.failure},
             {"offset", layer.offset},
             {"size", layer.size},
-            {"origins", layer.originCount}};
+            {"origins", layer.originCount},
+            {"lacking", layer.lacking}};
+}
+
+Json originToJson(const Origin& origin)
+{
+    Json json{{"name", origin.name}, {"stamp", origin.stamp}, {"path", origin.path}};
+    if (origin.samples)
+        json["samples"] = {{"first", origin.samples->first}, {"count", origin.samples->count}};
+    return json;
+}
+
+Json markToJson(const CaptureMark& mark)
+{
+    return {{"file", mark.file},
+            {"run", mark.run},
+            {"rank", mark.rank},
+            {"world_size", mark.worldSize},
+            {"finished", mark.finished}};
 }
 
 uint64_t countFrom(const JsonNode& node)
@@ -47,18 +69,74 @@ StoredLayer layerFrom(const JsonNode& node)
     info.scaleFrom = node["scale_from"].text();
     info.fused = node["fused"].flag();
     node.require(!info.shape.empty() || !node["failure"].text().empty(), "a layer with a shape");
-    return {std::move(info),           countFrom(node["order"]),  node["trailing_fill"].flag(),
-            node["failure"].text(),    countFrom(node["offset"]), countFrom(node["size"]),
-            countFrom(node["origins"])};
+    std::vector<size_t> lacking;
+    std::ranges::transform(node["lacking"].items(), std::back_inserter(lacking), countFrom);
+    node["lacking"].require(std::ranges::is_sorted(lacking), "in ascending order");
+    return {
+        std::move(info),           countFrom(node["order"]), node["trailing_fill"].flag(), node["failure"].text(),
+        countFrom(node["offset"]), countFrom(node["size"]),  countFrom(node["origins"]),   std::move(lacking)};
+}
+
+Origin originFrom(const JsonNode& node)
+{
+    Origin origin{node["name"].text(), node["stamp"].text(), node["path"].text()};
+    if (const JsonNode samples = node["samples"])
+        origin.samples = {countFrom(samples["first"]), countFrom(samples["count"])};
+    return origin;
+}
+
+CaptureMark markFrom(const JsonNode& node)
+{
+    const uint64_t worldSize = node["world_size"].integer<uint64_t>(1, UINT32_MAX).value_or(1);
+    return {node["file"].text(), node["run"].text(),
+            node["rank"].integer<uint64_t>(0, static_cast<double>(worldSize - 1)).value_or(0), worldSize,
+            node["finished"].flag(true)};
+}
+
+/// Release 0.1 recorded less. This is what follows from the rest.
+void completeOldCatalog(Catalog& catalog)
+{
+    for (const Origin& origin : catalog.origins)
+        catalog.captures.push_back({origin.name});
+    catalog.isMerge = catalog.origins.size() > 1;
+    if (catalog.origins.size() == 1) {
+        const auto countOf = [](const StoredLayer& layer) { return layer.info.sampleCount(); };
+        catalog.origins[0].samples = {0, countOf(*std::ranges::max_element(catalog.layers, {}, countOf))};
+    }
 }
 
 } // namespace
 
+Origin Origin::of(const DumpFile& file)
+{
+    std::error_code ignored;
+    return {validUtf8(file.path.filename().string()),
+            fmt::format("{} {} {}", file.stamp.size, file.stamp.modifiedNs, file.stamp.inode),
+            validUtf8(std::filesystem::absolute(file.path, ignored).lexically_normal().string())};
+}
+
+int64_t Origin::modifiedNs() const
+{
+    const std::vector<std::string> parts = split(stamp, ' ');
+    return parts.size() > 1 ? parseInteger(parts[1]).value_or(0) : 0;
+}
+
+std::optional<size_t> Catalog::indexOf(const Origin& origin) const
+{
+    const auto found = std::ranges::lower_bound(origins, origin);
+    return found != origins.end() && *found == origin ? std::optional<size_t>(found - origins.begin())
+                                                      : std::nullopt;
+}
+
 std::string catalogText(const Catalog& catalog)
 {
-    Json json{{"origins", Json::array()}, {"layers", Json::array()}, {"warnings", Json::array()}};
-    for (const Origin& origin : catalog.origins)
-        json["origins"].push_back({{"name", origin.name}, {"stamp", origin.stamp}});
+    Json json{{"origins", Json::array()},
+              {"layers", Json::array()},
+              {"warnings", Json::array()},
+              {"captures", Json::array()},
+              {"merge", catalog.isMerge}};
+    std::ranges::transform(catalog.origins, std::back_inserter(json["origins"]), originToJson);
+    std::ranges::transform(catalog.captures, std::back_inserter(json["captures"]), markToJson);
     std::ranges::transform(catalog.layers, std::back_inserter(json["layers"]), layerToJson);
     for (const Warning& warning : catalog.warnings)
         json["warnings"].push_back(
@@ -69,9 +147,9 @@ std::string catalogText(const Catalog& catalog)
 Catalog parseCatalog(std::string_view text)
 {
     const JsonNode root = JsonNode::parse(text);
-    Catalog catalog;
-    for (const JsonNode& origin : root["origins"].items())
-        catalog.origins.push_back({origin["name"].text(), origin["stamp"].text()});
+    Catalog catalog{.isMerge = root["merge"].flag()};
+    std::ranges::transform(root["origins"].items(), std::back_inserter(catalog.origins), originFrom);
+    std::ranges::transform(root["captures"].items(), std::back_inserter(catalog.captures), markFrom);
     std::set<std::string> names;
     for (const JsonNode& layer : root["layers"].items()) {
         catalog.layers.push_back(layerFrom(layer));
@@ -80,6 +158,8 @@ Catalog parseCatalog(std::string_view text)
     root["layers"].require(!names.empty(), "a list of at least one layer");
     for (const JsonNode& warning : root["warnings"].items())
         catalog.warnings.push_back({warning["code"].text(), warning["layers"].names(), warning["message"].text()});
+    if (!root["captures"])
+        completeOldCatalog(catalog);
     return catalog;
 }
 

@@ -3,6 +3,8 @@
 
 #include "core/dump/dump.h"
 
+#include <algorithm>
+
 namespace calibscope::archive {
 
 struct StoredLayer {
@@ -12,21 +14,45 @@ struct StoredLayer {
     std::string failure; ///< If set, it has no record. It stays listed, so that a merge cannot miss it.
     uint64_t offset = 0;
     uint64_t size = 0;
-    uint64_t originCount = 0; ///< How many of the catalog's origins were searched for it.
+    uint64_t originCount = 0;    ///< How many of the catalog's origins were searched for it.
+    std::vector<size_t> lacking; ///< The indices of the others, ascending. Release 0.1 did not record them.
+
+    bool lacks(size_t origin) const { return std::ranges::binary_search(lacking, origin); }
+};
+
+struct SampleSpan {
+    uint64_t first = 0;
+    uint64_t count = 0;
+
+    uint64_t end() const { return first + count; }
 };
 
 /// A dump file that went into the summary.
 struct Origin {
     std::string name;
-    std::string stamp; ///< Its size and time, which tell it from others of that name.
+    std::string stamp;                 ///< "SIZE TIME INODE", which tells it from others of that name.
+    std::string path;                  ///< Absolute, on the machine that read it. Empty in a file of release 0.1.
+    std::optional<SampleSpan> samples; ///< The numbers that its samples have in this summary.
 
-    auto operator<=>(const Origin&) const = default;
+    static Origin of(const DumpFile& file);
+    /// As in FileStamp.
+    int64_t modifiedNs() const;
+
+    bool operator==(const Origin& other) const { return name == other.name && stamp == other.stamp; }
+    auto operator<=>(const Origin& other) const
+    {
+        return std::tie(name, stamp) <=> std::tie(other.name, other.stamp);
+    }
 };
 
 struct Catalog {
     std::vector<Origin> origins; ///< Sorted.
     std::vector<StoredLayer> layers;
     std::vector<Warning> warnings;
+    std::vector<CaptureMark> captures;
+    bool isMerge = false; ///< It was made from other summaries, not from dumps.
+
+    std::optional<size_t> indexOf(const Origin& origin) const;
 };
 
 std::string catalogText(const Catalog& catalog);

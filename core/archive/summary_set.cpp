@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace calibscope::archive {
 namespace {
@@ -35,52 +36,40 @@ void join(LayerInfo& info, const LayerInfo& more)
 }
 
 /// A run that straddles two records of `whole` widens both.
-void place(const AxisExtents& part, uint64_t offset, AxisExtents& whole)
+template <typename Renumber>
+void place(const AxisExtents& part, Renumber renumber, AxisExtents& whole)
 {
     for (uint64_t record = 0; whole.length > 0 && record < part.size(); ++record) {
         const uint64_t end = std::min((record + 1) << part.runShift, part.length);
         for (const uint64_t index : {record << part.runShift, end - 1})
-            whole.add(std::min(offset + index, whole.length - 1), part.min[record], part.max[record]);
+            whole.add(std::min(renumber(index), whole.length - 1), part.min[record], part.max[record]);
     }
 }
 
 } // namespace
 
-struct SummarySet::Shard {
-    std::vector<Origin> origins;
-    uint64_t firstSample = 0;
-};
-
 SummarySet::SummarySet(std::span<const Path> paths, const std::stop_token& stop)
 {
-    std::vector<Shard> shards;
-    std::map<std::string, std::vector<Piece>> piecesByName;
-    std::map<Origin, uint64_t> firstSampleOf;
-    std::set<std::string> said;
-    uint64_t samples = 0;
+    std::vector<Catalog> catalogs;
     for (const Path& path : paths) {
         const DumpFile file{path, InputFile(path).stamp()};
         if (std::ranges::any_of(m_files,
                                 [&](const DumpFile& other) { return other.stamp.sameFileAs(file.stamp); }))
             continue;
-        Catalog catalog = readCatalog(file, stop);
-        // Files that hold different layers of one dump hold the same samples.
-        uint64_t first = samples;
-        for (const Origin& origin : catalog.origins)
-            first = std::min(first, firstSampleOf.try_emplace(origin, first).first->second);
-        for (StoredLayer& layer : catalog.layers) {
-            samples = std::max(samples, first + layer.info.sampleCount());
-            std::vector<Piece>& pieces = piecesByName[layer.info.name];
-            pieces.push_back({m_files.size(), std::move(layer)});
-        }
-        for (Warning& warning : catalog.warnings) {
-            if (said.insert(warning.message).second)
-                m_catalog.warnings.push_back(std::move(warning));
-        }
+        catalogs.push_back(readCatalog(file, stop));
         m_files.push_back(file);
-        shards.push_back({std::move(catalog.origins), first});
     }
+    m_numbering = numberSamples(catalogs);
+    const OriginIndices indices = mergeOrigins(catalogs);
+    mergeNotes(catalogs);
 
+    std::map<std::string, std::vector<Piece>> piecesByName;
+    for (size_t file = 0; file < catalogs.size(); ++file) {
+        for (StoredLayer& layer : std::exchange(catalogs[file].layers, {})) {
+            std::vector<Piece>& pieces = piecesByName[layer.info.name];
+            pieces.push_back({file, std::move(layer)});
+        }
+    }
     std::vector<std::vector<Piece>> layers;
     layers.reserve(piecesByName.size());
     for (auto& [name, pieces] : piecesByName)
@@ -89,64 +78,107 @@ SummarySet::SummarySet(std::span<const Path> paths, const std::stop_token& stop)
         return std::ranges::min(pieces, {}, [](const Piece& piece) { return piece.stored.order; }).stored.order;
     });
     for (std::vector<Piece>& pieces : layers)
-        addLayer(std::move(pieces), shards);
-
-    std::set<Origin> origins;
-    for (const Shard& shard : shards)
-        origins.insert(shard.origins.begin(), shard.origins.end());
-    m_catalog.origins = {origins.begin(), origins.end()};
-    warnOfOverlap(shards);
+        addLayer(std::move(pieces));
+    traceOrigins(indices);
 }
 
-void SummarySet::addLayer(std::vector<Piece> pieces, std::span<const Shard> shards)
+SummarySet::OriginIndices SummarySet::mergeOrigins(std::span<const Catalog> catalogs)
+{
+    std::set<Origin> origins;
+    for (size_t file = 0; file < catalogs.size(); ++file) {
+        for (Origin origin : catalogs[file].origins) {
+            if (origin.samples && !m_numbering.uncertain)
+                origin.samples->first = m_numbering.maps[file](origin.samples->first);
+            else
+                origin.samples.reset();
+            origins.insert(std::move(origin));
+        }
+    }
+    m_catalog.origins = {origins.begin(), origins.end()};
+    OriginIndices indices(catalogs.size());
+    for (size_t file = 0; file < catalogs.size(); ++file) {
+        for (const Origin& origin : catalogs[file].origins)
+            indices[file].push_back(*m_catalog.indexOf(origin));
+    }
+    return indices;
+}
+
+void SummarySet::mergeNotes(std::span<const Catalog> catalogs)
+{
+    std::set<std::string> said;
+    std::set<CaptureMark> marked;
+    for (const Catalog& catalog : catalogs) {
+        std::ranges::copy_if(catalog.warnings, std::back_inserter(m_catalog.warnings),
+                             [&](const Warning& warning) { return said.insert(warning.message).second; });
+        std::ranges::copy_if(catalog.captures, std::back_inserter(m_catalog.captures),
+                             [&](const CaptureMark& mark) { return marked.insert(mark).second; });
+    }
+    if (m_numbering.uncertain) {
+        m_catalog.warnings.push_back(
+            {"samples_uncertain",
+             {},
+             "Sample numbers may be off: the summary files share only some of their dumps, and do not all say "
+             "which samples came from which. Summarize each dump on its own, and merge those."});
+    }
+}
+
+void SummarySet::addLayer(std::vector<Piece> pieces)
 {
     StoredLayer layer = pieces[0].stored;
     LayerInfo& info = layer.info;
     uint64_t samples = 0;
-    layer.originCount = 0;
     for (Piece& piece : pieces) {
         const StoredLayer& stored = piece.stored;
-        layer.originCount += stored.originCount;
         layer.order = std::min(layer.order, stored.order);
         layer.trailingFill |= stored.trailingFill;
         layer.failure = layer.failure.empty() ? stored.failure : layer.failure;
         if (layer.failure.empty() && &piece != pieces.data())
             join(info, stored.info);
-        piece.firstSample = std::max(samples, shards[piece.file].firstSample);
-        samples = piece.firstSample + stored.info.sampleCount();
+        const SampleMap& map = m_numbering.maps[piece.file];
+        piece.shift = m_numbering.byDump ? 0 : samples - std::min(samples, map(0));
+        samples = std::max(samples, piece.shift + map.endOf(stored.info.sampleCount()));
     }
+    const bool renumbered = m_numbering.byDump || m_numbering.maps[pieces[0].file](0) > 0;
+    if (info.sampleAxis && info.channelAxis == info.sampleAxis && renumbered)
+        info.channelAxis.reset();
     if (info.sampleAxis)
         info.shape[*info.sampleAxis] = samples;
-    if (info.sampleAxis && info.channelAxis == info.sampleAxis && pieces[0].firstSample > 0)
-        info.channelAxis.reset();
     info.hasGaps = info.storedValues != volume(info.shape);
     m_catalog.layers.push_back(std::move(layer));
     m_pieces.push_back(std::move(pieces));
 }
 
-void SummarySet::warnOfOverlap(std::span<const Shard> shards)
+/// Notes which dumps each layer lacks, and warns of the first that two files both bring.
+void SummarySet::traceOrigins(const OriginIndices& indices)
 {
-    std::set<std::vector<size_t>> checked;
-    for (const std::vector<Piece>& pieces : m_pieces) {
-        std::vector<size_t> files;
-        std::ranges::transform(pieces, std::back_inserter(files), &Piece::file);
-        if (!checked.insert(files).second)
-            continue;
-        std::map<Origin, size_t> holders;
-        for (const size_t file : files) {
-            for (const Origin& origin : shards[file].origins) {
-                const auto [holder, isNew] = holders.try_emplace(origin, file);
-                if (isNew)
-                    continue;
-                const std::string message = fmt::format(
-                    "{} and {} were both made from {}, and both hold layer {}. What they share counts twice.",
-                    m_files[holder->second].path.filename().string(), m_files[file].path.filename().string(),
-                    origin.name, pieces[0].stored.info.name);
-                m_catalog.warnings.push_back({"counted_twice", {}, validUtf8(message)});
-                return;
+    std::optional<std::string> twice;
+    for (size_t index = 0; index < m_pieces.size(); ++index) {
+        StoredLayer& layer = m_catalog.layers[index];
+        std::vector<std::optional<size_t>> holders(m_catalog.origins.size());
+        uint64_t searched = 0;
+        for (const Piece& piece : m_pieces[index]) {
+            searched += piece.stored.originCount;
+            for (size_t own = 0; own < indices[piece.file].size(); ++own) {
+                const size_t origin = indices[piece.file][own];
+                const auto earlier =
+                    piece.stored.lacks(own) ? std::nullopt : std::exchange(holders[origin], piece.file);
+                if (earlier && !twice) {
+                    twice = fmt::format(
+                        "{} and {} were both made from {}, and both hold layer {}. What they share counts twice.",
+                        m_files[*earlier].path.filename().string(), m_files[piece.file].path.filename().string(),
+                        m_catalog.origins[origin].name, layer.info.name);
+                }
             }
         }
+        layer.lacking.clear();
+        for (size_t origin = 0; origin < holders.size(); ++origin) {
+            if (!holders[origin])
+                layer.lacking.push_back(origin);
+        }
+        layer.originCount = std::min<uint64_t>(searched, holders.size() - layer.lacking.size());
     }
+    if (twice)
+        m_catalog.warnings.push_back({"counted_twice", {}, validUtf8(*twice)});
 }
 
 Summary SummarySet::read(size_t layer) const
@@ -157,11 +189,12 @@ Summary SummarySet::read(size_t layer) const
     Summary total;
     for (const Piece& piece : m_pieces[layer]) {
         Summary part = readSummary(m_files[piece.file], piece.stored);
-        place(part.samples, piece.firstSample, samples);
-        place(part.channels, 0, channels);
+        const auto renumber = [&](uint64_t sample) { return piece.shift + m_numbering.maps[piece.file](sample); };
+        place(part.samples, renumber, samples);
+        place(part.channels, std::identity(), channels);
         for (SignedPart* side : {&part.negative, &part.positive}) {
             for (Extreme& extreme : side->extremes) {
-                extreme.sample = info.sampleAxis ? extreme.sample + piece.firstSample : 0;
+                extreme.sample = info.sampleAxis ? renumber(extreme.sample) : 0;
                 extreme.channel = info.channelAxis ? extreme.channel : 0;
             }
             std::ranges::sort(side->extremes, isMoreExtreme);

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/archive/sample_numbering.h"
 #include "core/archive/summary_file.h"
 
 namespace calibscope::archive {
 
-/// Summary files, seen as the one that their dumps together would give. Samples are numbered through the files in
-/// the order given. Immutable; it holds no file open, and reads a layer when it is asked for.
+/// Summary files, seen as the one that their dumps together would give. Immutable; it holds no file open, and
+/// reads a layer when it is asked for.
 class SummarySet {
 public:
     /// Throws Error if any file is damaged.
@@ -22,15 +23,20 @@ private:
     struct Piece {
         size_t file;
         StoredLayer stored;
-        uint64_t firstSample = 0;
+        uint64_t shift = 0; ///< Added to the numbers of its file's map, to put it after an earlier piece.
     };
 
-    struct Shard;
-    void addLayer(std::vector<Piece> pieces, std::span<const Shard> shards);
-    void warnOfOverlap(std::span<const Shard> shards);
+    /// For each origin of each file, its index in the catalog.
+    using OriginIndices = std::vector<std::vector<size_t>>;
+
+    OriginIndices mergeOrigins(std::span<const Catalog> catalogs);
+    void mergeNotes(std::span<const Catalog> catalogs);
+    void addLayer(std::vector<Piece> pieces);
+    void traceOrigins(const OriginIndices& indices);
 
     std::vector<DumpFile> m_files;
     Catalog m_catalog;
+    SampleNumbering m_numbering;
     std::vector<std::vector<Piece>> m_pieces; ///< Of each layer.
 };
 

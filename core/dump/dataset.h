@@ -16,6 +16,17 @@ struct DumpFile {
     FileStamp stamp; ///< As it was when listed.
 };
 
+/// What the root attributes of a file say of the capture that wrote it. A file without them has these defaults.
+struct CaptureMark {
+    std::string file; ///< For messages.
+    std::string run;
+    uint64_t rank = 0; ///< Less than `worldSize`.
+    uint64_t worldSize = 1;
+    bool finished = true;
+
+    auto operator<=>(const CaptureMark&) const = default;
+};
+
 /// One object, by whichever links it is reached.
 struct ObjectId {
     size_t file = 0;
@@ -81,6 +92,7 @@ struct Entry {
     size_t input = 0;               ///< Which of the opened files it was found under.
     std::vector<std::string> path;  ///< Its components from that file's root, as valid UTF-8.
     std::vector<uint32_t> position; ///< Each component's place among its siblings, in display order.
+    std::string batch;              ///< The components that tell its batch from others. Grouping sets it.
     Dataset dataset;
     Annotations annotations;
     bool typeAssumed = false;   ///< Two opaque bytes, taken for bfloat16.
@@ -99,7 +111,8 @@ struct InputTraits {
 
 /// Everything in the opened files, before any of it is grouped into layers.
 struct Listing {
-    std::vector<DumpFile> files; ///< The inputs and all that they refer to.
+    std::vector<DumpFile> files;    ///< The inputs and all that they refer to.
+    std::vector<CaptureMark> marks; ///< Of each of those.
     std::vector<InputTraits> inputs;
     std::vector<Entry> entries;
     bool creationOrderTracked = false;

@@ -1,17 +1,19 @@
 #include "core/dump/dump.h"
 
 #include "core/base/text.h"
+#include "core/dump/capture_warnings.h"
 #include "core/dump/geometry.h"
 #include "core/dump/grouping.h"
-
 #include "core/dump/hdf5/walk.h"
 #include "core/dump/input_files.h"
 #include "core/dump/layer_reader.h"
 #include "core/dump/layout_warnings.h"
+#include "core/dump/unused_overrides.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace calibscope {
@@ -24,9 +26,34 @@ Error noLayersError(const Dump& dump)
     for (const Skipped& item : dump.skipped)
         skipped.push_back(fmt::format("{} ({})", item.path, explain(item)));
     const std::string name = dump.inputs.size() == 1 ? dump.inputs[0].path.string() : dump.title();
+    const bool finished = std::ranges::all_of(dump.captures, &CaptureMark::finished);
     return {Cause::NoLayers,
-            fmt::format("{} has no layers: {}.", name,
-                        skipped.empty() ? "it holds no datasets" : "it holds only " + listOfNames(skipped, 2))};
+            fmt::format("{} has no layers: {}.{}", name,
+                        skipped.empty() ? "it holds no datasets" : "it holds only " + listOfNames(skipped, 2),
+                        finished ? "" : " Its capture is unfinished.")};
+}
+
+/// A file of nothing but links and virtual datasets belongs to no run.
+std::vector<CaptureMark> capturesOf(const Listing& listing)
+{
+    std::vector<bool> holdsValues(listing.files.size());
+    for (const Entry& entry : listing.entries) {
+        if (!entry.skip && !entry.failure && entry.dataset.sourceDatasets.empty())
+            holdsValues[entry.dataset.id.file] = true;
+        for (const ObjectId& source : entry.dataset.sourceDatasets)
+            holdsValues[source.file] = true;
+    }
+    std::map<Path, size_t> filesByName;
+    for (const DumpFile& file : listing.files)
+        ++filesByName[file.path.filename()];
+    std::vector<CaptureMark> marks;
+    for (size_t i = 0; i < listing.files.size(); ++i) {
+        const Path& path = listing.files[i].path;
+        const Path folder = filesByName[path.filename()] > 1 ? path.parent_path().filename() : Path();
+        if (holdsValues[i] || listing.marks[i] != CaptureMark{})
+            marks.emplace_back(listing.marks[i]).file = validUtf8((folder / path.filename()).string());
+    }
+    return marks;
 }
 
 } // namespace
@@ -118,15 +145,18 @@ Dump openDump(std::span<const Path> inputs, const ReadOptions& options, const st
 
     Grouping grouping = groupEntries(listing, options);
     dump.skipped = std::move(grouping.skipped);
+    dump.captures = capturesOf(listing);
     if (grouping.drafts.empty())
         throw noLayersError(dump);
-    dump.warnings = layoutWarnings(listing, grouping.drafts, options);
+    dump.warnings = captureWarnings(dump.captures);
+    std::ranges::move(layoutWarnings(listing, grouping.drafts, options), std::back_inserter(dump.warnings));
     if (options.dropTrailingFill) {
         hdf5::OpenFiles files(dump.files);
         for (LayerDraft& draft : grouping.drafts)
             dropTrailingFill(draft.layer, dump, files, stop);
     }
     dump.layers = shapeLayers(std::move(grouping.drafts), options);
+    std::ranges::move(unusedOverrides(dump, listing), std::back_inserter(dump.warnings));
     return dump;
 }
 

@@ -26,6 +26,8 @@ struct Part {
     std::optional<size_t> slicedAxis; ///< A dataset axis that the layer lacks.
     bool addsSampleAxis = false;      ///< The dataset is one sample, stored without an axis for it.
     uint64_t offset = 0;              ///< Where it begins along the layer's `joinAxis`.
+    uint64_t length = 0;              ///< Along that axis.
+    size_t input = 0;                 ///< Which of the dump's `inputs` it was found under.
 
     /// A box of the dataset with the layer's axes, before `offset` is added.
     Box reshape(Box box) const;
@@ -61,7 +63,8 @@ struct Dump {
     std::vector<Path> requested; ///< Files and folders, as they were given.
     size_t filesFound = 0;       ///< What those stood for, repeats included.
     std::vector<DumpFile> inputs;
-    std::vector<DumpFile> files; ///< The inputs and all that they refer to. Datasets point into this list.
+    std::vector<DumpFile> files;       ///< The inputs and all that they refer to. Datasets point into this list.
+    std::vector<CaptureMark> captures; ///< Of the files that hold its values.
     ReadOptions options;
     std::vector<Layer> layers; ///< In display order.
     std::vector<Skipped> skipped;

@@ -1,7 +1,6 @@
 #include "core/dump/geometry.h"
 
 #include "core/base/text.h"
-#include "core/dump/naming.h"
 
 #include <algorithm>
 #include <map>
@@ -55,8 +54,8 @@ void joinParts(Layer& layer)
         layer.flattened |= shape.size() != info.shape.size();
         for (size_t axis = 0; axis < shape.size() && !layer.flattened; ++axis)
             info.shape[axis] = info.shape[axis] == shape[axis] ? shape[axis] : varyingExtent;
-        part.offset = offset;
-        offset += layer.flattened ? 0 : shape[layer.joinAxis];
+        part.length = layer.flattened ? 0 : shape[layer.joinAxis];
+        part.offset = std::exchange(offset, offset + part.length);
         info.storedValues += storedValuesOf(part);
         if (const auto type = nameOf(part.dataset->type); std::ranges::count(types, type) == 0)
             types.emplace_back(type);
@@ -122,9 +121,7 @@ using Batches = std::vector<BatchId>;
 /// A layer that did not run on some inputs gets gaps there, so that a sample has the same number in all layers.
 void alignBatches(std::vector<Layer>& layers, const std::vector<Batches>& batches)
 {
-    const auto extentOf = [&](size_t layer, size_t part) {
-        return shapeOf(layers[layer].parts[part])[layers[layer].joinAxis];
-    };
+    const auto extentOf = [&](size_t layer, size_t part) { return layers[layer].parts[part].length; };
     std::vector<size_t> fullestFirst;
     for (size_t layer = 0; layer < layers.size(); ++layer) {
         if (layers[layer].info.shape.size() >= 2 &&
@@ -199,7 +196,7 @@ std::vector<Layer> shapeLayers(std::vector<LayerDraft> drafts, const ReadOptions
     for (LayerDraft& draft : drafts) {
         Batches& ids = batches.emplace_back();
         for (const Entry* entry : draft.entries)
-            ids.push_back({entry->input, readPath(entry->path, options.batchLevel).batch});
+            ids.push_back({entry->input, entry->batch});
         layers.push_back(shapeLayer(std::move(draft), options));
     }
     alignBatches(layers, batches);

@@ -28,10 +28,11 @@ bool holdsOneValue(const Entry& entry)
     return !entry.failure && entry.dataset.access != Dataset::Access::Ragged && volume(entry.dataset.shape) == 1;
 }
 
-NamedEntry nameEntry(Entry& entry, const InputTraits& input, const ReadOptions& options)
+NamedEntry nameEntry(Entry& entry, const InputTraits& input, const ReadOptions& options, bool namedAfterFiles)
 {
     const bool sentence = input.sentenceIndex && isDigits(entry.path[0]);
-    const PathReading reading = readPath(entry.path, sentence ? 0 : options.batchLevel);
+    const PathReading reading = readPath(entry.path, sentence ? 0 : options.batchLevel, namedAfterFiles);
+    entry.batch = reading.batch;
     NamedEntry named{&entry, entry.annotations.name, reading.isOneSample || sentence};
     if (named.name.empty()) {
         named.name = join(reading.layer, "/");
@@ -102,6 +103,7 @@ public:
             return;
         }
         Part part{std::make_shared<Dataset>(entry.dataset), storedRegion(entry.dataset), named.layerAxis};
+        part.input = entry.input;
         if (!named.layerAxis)
             return addPart(draftFor(wholeName, file), part, named);
         const uint64_t slices = std::exchange(part.region.extent[*named.layerAxis], 1);
@@ -175,8 +177,9 @@ Grouping groupEntries(Listing& listing, const ReadOptions& options)
                       [](const Entry& entry) { return std::tie(entry.input, entry.position); });
     std::vector<NamedEntry> named;
     named.reserve(listing.entries.size());
+    const bool namedAfterFiles = areNamedAfterFiles(listing.entries);
     for (Entry& entry : listing.entries)
-        named.push_back(nameEntry(entry, listing.inputs[entry.input], options));
+        named.push_back(nameEntry(entry, listing.inputs[entry.input], options, namedAfterFiles));
     skipWithinLayers(named);
 
     Grouping grouping;

@@ -15,8 +15,7 @@ namespace fs = std::filesystem;
 /// A file named like a dump counts even if it is broken: passing over one batch would skew every layer.
 bool belongsToDump(const Path& path)
 {
-    const std::string extension = asciiLower(path.extension().string());
-    return extension == ".h5" || extension == ".hdf5" || extension == ".he5" || isHdf5File(path);
+    return path.extension() != unfinishedExtension && (hasDumpExtension(path) || isHdf5File(path));
 }
 
 /// The wanted files in a folder or, if it has none, in the folders below it.
@@ -45,6 +44,12 @@ std::vector<Path> filesIn(const Path& folder, bool (*isWanted)(const Path&))
 
 } // namespace
 
+bool hasDumpExtension(const Path& path)
+{
+    const std::string extension = asciiLower(path.extension().string());
+    return extension == ".h5" || extension == ".hdf5" || extension == ".he5" || extension == unfinishedExtension;
+}
+
 bool isHdf5File(const Path& path)
 {
     try {
@@ -72,29 +77,16 @@ std::vector<Path> expandFolders(std::span<const Path> inputs)
         std::error_code ignored;
         std::vector<Path> found =
             fs::is_directory(input, ignored) ? filesIn(input, belongsToDump) : std::vector{input};
-        if (found.empty())
-            found = filesIn(input, isSummaryFile);
+        for (const auto isWanted : {isSummaryFile, hasDumpExtension}) {
+            if (found.empty())
+                found = filesIn(input, isWanted);
+        }
         if (found.empty())
             throw Error(Cause::NoLayers, fmt::format("The folder {} has no HDF5 files.", input.string()));
         files.insert(files.end(), found.begin(), found.end());
     }
     std::ranges::sort(files, [](const Path& a, const Path& b) { return naturalLess(a.native(), b.native()); });
     return files;
-}
-
-std::vector<std::string> summariesBesideDumps(std::span<const Path> inputs)
-{
-    std::vector<std::string> names;
-    for (const Path& input : inputs) {
-        std::error_code error;
-        for (fs::directory_iterator it(input, error); !error && it != fs::directory_iterator();
-             it.increment(error)) {
-            if (it->path().extension() == summaryExtension)
-                names.push_back(validUtf8(it->path().filename().string()));
-        }
-    }
-    std::ranges::sort(names, naturalLess);
-    return names;
 }
 
 } // namespace calibscope

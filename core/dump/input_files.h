@@ -13,6 +13,10 @@ constexpr std::string_view summarySignature = "\x89"
                                               "CALSUM\r\n\x1a\n";
 constexpr std::string_view summaryExtension = ".calsum";
 
+/// Of an interrupted capture that lies beside the dump that it was to replace.
+constexpr std::string_view unfinishedExtension = ".unfinished";
+
+bool hasDumpExtension(const Path& path);
 /// Whether the file can be read and starts as HDF5 files do.
 bool isHdf5File(const Path& path);
 /// By its first bytes or, if it is no HDF5 file, by its extension.
@@ -20,8 +24,5 @@ bool isSummaryFile(const Path& path);
 
 /// In natural order. A folder stands for its dumps or, if it has none, for its summary files. Throws Error.
 std::vector<Path> expandFolders(std::span<const Path> inputs);
-
-/// The names of the summary files that lie right in a folder among `inputs`.
-std::vector<std::string> summariesBesideDumps(std::span<const Path> inputs);
 
 } // namespace calibscope

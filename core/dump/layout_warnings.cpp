@@ -21,7 +21,7 @@ std::optional<Warning> ambiguousNumbers(const Listing& listing, const ReadOption
     std::map<std::string, Siblings> byParent;
     for (const Entry& entry : listing.entries) {
         if (entry.skip || !entry.annotations.name.empty() || listing.inputs[entry.input].sentenceIndex ||
-            !readPath(entry.path, options.batchLevel).batch.empty())
+            !entry.batch.empty())
             continue;
         std::string parent;
         for (size_t depth = 0; depth < entry.path.size(); parent += entry.path[depth++] + "/") {

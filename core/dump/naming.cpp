@@ -46,22 +46,58 @@ std::string_view beforeNumber(std::string_view text, std::string_view separators
     return stem;
 }
 
-bool isMediaFile(std::string_view name)
+/// `name` is in lower case.
+bool isMediaFile(std::string_view name, bool ambiguousToo)
 {
+    // Images, then audio, then video.
+    constexpr std::string_view suffixes =
+        ".apng.avif.bmp.cr2.cr3.dicom.dng.exr.gif.heic.heif.j2k.jfif.jp2.jpe.jpeg.jpg.jxl.nef.nii.nrrd.pbm.pfm.pgm"
+        ".png.pnm.psd.svg.svs.tga.tif.tiff.webp"
+        ".aif.aifc.aiff.flac.m4a.m4b.mka.mp2.mp3.oga.ogg.opus.wav.wave.weba.wma"
+        ".3g2.3gp.avi.flv.h264.h265.hevc.m2ts.m4v.mjpeg.mjpg.mkv.mov.mp4.mpeg.mpg.mxf.ogv.vob.webm.wmv.y4m.";
+    constexpr std::string_view ambiguous = ".arw.dcm.hdr.ico.mhd.pam.ppm.raw"
+                                           ".aac.ac3.amr.ape.au.caf.mid.midi.pcm.sph"
+                                           ".asf.mts.ts.yuv.";
+    if (name.ends_with(".nii.gz"))
+        return true;
     const size_t dot = name.rfind('.');
-    return dot != std::string_view::npos &&
-           isOneOf(name.substr(dot), std::array{".jpg"sv, ".jpeg"sv, ".png"sv, ".wav"sv, ".flac"sv, ".mp4"sv});
+    if (dot == std::string_view::npos)
+        return false;
+    const std::string key = std::string(name.substr(dot)) + '.';
+    return suffixes.find(key) != std::string_view::npos ||
+           (ambiguousToo && ambiguous.find(key) != std::string_view::npos);
 }
 
 } // namespace
 
-PathReading readPath(std::span<const std::string> path, std::optional<size_t> batchLevel)
+bool areNamedAfterFiles(std::span<const Entry> entries)
+{
+    const auto isFileName = [](const std::string& component) { return isMediaFile(asciiLower(component), true); };
+    size_t datasets = 0;
+    size_t named = 0;
+    const std::string* first = nullptr;
+    bool several = false;
+    for (const Entry& entry : entries) {
+        if (entry.skip)
+            continue;
+        ++datasets;
+        const auto name = std::ranges::find_if(entry.path, isFileName);
+        if (name == entry.path.end() || !entry.annotations.name.empty())
+            continue;
+        ++named;
+        first = first ? first : &*name;
+        several |= *name != *first;
+    }
+    return several && 2 * named > datasets;
+}
+
+PathReading readPath(std::span<const std::string> path, std::optional<size_t> batchLevel, bool namedAfterFiles)
 {
     constexpr std::string_view batchSuffix = "_batch";
     PathReading reading;
     for (size_t depth = 0; depth < path.size(); ++depth) {
         const std::string lower = asciiLower(path[depth]);
-        Unit unit = isMediaFile(lower) ? Unit::Sample : unitOf(beforeNumber(lower, "_-.= "));
+        Unit unit = isMediaFile(lower, namedAfterFiles) ? Unit::Sample : unitOf(beforeNumber(lower, "_-.= "));
         if (unit == Unit::None && depth == batchLevel) {
             unit = Unit::Batch;
         } else if (unit == Unit::None && depth + 1 < path.size() && isDigits(path[depth + 1])) {

@@ -1,10 +1,7 @@
 // From a dataset's path to its layer's name. docs/dumps.md states the rule.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
+#include "core/dump/dataset.h"
 
 namespace calibscope {
 
@@ -14,8 +11,12 @@ struct PathReading {
     bool isOneSample = false;       ///< A component names a single input: `image_3`, `cat.jpg`.
 };
 
-/// `batchLevel` is a depth, from 0, whose component is a batch whatever it is called.
-PathReading readPath(std::span<const std::string> path, std::optional<size_t> batchLevel);
+/// Whether most datasets have the name of a media file in their path, and not all the same one.
+bool areNamedAfterFiles(std::span<const Entry> entries);
+
+/// `batchLevel` is a depth, from 0, whose component is a batch whatever it is called. Some suffixes of media files
+/// are also names of modules, as in `decoder.ppm`, and count only with `namedAfterFiles`.
+PathReading readPath(std::span<const std::string> path, std::optional<size_t> batchLevel, bool namedAfterFiles);
 
 /// Labels, token ids and the like.
 bool namesSideData(std::string_view component);

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/dump/input_files.h"
+#include "core/project/project.h"
 
 #include <fmt/core.h>
 
@@ -11,34 +12,73 @@
 namespace calibscope {
 namespace {
 
-std::string startOf(const Path& path)
+using namespace std::string_view_literals;
+
+struct Existing {
+    std::string_view description;
+    std::optional<OutputKind> kind; ///< If it is one that we write.
+};
+
+/// The field ir_version, then the tag of a later field of ModelProto.
+bool startsAsOnnx(std::string_view start)
 {
-    try {
-        return InputFile(path).bytesAt(0, 4096);
-    } catch (const Error&) {
-        return "";
-    }
+    return start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < 0x40 &&
+           "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(start[2]) != std::string_view::npos;
+}
+
+bool isModelExtension(std::string_view extension)
+{
+    constexpr std::array known{".ckpt"sv, ".engine"sv, ".gguf"sv,       ".keras"sv,    ".onnxtxt"sv,
+                               ".ort"sv,  ".pb"sv,     ".pbtxt"sv,      ".prototxt"sv, ".pt"sv,
+                               ".pth"sv,  ".tflite"sv, ".safetensors"sv};
+    return std::ranges::count(known, extension) > 0;
+}
+
+bool isBinary(std::string_view start)
+{
+    const auto isControl = [](unsigned char c) { return c < '\t' || (c > '\r' && c < ' ' && c != '\x1b'); };
+    const bool hasUtf16Mark = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
+    return std::ranges::any_of(hasUtf16Mark ? decodeText(start) : std::string(start), isControl);
+}
+
+/// By the content if that tells, and else by the extension.
+Existing identify(const Path& path)
+{
+    const std::string start = InputFile(path).bytesAt(0, 65536);
+    const std::string extension = asciiLower(path.extension().string());
+    if (isHdf5File(path))
+        return {"an HDF5 file"};
+    if (isSummaryFile(path))
+        return {"a summary file", OutputKind::Summary};
+    if (decodeText(start).find("\"calibscope-project\"") != std::string::npos || extension == projectExtension)
+        return {"a project", OutputKind::Project};
+    if (startsAsOnnx(start) || extension == ".onnx")
+        return {"an ONNX model"};
+    if (isModelExtension(extension))
+        return {"a model"};
+    if (start.starts_with("\x89PNG") || start.starts_with("%PDF"))
+        return {"a picture", OutputKind::Image};
+    return isBinary(start) ? Existing{"a binary file"} : Existing{"text", OutputKind::Export};
 }
 
 /// What the file is, if that protects it.
 std::string_view protectionOf(const Path& path, OutputKind kind, std::span<const Path> inputs)
 {
-    const auto existing = stampOf(path);
+    const auto stamp = stampOf(path);
     const auto isExisting = [&](const Path& input) {
-        const auto stamp = stampOf(input);
-        return stamp && stamp->sameFileAs(*existing);
+        const auto other = stampOf(input);
+        return other && other->sameFileAs(*stamp);
     };
-    if (!existing)
+    std::error_code ignored;
+    if (!stamp || !std::filesystem::is_regular_file(path, ignored))
         return "";
     if (std::ranges::any_of(inputs, isExisting))
         return "an input";
-    if (isHdf5File(path))
-        return "an HDF5 file";
-    const std::string start = startOf(path);
-    if (kind != OutputKind::Summary && start.starts_with(summarySignature))
-        return "a summary file";
-    const bool isProject = decodeText(start).find("\"calibscope-project\"") != std::string::npos;
-    return kind != OutputKind::Project && isProject ? "a project" : "";
+    if (stamp->size == 0)
+        return "";
+    // A link's own name says nothing of the file that would be replaced.
+    const Existing existing = identify(std::filesystem::canonical(path, ignored));
+    return existing.kind == kind || existing.kind == OutputKind::Export ? "" : existing.description;
 }
 
 } // namespace
@@ -48,6 +88,7 @@ void requireReplaceable(const Path& path, OutputKind kind, std::span<const Path>
     if (const std::string_view what = protectionOf(path, kind, inputs); !what.empty())
         throw Error(Cause::CannotWrite,
                     fmt::format("{} is {}, so it is not overwritten. Choose another name.", path.string(), what));
+    requireWritable(path);
 }
 
 void writeOutput(const Path& path, OutputKind kind, std::string_view content, std::span<const Path> inputs)

@@ -84,6 +84,11 @@ std::vector<Warning> warningsOf(const Source& source, const Results& results, co
         "The imported scales of ", " stay as the file has them, whatever the scheme or a group asks.");
     if (!heldOut)
         return warnings;
+    for (const Warning& warning : heldOut->dump().warnings) {
+        // Another reading would apply to both dumps, so that is offered for the first alone.
+        if (!warning.otherReading)
+            warnings.push_back({warning.code, warning.layers, "Held-out data: " + warning.message});
+    }
     warn(
         "held_out_missing",
         [&](const LayerResult& result) { return !heldOut->findLayer(infoOf(dump, result).name); },

@@ -1,7 +1,9 @@
 #include "core/project/source.h"
 
 #include "core/base/text.h"
+#include "core/dump/capture_warnings.h"
 #include "core/dump/input_files.h"
+#include "core/dump/passed_over.h"
 
 #include <fmt/core.h>
 
@@ -14,8 +16,10 @@ Dump dumpOf(const archive::SummarySet& stored, const ReadOptions& options)
 {
     Dump dump{.inputs = stored.files(),
               .files = stored.files(),
+              .captures = stored.catalog().captures,
               .options = options,
-              .warnings = stored.catalog().warnings};
+              .warnings = captureWarnings(stored.catalog().captures)};
+    std::ranges::copy(stored.catalog().warnings, std::back_inserter(dump.warnings));
     Warning partial{"shard_missing"};
     for (const archive::StoredLayer& layer : stored.catalog().layers) {
         dump.layers.push_back({layer.info});
@@ -37,6 +41,19 @@ Dump dumpOf(const archive::SummarySet& stored, const ReadOptions& options)
     return dump;
 }
 
+/// The file at fault may be a stray one, which hides those that were meant.
+Error withFilesPassedOver(const Error& error, std::span<const Path> inputs, std::span<const Path> tried,
+                          const std::stop_token& stop)
+{
+    std::vector<DumpFile> files;
+    for (const Path& path : tried)
+        files.push_back({path, stampOf(path).value_or(FileStamp{})});
+    std::string message = error.what();
+    for (const Warning& warning : filesPassedOver(inputs, files, stop))
+        message += ' ' + warning.message;
+    return {error.cause(), message};
+}
+
 } // namespace
 
 Source::Source(std::span<const Path> inputs, const ReadOptions& options, const std::stop_token& stop)
@@ -44,13 +61,10 @@ Source::Source(std::span<const Path> inputs, const ReadOptions& options, const s
     const std::vector<Path> files = expandFolders(inputs);
     const auto summary = std::ranges::find_if(files, isSummaryFile);
     if (summary == files.end()) {
-        m_dump = openDump(inputs, options, stop);
-        if (const std::vector<std::string> names = summariesBesideDumps(inputs); !names.empty()) {
-            m_dump.warnings.push_back(
-                {"summaries_passed_over",
-                 {},
-                 fmt::format("A folder with dumps stands for those alone, so {} is not read.",
-                             listOfNames(names))});
+        try {
+            m_dump = openDump(inputs, options, stop);
+        } catch (const Error& error) {
+            throw withFilesPassedOver(error, inputs, files, stop);
         }
     } else if (const auto dump = std::ranges::find_if(files, isHdf5File); dump != files.end()) {
         throw Error(
@@ -63,6 +77,7 @@ Source::Source(std::span<const Path> inputs, const ReadOptions& options, const s
         m_dump.requested = {inputs.begin(), inputs.end()};
         m_dump.filesFound = files.size();
     }
+    std::ranges::move(filesPassedOver(inputs, m_dump.files, stop), std::back_inserter(m_dump.warnings));
     for (size_t i = 0; i < m_dump.layers.size(); ++i)
         m_layerByName.emplace(m_dump.layers[i].info.name, i);
     m_sampleCount = m_dump.sampleCount();

@@ -1,50 +1,46 @@
 #include "core/project/summarize.h"
 
+#include "core/archive/shard_guard.h"
 #include "core/base/text.h"
+#include "core/dump/capture_warnings.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace calibscope {
 namespace {
 
-std::vector<archive::Origin> originsOf(const Source& source)
+/// The layers with the usual number of samples say where each file's lie.
+std::vector<archive::Origin> originsOf(const Dump& dump)
 {
-    if (source.stored())
-        return source.stored()->catalog().origins;
+    std::map<uint64_t, size_t> votes;
+    for (const Layer& layer : dump.layers)
+        votes[layer.info.sampleCount()] += layer.info.sampleAxis ? 1 : 0;
+    const uint64_t usual =
+        std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+
     std::vector<archive::Origin> origins;
-    for (const DumpFile& file : source.dump().inputs) {
-        origins.push_back({validUtf8(file.path.filename().string()),
-                           fmt::format("{} {} {}", file.stamp.size, file.stamp.modifiedNs, file.stamp.inode)});
+    for (const DumpFile& file : dump.inputs)
+        origins.emplace_back(archive::Origin::of(file)).samples.emplace();
+    for (const Layer& layer : dump.layers) {
+        if (!layer.info.sampleAxis || layer.info.sampleCount() != usual)
+            continue;
+        for (const Part& part : layer.parts) {
+            archive::SampleSpan& span = *origins[part.input].samples;
+            const uint64_t first = span.count > 0 ? std::min(span.first, part.offset) : part.offset;
+            span = {first, std::max(span.end(), part.offset + part.length) - first};
+        }
     }
     std::ranges::sort(origins);
     return origins;
 }
 
-/// `-o *.calsum` makes the first shard the output, and its dump may be gone.
-void requireNoShardLost(const Path& path, std::span<const archive::Origin> merged, const std::stop_token& stop)
-{
-    std::vector<archive::Origin> earlier;
-    try {
-        earlier = archive::readCatalog({path}, stop).origins;
-    } catch (const Error&) {
-        return;
-    }
-    for (const archive::Origin& origin : earlier) {
-        if (std::ranges::count(merged, origin.name, &archive::Origin::name) == 0) {
-            throw Error(
-                Cause::CannotWrite,
-                fmt::format(
-                    "{} summarizes {}, which the merge would lack, so it is not overwritten. Choose another name.",
-                    path.string(), origin.name));
-        }
-    }
-}
-
 std::vector<Warning> warningsToKeep(const Source& source, const Selection& selection)
 {
     std::vector<Warning> warnings = source.stored() ? source.stored()->catalog().warnings : source.dump().warnings;
+    std::erase_if(warnings, isCaptureWarning);
     std::vector<std::string> samples;
     samples.reserve(selection.excludedSamples.size());
     for (const uint64_t sample : selection.excludedSamples)
@@ -58,6 +54,22 @@ std::vector<Warning> warningsToKeep(const Source& source, const Selection& selec
     return warnings;
 }
 
+/// All but what reading the layers adds.
+archive::Catalog catalogFor(const Source& source, std::span<const View> views)
+{
+    const archive::SummarySet* stored = source.stored();
+    archive::Catalog catalog{.origins = stored ? stored->catalog().origins : originsOf(source.dump()),
+                             .warnings = warningsToKeep(source, views.front().selection),
+                             .captures = source.dump().captures,
+                             .isMerge = stored != nullptr};
+    for (const View& view : views) {
+        catalog.layers.push_back(
+            stored ? stored->catalog().layers[view.layer]
+                   : archive::StoredLayer{.order = view.layer, .originCount = catalog.origins.size()});
+    }
+    return catalog;
+}
+
 } // namespace
 
 std::vector<LayerResult> saveSummary(const Analysis& analysis, std::span<const View> views, const Path& path)
@@ -69,17 +81,14 @@ std::vector<LayerResult> saveSummary(const Analysis& analysis, std::span<const V
         placeOf[view.layer] = requests.size();
         requests.push_back({view});
     }
-    if (source.stored())
-        requireNoShardLost(path, originsOf(source), analysis.stop);
+    archive::Catalog catalog = catalogFor(source, views);
+    if (catalog.isMerge)
+        archive::requireNoShardLost(path, catalog, analysis.stop);
     archive::SummaryWriter writer(path);
-    archive::Catalog catalog{originsOf(source), std::vector<archive::StoredLayer>(views.size()),
-                             warningsToKeep(source, views.front().selection)};
     std::vector<LayerResult> results(views.size());
     analyze(analysis, requests, [&](LayerDetail detail) {
         const size_t layer = detail.result.request.view.layer;
         archive::StoredLayer& stored = catalog.layers[placeOf[layer]];
-        stored = source.stored() ? source.stored()->catalog().layers[layer]
-                                 : archive::StoredLayer{.order = layer, .originCount = catalog.origins.size()};
         stored.info = detail.info;
         stored.trailingFill = detail.result.trailingFill;
         if (detail.result.failure)
@@ -88,6 +97,8 @@ std::vector<LayerResult> saveSummary(const Analysis& analysis, std::span<const V
             writer.add(*detail.summary, stored);
         results[placeOf[layer]] = std::move(detail.result);
     });
+    if (analysis.stop.stop_requested())
+        throw Cancelled{};
     if (std::ranges::any_of(results, [](const LayerResult& result) { return !result.failure; }))
         writer.commit(catalog);
     return results;

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <random>
 #include <utility>
 
 namespace calibscope {
@@ -22,7 +21,6 @@ std::string systemMessage(int code)
 
 FileStamp stampFrom(const struct stat& status)
 {
-
 #ifdef __APPLE__
     const timespec modified = status.st_mtimespec;
 #else
@@ -37,6 +35,27 @@ FileStamp stampFrom(const struct stat& status)
     if (code == ENOENT || code == ENOTDIR)
         throw Error(Cause::MissingFile, fmt::format("{} does not exist.", path.string()));
     throw Error(Cause::Unreadable, fmt::format("{} cannot be read: {}.", path.string(), systemMessage(code)));
+}
+
+[[noreturn]] void throwUnwritable(const Path& path, int code)
+{
+    throw Error(Cause::CannotWrite, fmt::format("{} was not written: {}.", path.string(), systemMessage(code)));
+}
+
+void checkWrite(bool succeeded, const Path& path)
+{
+    if (!succeeded)
+        throwUnwritable(path, errno);
+}
+
+/// Where the path leads, if it is a link.
+Path targetOf(const Path& path)
+{
+    std::error_code unresolved;
+    Path target = stampOf(path) ? std::filesystem::canonical(path, unresolved) : path;
+    if (unresolved)
+        throwUnwritable(path, unresolved.value());
+    return target;
 }
 
 } // namespace
@@ -91,25 +110,20 @@ std::string InputFile::bytesAt(uint64_t offset, size_t count) const
     return bytes;
 }
 
-OutputFile::OutputFile(Path path) : m_path(std::move(path)), m_target(m_path)
+OutputFile::OutputFile(Path path) : m_path(std::move(path))
 {
+    requireWritable(m_path);
     struct stat existing {};
     const bool exists = ::stat(m_path.c_str(), &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode)) {
         m_descriptor = ::open(m_path.c_str(), O_WRONLY | O_CLOEXEC);
-        check(m_descriptor >= 0);
+        checkWrite(m_descriptor >= 0, m_path);
         return;
     }
-    if (exists) {
-        check(::access(m_path.c_str(), W_OK) == 0);
-        std::error_code unresolved;
-        m_target = std::filesystem::canonical(m_path, unresolved);
-        errno = unresolved.value();
-        check(!unresolved);
-    }
-    m_draft = m_target.parent_path() / fmt::format(".calibscope-{:08x}.tmp", std::random_device{}());
-    m_descriptor = ::open(m_draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    check(m_descriptor >= 0);
+    m_target = targetOf(m_path);
+    m_draft.emplace(m_target.parent_path());
+    m_descriptor = ::open(m_draft->path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    checkWrite(m_descriptor >= 0, m_path);
     if (exists)
         ::fchmod(m_descriptor, existing.st_mode & 0777);
 }
@@ -118,32 +132,33 @@ OutputFile::~OutputFile()
 {
     if (m_descriptor >= 0)
         ::close(m_descriptor);
-    if (!m_draft.empty())
-        ::unlink(m_draft.c_str());
 }
 
 void OutputFile::append(std::string_view bytes)
 {
     while (!bytes.empty()) {
         const ssize_t written = ::write(m_descriptor, bytes.data(), bytes.size());
-        check(written >= 0 || errno == EINTR);
+        checkWrite(written >= 0 || errno == EINTR, m_path);
         bytes.remove_prefix(written > 0 ? static_cast<size_t>(written) : 0);
     }
 }
 
 void OutputFile::commit()
 {
-    check(m_draft.empty() || ::fsync(m_descriptor) == 0);
-    check(::close(std::exchange(m_descriptor, -1)) == 0);
-    check(m_draft.empty() || ::rename(m_draft.c_str(), m_target.c_str()) == 0);
-    m_draft.clear();
+    checkWrite(!m_draft || ::fsync(m_descriptor) == 0, m_path);
+    checkWrite(::close(std::exchange(m_descriptor, -1)) == 0, m_path);
+    checkWrite(!m_draft || ::rename(m_draft->path().c_str(), m_target.c_str()) == 0, m_path);
 }
 
-void OutputFile::check(bool succeeded) const
+void requireWritable(const Path& path)
 {
-    if (const int code = errno; !succeeded)
-        throw Error(Cause::CannotWrite,
-                    fmt::format("{} was not written: {}.", m_path.string(), systemMessage(code)));
+    struct stat existing {};
+    const bool exists = ::stat(path.c_str(), &existing) == 0;
+    checkWrite(exists ? ::access(path.c_str(), W_OK) == 0 : errno == ENOENT, path);
+    if (exists && S_ISDIR(existing.st_mode))
+        throwUnwritable(path, EISDIR);
+    if (!exists || S_ISREG(existing.st_mode))
+        checkWrite(::access((targetOf(path).parent_path() / ".").c_str(), W_OK | X_OK) == 0, path);
 }
 
 void writeAtomically(const Path& path, std::string_view content)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/system/draft.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -58,13 +60,14 @@ public:
     void commit();
 
 private:
-    void check(bool succeeded) const;
-
     Path m_path;
-    Path m_target; ///< Where `m_path` leads, if it is a link.
-    Path m_draft;  ///< Empty for a device or a pipe, which is written to and never replaced.
+    Path m_target;                ///< Where `m_path` leads, if it is a link.
+    std::optional<Draft> m_draft; ///< Empty for a device or a pipe, which is written to and never replaced.
     int m_descriptor = -1;
 };
+
+/// Throws the Error that an OutputFile would, as far as permissions tell. It creates nothing.
+void requireWritable(const Path& path);
 
 void writeAtomically(const Path& path, std::string_view content);
 

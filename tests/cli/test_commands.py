@@ -197,7 +197,7 @@ def test_a_full_disk_or_a_kill_leaves_the_previous_output(dump, tmp_path, handli
     output.write_text("previous")
     cli("calibrate", dump, "-o", output, status=status, preexec_fn=run_out_of_space, restore_signals=False)
     assert output.read_text() == "previous"
-    assert status != 1 or sorted(path.name for path in tmp_path.iterdir()) == ["a.h5", "out.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.h5", "out.json"]
 
 
 def test_unwritable_outputs(dump, tmp_path):

@@ -35,4 +35,5 @@ def test_two_ranks_summarized_apart_give_the_scales_of_the_whole(tmp_path):
     dumps = sorted(tmp_path.glob("acts.rank*.h5"))
     assert len(dumps) == 2
     assert report("inspect", tmp_path / "all.calsum")["layers"]["input"]["shape"] == [12, 3, 16, 16]
+    assert report("inspect", tmp_path / "all.calsum")["warnings"] == []
     assert scales(tmp_path / "all.calsum") == scales(*dumps)

@@ -17,7 +17,7 @@ void fuzz(std::string_view input)
     require(validUtf8(shown) == shown && std::ranges::none_of(shown, [](unsigned char c) { return c < 0x20; }));
     displayWidth(shown);
     const std::vector<std::string> parts = split(input.substr(0, 200), '/');
-    readPath(parts, input.size() % 3);
+    readPath(parts, input.size() % 3, input.size() % 2 == 0);
     globMatches(parts.front(), parts.back());
     require(!(naturalLess(parts.front(), parts.back()) && naturalLess(parts.back(), parts.front())));
     parseTypedNumber(input);

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/dump/hdf5/attributes.h"
 #include "core/dump/hdf5/describe.h"
 #include "core/dump/limits.h"
 
@@ -43,6 +44,24 @@ std::vector<Link> linksOf(hid_t group)
     return links;
 }
 
+CaptureMark markOf(hid_t file)
+{
+    const Lock lock;
+    if (H5Aexists(file, "capture_finished") <= 0 && H5Aexists(file, "capture_world_size") <= 0)
+        return {};
+    const Handle root = own(H5Gopen2(file, "/", H5P_DEFAULT));
+    const Attributes attributes(root);
+    const int64_t worldSize = attributes.integer("capture_world_size").value_or(1);
+    const int64_t rank = attributes.integer("capture_rank").value_or(0);
+    CaptureMark mark{.run = attributes.text("capture_run").value_or(""),
+                     .finished = attributes.integer("capture_finished") != 0};
+    if (rank >= 0 && rank < worldSize && worldSize <= UINT32_MAX) {
+        mark.rank = static_cast<uint64_t>(rank);
+        mark.worldSize = static_cast<uint64_t>(worldSize);
+    }
+    return mark;
+}
+
 /// Ends the whole walk, past the handlers that make a failure one entry's own.
 struct Refusal {
     std::string message;
@@ -72,6 +91,11 @@ public:
             m_seen.insert({file, object->address});
         }
         walkGroup(opened.handle, "/", root);
+        try {
+            m_marks[file] = markOf(opened.handle);
+        } catch (const Error&) {
+            throw damagedFileError(path);
+        }
     }
 
     /// Links come last, so that an object is known by its own name and the link is the alias.
@@ -84,6 +108,8 @@ public:
             follow(link);
         }
         m_listing.files = m_files.files();
+        for (size_t file = 0; file < m_listing.files.size(); ++file)
+            m_listing.marks.push_back(m_marks.contains(file) ? m_marks[file] : markOfReferenced(file));
         return std::move(m_listing);
     }
 
@@ -92,6 +118,16 @@ private:
         Entry entry;
         std::string targetFile; ///< Empty for a soft link.
     };
+
+    CaptureMark markOfReferenced(size_t file) const
+    {
+        try {
+            return markOf(openFile(m_files.files()[file].path).handle);
+        } catch (const Error&) {
+            // It holds raw external data, or its layers have failed already.
+            return {};
+        }
+    }
 
     [[noreturn]] void refuse(const Entry& entry, const std::string& excess) const
     {
@@ -207,6 +243,7 @@ private:
     FileTable m_files;
     Listing m_listing;
     std::set<size_t> m_inputFiles;
+    std::map<size_t, CaptureMark> m_marks; ///< Of those.
     std::set<ObjectId> m_seen;
     size_t m_objects = 0;
     std::deque<Postponed> m_externalLinks;
