@@ -9,6 +9,10 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(liblzf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libdeflate libzstd liblz4 blosc)
+# libcsv has no CMake package, and FlatBuffers is needed only as headers.
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 
 function(add_core_folder folder)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -25,7 +29,8 @@ add_core_folder(archive PUBLIC core_summary PRIVATE PkgConfig::Codecs)
 add_core_folder(methods PUBLIC core_summary PRIVATE Eigen3::Eigen)
 add_core_folder(findings PUBLIC core_methods)
 add_core_folder(project PUBLIC core_findings core_archive)
-add_core_folder(formats PUBLIC core_project)
+add_core_folder(formats PUBLIC core_project PRIVATE ${CSV_LIBRARY})
+target_include_directories(core_formats SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 add_core_folder(report PUBLIC core_formats)
 
 # GCC vectorises plain loops only at -O3.

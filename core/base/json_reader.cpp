@@ -1,144 +1,113 @@
 #include "core/base/json_reader.h"
 
+#include "core/base/json_parser.h"
 #include "core/base/text.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
-#include <set>
 
 namespace calibscope {
-namespace {
 
 using nlohmann::json;
 
-/// Finds what the parser would let pass. Its own callback would take time quadratic in the number of keys.
-class Checker final : public json::json_sax_t {
-public:
-    bool null() override { return true; }
-    bool boolean(bool) override { return true; }
-    bool number_integer(number_integer_t) override { return true; }
-    bool number_unsigned(number_unsigned_t) override { return true; }
-    bool number_float(number_float_t, const string_t&) override { return true; }
-    bool string(string_t&) override { return true; }
-    bool binary(binary_t&) override { return true; }
-    bool start_object(size_t) override { return enter(); }
-    bool start_array(size_t) override { return enter(); }
-    bool end_object() override { return leave(); }
-    bool end_array() override { return leave(); }
-
-    bool key(string_t& name) override
-    {
-        if (!m_keys.back().insert(name).second)
-            throw Malformed(fmt::format("the key \"{}\" stands twice", name));
-        return true;
-    }
-
-    bool parse_error(size_t, const std::string&, const json::exception& error) override
-    {
-        const std::string_view message = error.what();
-        throw Malformed(
-            validUtf8(fmt::format("it is not valid JSON: {}", message.substr(message.find("] ") + 2))));
-    }
-
-private:
-    bool enter()
-    {
-        constexpr size_t deepest = 16;
-        if (m_keys.size() > deepest)
-            throw Malformed("it is nested too deeply");
-        m_keys.emplace_back();
-        return true;
-    }
-
-    bool leave()
-    {
-        m_keys.pop_back();
-        return true;
-    }
-
-    std::vector<std::set<std::string>> m_keys;
+/// The way from the top level is spelled out only for a message.
+struct JsonNode::Place {
+    const json* value;
+    std::shared_ptr<const Place> parent;
+    std::string key;
+    std::optional<size_t> index;
+    std::unique_ptr<const json> whole; ///< At the top level.
 };
 
-} // namespace
+JsonNode::JsonNode(std::shared_ptr<const Place> place) : m_place(std::move(place)) {}
 
-JsonNode::JsonNode(std::shared_ptr<const json> json, std::string where)
-    : m_json(std::move(json)), m_where(std::move(where))
-{}
-
-JsonNode JsonNode::parse(std::string_view text)
+JsonNode JsonNode::parse(std::string_view text, Tolerance tolerance)
 {
-    Checker checker;
-    json::sax_parse(text, &checker, json::input_format_t::json, true, true);
-    return {std::make_shared<json>(json::parse(text, nullptr, true, true)), ""};
+    auto whole = std::make_unique<const json>(parseJson(text, tolerance));
+    return JsonNode(std::make_shared<Place>(Place{.value = whole.get(), .whole = std::move(whole)}));
 }
 
-JsonNode JsonNode::child(const json& json, const std::string& key) const
+const json& JsonNode::value() const
 {
-    return {{m_json, &json}, m_where.empty() ? key : m_where + "." + key};
+    return *m_place->value;
+}
+
+std::string JsonNode::where() const
+{
+    if (!m_place->parent)
+        return "";
+    const std::string above = JsonNode(m_place->parent).where();
+    if (m_place->index)
+        return fmt::format("{}[{}]", above, *m_place->index);
+    return above.empty() ? m_place->key : above + "." + m_place->key;
 }
 
 JsonNode::operator bool() const
 {
-    return !m_json->is_null();
+    return !value().is_null();
 }
 
 bool JsonNode::isObject() const
 {
-    return m_json->is_object();
+    return value().is_object();
 }
 
 bool JsonNode::isList() const
 {
-    return m_json->is_array();
+    return value().is_array();
 }
 
 bool JsonNode::isText() const
 {
-    return m_json->is_string();
+    return value().is_string();
 }
 
 bool JsonNode::isNumber() const
 {
-    return m_json->is_number();
+    return value().is_number();
+}
+
+bool JsonNode::isRepeated() const
+{
+    return value().is_discarded();
 }
 
 JsonNode JsonNode::operator[](const std::string& key) const
 {
     static const json absent;
-    const auto found = m_json->find(key);
-    return child(found != m_json->end() ? *found : absent, key);
+    require(!isRepeated(), "");
+    const auto found = value().find(key);
+    return JsonNode(std::make_shared<Place>(Place{found != value().end() ? &*found : &absent, m_place, key}));
 }
 
-std::vector<std::pair<std::string, JsonNode>> JsonNode::members() const
+void JsonNode::forEachMember(const std::function<void(const std::string&, const JsonNode&)>& take,
+                             size_t most) const
 {
     require(isObject() || !*this, "an object");
-    std::vector<std::pair<std::string, JsonNode>> all;
-    for (const auto& item : m_json->items())
-        all.emplace_back(item.key(), child(item.value(), item.key()));
-    return all;
+    for (auto member = value().begin(); member != value().end() && most > 0; ++member, --most)
+        take(member.key(), JsonNode(std::make_shared<Place>(Place{&*member, m_place, member.key()})));
 }
 
-std::vector<JsonNode> JsonNode::items() const
+size_t JsonNode::itemCount(bool oneOrMore) const
 {
-    require(isList() || !*this, "a list");
-    std::vector<JsonNode> all;
-    for (const json& item : *m_json)
-        all.push_back({{m_json, &item}, fmt::format("{}[{}]", m_where, all.size())});
-    return all;
+    if (oneOrMore)
+        require(!isList() || !value().empty(), "a list that is not empty");
+    else
+        require(isList() || !*this, "a list");
+    return isList() ? value().size() : oneOrMore ? 1 : 0;
 }
 
-std::vector<JsonNode> JsonNode::oneOrMore() const
+JsonNode JsonNode::itemOrSelf(size_t index) const
 {
-    require(!isList() || !m_json->empty(), "a list that is not empty");
-    return isList() ? items() : std::vector{*this};
+    return isList() ? JsonNode(std::make_shared<Place>(Place{&value()[index], m_place, {}, index})) : *this;
 }
 
 std::string JsonNode::text() const
 {
     require(isText() || !*this, "text");
-    return *this ? m_json->get<std::string>() : "";
+    return *this ? value().get<std::string>() : "";
 }
 
 std::vector<std::string> JsonNode::names() const
@@ -153,20 +122,21 @@ std::vector<std::string> JsonNode::names() const
 
 bool JsonNode::flag(bool byDefault) const
 {
-    require(m_json->is_boolean() || !*this, "true or false");
-    return *this ? m_json->get<bool>() : byDefault;
+    require(value().is_boolean() || !*this, "true or false");
+    return *this ? value().get<bool>() : byDefault;
 }
 
 double JsonNode::number() const
 {
-    require(isNumber(), "a number");
-    return m_json->get<double>();
+    if (!isNumber())
+        reject(isText() ? "must be a number, not " + inQuotes(text()) : "must be a number");
+    return value().get<double>();
 }
 
 std::string JsonNode::digits() const
 {
     require(isNumber(), "a number");
-    return m_json->dump();
+    return value().dump();
 }
 
 double JsonNode::number(double least, double most) const
@@ -178,17 +148,17 @@ double JsonNode::number(double least, double most) const
 
 double JsonNode::wholeNumber(double least, double most) const
 {
-    const double value = number(least, most);
-    require(value == std::floor(value), "a whole number");
-    return value;
+    const double given = number(least, most);
+    require(given == std::floor(given), "a whole number");
+    return given;
 }
 
 void JsonNode::allowKeys(std::initializer_list<std::string_view> known) const
 {
-    for (const auto& [key, value] : members()) {
+    forEachMember([&](const std::string& key, const JsonNode&) {
         if (std::ranges::count(known, key) == 0)
             reject(fmt::format("has the unknown key \"{}\"", key));
-    }
+    });
 }
 
 void JsonNode::requireFormat(std::string_view name, int newestVersion) const
@@ -212,7 +182,9 @@ void JsonNode::require(bool holds, std::string_view wanted) const
 
 void JsonNode::reject(std::string_view problem) const
 {
-    throw Malformed(fmt::format("{} {}", m_where.empty() ? "its top level" : m_where, problem));
+    if (isRepeated())
+        throw Malformed(fmt::format("the key \"{}\" stands twice", where()));
+    throw Malformed(fmt::format("{} {}", m_place->parent ? where() : "its top level", problem));
 }
 
 } // namespace calibscope

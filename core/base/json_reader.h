@@ -3,8 +3,10 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -19,22 +21,40 @@ public:
 
 /// A place in a JSON text. A key that is absent or null takes its default. All that can fail throws Malformed.
 class JsonNode {
+    // Before its callers, which deduce their types from it.
+    auto itemsUpTo(size_t count) const
+    {
+        return std::views::iota(size_t{0}, count) |
+               std::views::transform([list = *this](size_t index) { return list.itemOrSelf(index); });
+    }
+
 public:
-    /// `text` is UTF-8. Comments are allowed; a key that stands twice is not.
-    static JsonNode parse(std::string_view text);
+    enum class Tolerance {
+        None,
+        Entries, ///< A repeated key, or Python's NaN or Infinity, fails only where its value is read.
+    };
+
+    /// `text` is UTF-8. Comments are allowed.
+    static JsonNode parse(std::string_view text, Tolerance tolerance = Tolerance::None);
+
+    /// "layers.fc.scale[2]".
+    std::string where() const;
 
     explicit operator bool() const;
     bool isObject() const;
     bool isList() const;
     bool isText() const;
     bool isNumber() const;
+    bool isRepeated() const;
 
     JsonNode operator[](const std::string& key) const;
-    /// Sorted by key.
-    std::vector<std::pair<std::string, JsonNode>> members() const;
-    std::vector<JsonNode> items() const;
+    /// Sorted by key, and no more than `most`.
+    void forEachMember(const std::function<void(const std::string& key, const JsonNode& value)>& take,
+                       size_t most = SIZE_MAX) const;
+    /// Each item is made when it is reached, since a list may have millions.
+    auto items() const { return itemsUpTo(itemCount(false)); }
     /// The items of a list, or else the value itself.
-    std::vector<JsonNode> oneOrMore() const;
+    auto oneOrMore() const { return itemsUpTo(itemCount(true)); }
 
     std::string text() const;
     std::vector<std::string> names() const;
@@ -58,12 +78,15 @@ public:
     [[noreturn]] void reject(std::string_view problem) const;
 
 private:
-    JsonNode(std::shared_ptr<const nlohmann::json> json, std::string where);
-    JsonNode child(const nlohmann::json& json, const std::string& key) const;
+    struct Place;
+
+    explicit JsonNode(std::shared_ptr<const Place> place);
+    const nlohmann::json& value() const;
+    size_t itemCount(bool oneOrMore) const;
+    JsonNode itemOrSelf(size_t index) const;
     double wholeNumber(double least, double most) const;
 
-    std::shared_ptr<const nlohmann::json> m_json; ///< Shares ownership of the whole text.
-    std::string m_where;
+    std::shared_ptr<const Place> m_place;
 };
 
 } // namespace calibscope

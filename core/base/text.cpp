@@ -227,8 +227,9 @@ std::string decodeText(std::string_view bytes)
 {
     const bool bigEndian = bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == 0);
     const bool littleEndian = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == 0);
-    const std::string text = bigEndian || littleEndian ? fromUtf16(bytes, bigEndian) : std::string(bytes);
-    return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    std::string text = bigEndian || littleEndian ? fromUtf16(bytes, bigEndian) : std::string(bytes);
+    text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    return text;
 }
 
 size_t displayWidth(std::string_view text)
@@ -245,6 +246,12 @@ size_t displayWidth(std::string_view text)
         text.remove_prefix(character.length);
     }
     return width;
+}
+
+std::string inQuotes(std::string_view text)
+{
+    constexpr size_t longest = 80;
+    return validUtf8(fmt::format("\"{}{}\"", text.substr(0, longest), text.size() > longest ? "…" : ""));
 }
 
 std::string listOfNames(std::span<const std::string> names, size_t most)

@@ -35,6 +35,9 @@ std::string decodeText(std::string_view bytes);
 /// How many terminal columns `printable` text takes.
 size_t displayWidth(std::string_view text);
 
+/// In quotation marks, and cut short if it is long.
+std::string inQuotes(std::string_view text);
+
 /// "a, b, c and 12 more".
 std::string listOfNames(std::span<const std::string> names, size_t most = 3);
 

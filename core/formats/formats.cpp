@@ -18,6 +18,27 @@ std::span<const ScaleFormat> scaleFormats()
     return all;
 }
 
+std::span<const ScaleFormat> importFormats()
+{
+    static const std::array all{
+        // These have a mark of their own.
+        jsonFormat(),
+        aimet061Format(),
+        aimet100Format(),
+        aimet200Format(),
+        ppqFormat(),
+        tensorRtFormat(),
+        csvFormat(),
+        onnxRuntimeFlatBufferFormat(),
+        // These are known by the look of their entries, which a part of another format may share.
+        onnxRuntimeFormat(),
+        onnxRuntimeCalibrationFormat(),
+        paddleFormat(),
+        onnxRuntimeTableFormat(),
+    };
+    return all;
+}
+
 const ScaleFormat& findScaleFormat(std::string_view id)
 {
     std::vector<std::string> ids;

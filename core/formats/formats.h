@@ -1,7 +1,7 @@
 // The files that scales are exported to and imported from. docs/formats.md says what each can hold.
 #pragma once
 
-#include "core/base/json_reader.h"
+#include "core/formats/scale_rules.h"
 #include "core/project/overview.h"
 
 namespace calibscope {
@@ -17,13 +17,10 @@ struct FormatOption {
 
 /// A file of scales, as it was read.
 struct ScaleFile {
-    std::string_view text;
-    std::optional<JsonNode> json; ///< If it is a JSON object.
+    std::string_view bytes;       ///< If it is binary.
+    std::string_view text;        ///< If it is not.
+    std::optional<JsonNode> json; ///< If that is a JSON object.
 };
-
-/// One layer's entry in such a file. Some formats leave part of the answer to the scheme. It may `refuse`.
-using ScaleRule = std::function<Proposal(const Scheme&)>;
-using ScaleRules = std::map<std::string, ScaleRule>;
 
 struct ScaleFormat {
     std::string_view id;
@@ -31,22 +28,27 @@ struct ScaleFormat {
     std::string_view extension;
     /// Throws an Error that names the layers and the remedy, if it cannot express them.
     std::string (*write)(const ScaleTable&, std::string_view option);
-    /// Optional. Gives nothing for a file of another format. Throws Malformed.
-    std::optional<ScaleRules> (*read)(const ScaleFile&) = nullptr;
+    /// Returns false for a file of another format. Throws Malformed if the file as a whole is.
+    bool (*read)(const ScaleFile&, ScaleRules&);
     /// Optional. What the user must do for this export to take effect.
     std::string (*advise)(const ScaleTable&) = nullptr;
     std::optional<FormatOption> option;
 };
 
-/// The first is the default.
+/// Those that can be exported. The first is the default.
 std::span<const ScaleFormat> scaleFormats();
+/// Those, and the ones that are only read, which have no id. A file is of the first that takes it.
+std::span<const ScaleFormat> importFormats();
 /// Throws UsageError.
 const ScaleFormat& findScaleFormat(std::string_view id);
 
 ScaleFormat jsonFormat();
 ScaleFormat csvFormat();
+bool readCsv(const ScaleFile& file, ScaleRules& rules);
 ScaleFormat onnxRuntimeFormat();
 ScaleFormat onnxRuntimeCalibrationFormat();
+ScaleFormat onnxRuntimeTableFormat();
+ScaleFormat onnxRuntimeFlatBufferFormat();
 ScaleFormat aimet061Format();
 ScaleFormat aimet100Format();
 ScaleFormat aimet200Format();

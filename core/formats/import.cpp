@@ -8,11 +8,14 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <unordered_set>
 
 namespace calibscope {
 namespace {
 
-Proposal lookUp(const ScaleRules& rules, const MethodInput& input)
+using RulesByName = std::map<std::string, ScaleRule>;
+
+Proposal lookUp(const RulesByName& rules, const MethodInput& input)
 {
     const auto found = rules.find(input.layer.name);
     if (found == rules.end())
@@ -32,28 +35,28 @@ Proposal lookUp(const ScaleRules& rules, const MethodInput& input)
 }
 
 /// HDF5 drops the slash that ONNX names start with, and people put their datasets in groups. So a layer's path may
-/// end in a listed name. Returns the longest such, or nothing.
-std::string listedEnding(const ScaleRules& listed, const std::string& path)
+/// end in a listed name. The longest come first.
+std::vector<std::string> endingsOf(const std::optional<std::string>& path)
 {
-    for (size_t start = 0; start < path.size(); start = std::min(path.find('/', start), path.size()) + 1) {
-        for (const std::string& name : {path.substr(start), '/' + path.substr(start)}) {
-            if (listed.contains(name))
-                return name;
-        }
-    }
-    return "";
+    std::vector<std::string> endings;
+    for (size_t start = 0; path && start < path->size();
+         start = std::min(path->find('/', start), path->size()) + 1)
+        endings.insert(endings.end(), {path->substr(start), '/' + path->substr(start)});
+    return endings;
 }
 
 /// Each layer's name in the file, where it has one. A loose match counts only if no other layer has a claim.
-std::map<std::string, std::string> matchNames(const ScaleRules& listed, const Dump& dump, const NameMap& names,
+std::map<std::string, std::string> matchNames(const RulesByName& listed, const Dump& dump, const NameMap& names,
                                               Warning& loose)
 {
     std::map<std::string, std::string> matches;
     std::map<std::string, int> claims;
     for (const Layer& layer : dump.layers) {
-        const std::optional<std::string> deployed = names.deployed(layer.info.name);
-        if (const std::string name = deployed ? listedEnding(listed, *deployed) : ""; !name.empty())
-            ++claims[matches[layer.info.name] = name];
+        const std::vector<std::string> endings = endingsOf(names.deployed(layer.info.name));
+        const auto name =
+            std::ranges::find_if(endings, [&](const std::string& ending) { return listed.contains(ending); });
+        if (name != endings.end())
+            ++claims[matches[layer.info.name] = *name];
     }
     std::erase_if(matches, [&](const auto& match) {
         const bool exact = names.deployed(match.first) == match.second;
@@ -64,23 +67,53 @@ std::map<std::string, std::string> matchNames(const ScaleRules& listed, const Du
     return matches;
 }
 
+Warning unusableEntries(const ScaleRules& table, const std::string& id)
+{
+    constexpr size_t mostExplained = 3;
+    std::vector<ScaleRules::Unusable> entries = table.unusable();
+    // Those of the dump's own layers matter most.
+    std::ranges::stable_partition(entries, [&](const auto& entry) { return table.wanted().contains(entry.name); });
+    Warning warning{"import_unusable"};
+    std::set<std::string> named;
+    for (const auto& [name, reason] : entries) {
+        if (!named.insert(name).second)
+            continue;
+        warning.layers.push_back(name);
+        if (warning.layers.size() <= mostExplained)
+            warning.message += fmt::format(" {}: {}.", name, reason);
+    }
+    const size_t count = warning.layers.size();
+    if (count > mostExplained)
+        warning.message +=
+            fmt::format(" Also {}.", listOfNames(std::span(warning.layers).subspan(mostExplained), 8));
+    warning.message = fmt::format("{} has {} {} that cannot be used.{}", id, count,
+                                  count == 1 ? "entry" : "entries", warning.message);
+    return warning;
+}
+
 } // namespace
 
-std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text)
+const ScaleFormat& parseScales(std::string_view bytes, ScaleRules& rules)
 {
-    ScaleFile file{text};
-    if (trimmed(text).starts_with('{') || trimmed(text).starts_with('/'))
-        file.json = JsonNode::parse(text);
-    for (const ScaleFormat& format : scaleFormats()) {
-        if (std::optional<ScaleRules> rules = format.read ? format.read(file) : std::nullopt) {
-            if (rules->empty())
-                throw Malformed("it lists no tensor");
-            return {format, std::move(*rules)};
+    // A FlatBuffer starts with a small offset in four bytes, which is no text in any encoding that we read.
+    const bool isBinary = bytes.size() >= 8 && bytes.substr(1, 3) == std::string_view("\0\0\0", 3);
+    const std::string text = isBinary ? "" : textFrom(bytes);
+    ScaleFile file{isBinary ? bytes : "", text};
+    if (const std::string_view start = trimmed(text);
+        start.starts_with('{') || start.starts_with("//") || start.starts_with("/*"))
+        file.json = JsonNode::parse(text, JsonNode::Tolerance::Entries);
+    for (const ScaleFormat& format : importFormats()) {
+        if (format.read(file, rules)) {
+            rules.requireAnEntry();
+            return format;
         }
     }
+    if (isBinary)
+        throw Malformed("it is neither text nor a whole calibration.flatbuffers of ONNX Runtime");
     throw Malformed(file.json
-                        ? "this JSON is not laid out as any of the formats that calibscope exports"
-                        : "it is neither a JSON object nor a TensorRT cache, whose first line starts with TRT-");
+                        ? "this JSON is not laid out as any of the formats that calibscope reads"
+                        : "it is neither a JSON object nor a TensorRT cache, whose first line starts with TRT-, "
+                          "nor lines of a name and a threshold, nor CSV with the columns layer and scale");
 }
 
 std::vector<std::string> importIds(std::span<const Path> files)
@@ -110,15 +143,17 @@ Warning unmatchedNames(const char* code, const Path& file, std::vector<std::stri
 Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
                     std::vector<Warning>& warnings)
 {
-    ScaleRules listed;
+    std::unordered_set<std::string> endings;
+    for (const Layer& layer : dump.layers)
+        std::ranges::move(endingsOf(names.deployed(layer.info.name)), std::inserter(endings, endings.end()));
+    ScaleRules table([&](const std::string& name) { return endings.contains(name); });
     std::string_view title;
-    parseTextFile(file, "scales", [&](const std::string& text) {
-        auto [format, rules] = parseScales(text);
-        title = format.title;
-        listed = std::move(rules);
-    });
+    parseFile(file, "scales", [&](const std::string& bytes) { title = parseScales(bytes, table).title; });
+    const RulesByName& listed = table.wanted();
+    if (!table.unusable().empty())
+        warnings.push_back(unusableEntries(table, id));
 
-    const auto rules = std::make_shared<ScaleRules>();
+    const auto rules = std::make_shared<RulesByName>();
     std::set<std::string> used;
     Warning loose{"import_matched_loosely"};
     Warning missing{"import_missing"};
@@ -138,18 +173,19 @@ Method importScales(const Path& file, const std::string& id, const Dump& dump, c
                         counted(loose.layers.size(), "layer"), id, loose.layers[0], matches.at(loose.layers[0]));
         warnings.push_back(std::move(loose));
     }
-    std::vector<std::string> unused;
+    std::vector<std::string> unused = table.takeUnwanted();
     for (const auto& [name, rule] : listed) {
         if (!used.contains(name))
             unused.push_back(name);
     }
-    if (!unused.empty())
-        warnings.push_back(unmatchedNames("import_unmatched", file, unused, dump));
+    const bool hasUnused = !unused.empty();
+    std::ranges::sort(unused);
+    if (hasUnused)
+        warnings.push_back(unmatchedNames("import_unmatched", file, std::move(unused), dump));
 
-    missing.message =
-        fmt::format("{} has no scale for {} of {}: {}.{}", id, counted(missing.layers.size(), "layer"),
-                    dump.title(), listOfNames(missing.layers, 8),
-                    unused.empty() ? "" : " If it has them under other names, give a name map.");
+    missing.message = fmt::format(
+        "{} has no scale for {} of {}: {}.{}", id, counted(missing.layers.size(), "layer"), dump.title(),
+        listOfNames(missing.layers, 8), hasUnused ? " If it has them under other names, give a name map." : "");
     if (!missing.layers.empty())
         warnings.push_back(std::move(missing));
     return {.id = id,

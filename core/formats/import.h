@@ -6,8 +6,8 @@
 
 namespace calibscope {
 
-/// Recognises the format from the content, which is UTF-8. Throws Malformed.
-std::pair<const ScaleFormat&, ScaleRules> parseScales(std::string_view text);
+/// Recognises the format from a file's bytes. Throws Malformed.
+const ScaleFormat& parseScales(std::string_view bytes, ScaleRules& rules);
 
 /// The id of the method that each file becomes: its name, made unique.
 std::vector<std::string> importIds(std::span<const Path> files);
@@ -15,7 +15,8 @@ std::vector<std::string> importIds(std::span<const Path> files);
 /// "FILE has 3 names that DUMP lacks: …".
 Warning unmatchedNames(const char* code, const Path& file, std::vector<std::string> names, const Dump& dump);
 
-/// Adds a warning for the names that only the file has, and for those that only the dump has. Throws Error.
+/// Warns of the entries that cannot be used, and of the names that only the file or only the dump has. Throws
+/// Error.
 Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
                     std::vector<Warning>& warnings);
 

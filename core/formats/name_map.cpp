@@ -15,10 +15,10 @@ NameMap parseNameMap(std::string_view text)
     const JsonNode root = JsonNode::parse(text);
     root.require(root.isObject(), "an object");
     NameMap map;
-    for (const auto& [layer, name] : root.members()) {
+    root.forEachMember([&](const std::string& layer, const JsonNode& name) {
         name.require(!name || (name.isText() && !name.text().empty()), "a name or null");
         map.names[layer] = name ? std::optional(name.text()) : std::nullopt;
-    }
+    });
     return map;
 }
 

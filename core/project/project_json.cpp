@@ -115,8 +115,8 @@ Plan planFrom(const JsonNode& root)
         plan.selection.excludedSamples.insert(*sample.integer<uint64_t>(0, 0x1p53));
     }
     plan.selection.ignoreMasks = root["ignore_masks"].flag();
-    for (const auto& [name, layer] : root["layers"].members())
-        plan.layers[name] = layerFrom(layer);
+    root["layers"].forEachMember(
+        [&](const std::string& name, const JsonNode& layer) { plan.layers[name] = layerFrom(layer); });
     std::set<std::string> grouped;
     for (const JsonNode& group : root["groups"].items()) {
         const LayerNames members = group.names();

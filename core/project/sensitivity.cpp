@@ -31,10 +31,10 @@ Sensitivity parseSensitivity(std::string_view text)
     const JsonNode root = JsonNode::parse(text);
     root.requireFormat("calibscope-sensitivity", 1);
     Sensitivity sensitivity;
-    for (const auto& [name, layer] : root["layers"].members()) {
+    root["layers"].forEachMember([&](const std::string& name, const JsonNode& layer) {
         sensitivity[name] = layer["error"].number();
         layer["error"].require(sensitivity[name] >= 0, "0 or more");
-    }
+    });
     root["layers"].require(!sensitivity.empty(), "an object with at least one layer");
     return sensitivity;
 }

@@ -8,8 +8,15 @@
 
 namespace calibscope {
 
-/// Passes the file's content to `parse` as UTF-8, however an editor saved it. If that throws Malformed, this
-/// throws an Error that says "FILE cannot be read as `kind`: …".
+/// As UTF-8, however an editor saved it. Throws Malformed if it is empty or no text.
+std::string textFrom(std::string_view bytes);
+
+/// Passes the file's bytes to `parse`. If that throws Malformed, this throws an Error that says "FILE cannot be
+/// read as `kind`: …".
+void parseFile(const Path& path, std::string_view kind, const std::function<void(const std::string&)>& parse,
+               Cause cause = Cause::BadFile);
+
+/// The same with its text.
 void parseTextFile(const Path& path, std::string_view kind, const std::function<void(const std::string&)>& parse,
                    Cause cause = Cause::BadFile);
 

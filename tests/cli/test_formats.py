@@ -254,7 +254,7 @@ def test_tensorrt_names_are_split_at_the_last_colon(tmp_path):
     ("content", "cause"),
     [
         ("", "it is empty"),
-        ("x 2.54\n", "neither a JSON object nor a TensorRT cache"),
+        ("x is wide\n", "neither a JSON object nor a TensorRT cache"),
         ('{"x": 2.54', "not valid JSON"),
         ('{"x": 1, "x": 2}', "stands twice"),
         ('{"x": "y"}', "not laid out as"),

@@ -12,7 +12,9 @@ void fuzz(std::string_view input)
     mayRefuse([&] { parseNameMap(text); });
     mayRefuse([&] { parseSensitivity(text); });
     mayRefuse([&] {
-        for (const auto& entry : parseScales(text).second) {
+        ScaleRules rules([](const std::string&) { return true; });
+        parseScales(input, rules);
+        for (const auto& entry : rules.wanted()) {
             for (const char* type : {"int8", "uint16", "fp8-e4m3"}) {
                 mayRefuse([&] {
                     const Grid grid = entry.second(withType({}, parseNumberType(type))).quantizer.grid;

@@ -82,10 +82,15 @@ std::string write100(const ScaleTable& table, std::string_view)
                      {"activation_encodings", std::move(activations)}});
 }
 
-ScaleRule ruleFrom(const JsonNode& bits, bool symmetric, float scale, int offset)
+/// Before the offset is read, which is then beyond our range too.
+void requireSupportedWidth(const JsonNode& bits)
 {
     if (bits.number() > 16)
-        return scales::refusal("The file gives this layer more than 16 bits");
+        refuse("The file gives this layer more than 16 bits");
+}
+
+ScaleRule ruleFrom(const JsonNode& bits, bool symmetric, float scale, int offset)
+{
     const Grid centred = scales::wholeGrid(scales::integerType(true, bits));
     if (symmetric && offset == centred.qmin)
         return scales::fixedScale({centred, scale});
@@ -94,12 +99,15 @@ ScaleRule ruleFrom(const JsonNode& bits, bool symmetric, float scale, int offset
 
 ScaleRule rule061(const JsonNode& list)
 {
-    const std::vector<JsonNode> encodings = list.oneOrMore();
-    const JsonNode& encoding = encodings[0];
+    const auto encodings = list.oneOrMore();
+    const JsonNode encoding = encodings[0];
     if (encoding["dtype"].text() == "float")
         return scales::staysFloat();
     if (encodings.size() > 1)
         return scales::channelsWithoutAxis();
+    requireSupportedWidth(encoding["bitwidth"]);
+    if (!encoding["scale"] && !encoding["max"])
+        refuse("The file gives this layer a bit width, but no scale or range");
     const float scale = encoding["scale"] ? scales::scaleFrom(encoding["scale"])
                                           : toFloat((encoding["max"].number() - encoding["min"].number()) /
                                                     (std::exp2(encoding["bitwidth"].number(1, 64)) - 1));
@@ -117,40 +125,72 @@ ScaleRule rule100(const JsonNode& encoding)
 {
     if (encoding["dtype"].text() == "FLOAT")
         return scales::staysFloat();
-    const std::vector<JsonNode> steps = encoding["scale"].oneOrMore();
+    const auto steps = encoding["scale"].oneOrMore();
     if (steps.size() > 1)
         return scales::channelsWithoutAxis();
+    requireSupportedWidth(encoding["bw"]);
     const JsonNode offset = encoding["offset"].oneOrMore()[0];
     offset.require(bool(offset), "given");
     return ruleFrom(encoding["bw"], encoding["is_sym"].flag(), scales::scaleFrom(steps[0]),
                     scales::zeroPointFrom(offset));
 }
 
-constexpr std::array sections{"param_encodings", "activation_encodings"};
-
-std::optional<ScaleRules> read061(const ScaleFile& file)
+bool isByModule(const JsonNode& entry)
 {
-    if (!file.json || !(*file.json)["activation_encodings"].isObject())
-        return std::nullopt;
-    ScaleRules rules;
-    for (const char* section : sections) {
-        for (const auto& [name, list] : (*file.json)[section].members())
-            rules[name] = rule061(list);
-    }
-    return rules;
+    return entry.isObject() && (entry["input"] || entry["output"]);
 }
 
-std::optional<ScaleRules> read100(const ScaleFile& file)
+/// aimet-torch's own file has the encodings of each module's inputs and outputs, by position. They get the names
+/// that a capture gives: "fc", "rnn[1]", "fc:input".
+void addModule(const std::string& module, const JsonNode& entry, ScaleRules& rules)
+{
+    for (const auto& [side, stem] : {std::pair("output", module), {"input", module + ":input"}}) {
+        const JsonNode encodings = entry[side];
+        if (encodings && !encodings.isObject()) {
+            rules.add(stem, [&]() -> ScaleRule { encodings.reject("must be an object"); });
+            continue;
+        }
+        bool several = false;
+        encodings.forEachMember([&](const std::string& position, const JsonNode&) { several |= position != "0"; });
+        encodings.forEachMember([&](const std::string& position, const JsonNode& encoding) {
+            rules.add(several ? stem + '[' + position + ']' : stem, [&] { return rule061(encoding); });
+        });
+    }
+}
+
+/// The layout tells the version, section by section: aimet-torch mixes them.
+void readSections(const JsonNode& root, ScaleRules& rules)
+{
+    for (const char* section : {"param_encodings", "activation_encodings"}) {
+        if (root[section].isList()) {
+            for (const JsonNode& encoding : root[section].items())
+                rules.addNamed(encoding, rule100);
+            continue;
+        }
+        root[section].forEachMember([&](const std::string& name, const JsonNode& entry) {
+            if (isByModule(entry))
+                addModule(name, entry, rules);
+            else
+                rules.add(name, [&] { return rule061(entry); });
+        });
+    }
+}
+
+bool read061(const ScaleFile& file, ScaleRules& rules)
+{
+    if (!file.json || !(*file.json)["activation_encodings"].isObject())
+        return false;
+    readSections(*file.json, rules);
+    return true;
+}
+
+bool read100(const ScaleFile& file, ScaleRules& rules)
 {
     if (!file.json || !(*file.json)["activation_encodings"].isList() ||
         (*file.json)["version"].text().starts_with("2."))
-        return std::nullopt;
-    ScaleRules rules;
-    for (const char* section : sections) {
-        for (const JsonNode& encoding : (*file.json)[section].items())
-            scales::addNamed(rules, encoding["name"], rule100(encoding));
-    }
-    return rules;
+        return false;
+    readSections(*file.json, rules);
+    return true;
 }
 
 } // namespace

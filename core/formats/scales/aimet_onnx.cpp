@@ -68,10 +68,9 @@ ScaleRule ruleFrom(const JsonNode& encoding)
 {
     const std::optional<NumberType> type = typeNamed(encoding["output_dtype"].text());
     if (!type || type == keptFloat)
-        return scales::refusal(
-            fmt::format("The file gives this layer the type '{}'", encoding["output_dtype"].text()));
+        refuse(fmt::format("The file gives this layer the type '{}'", encoding["output_dtype"].text()));
     if (encoding["y_scale"].isObject() || encoding["per_block_int_scale"] || encoding["block_size"])
-        return scales::refusal("The file has block scales or two levels of scales here, which are not supported");
+        refuse("The file has block scales or two levels of scales here, which are not supported");
     const auto quantizers =
         scales::quantizersFrom(scales::wholeGrid(*type), encoding["y_scale"], encoding["y_zero_point"]);
     if (quantizers.size() == 1)
@@ -79,16 +78,15 @@ ScaleRule ruleFrom(const JsonNode& encoding)
     return scales::fixedScales({encoding["axis"].integer<int>(-64, 63).value_or(1)}, quantizers);
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+bool read(const ScaleFile& file, ScaleRules& rules)
 {
     if (!file.json || !(*file.json)["version"].isText() || !(*file.json)["version"].text().starts_with("2."))
-        return std::nullopt;
-    ScaleRules rules;
+        return false;
     for (const char* section : {"encodings", "param_encodings", "activation_encodings"}) {
         for (const JsonNode& encoding : (*file.json)[section].items())
-            scales::addNamed(rules, encoding["name"], ruleFrom(encoding));
+            rules.addNamed(encoding, ruleFrom);
     }
-    return rules;
+    return true;
 }
 
 } // namespace

@@ -2,10 +2,12 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/base/text_limits.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace calibscope::scales {
 namespace {
@@ -80,6 +82,21 @@ Grid wholeGrid(NumberType type)
     return gridOf({.type = type, .fullRange = true});
 }
 
+Grid storedGrid(NumberType type, const std::function<int(const char*, int, int)>& endOf)
+{
+    const Grid whole = wholeGrid(type);
+    if (type == keptFloat)
+        return whole;
+    return {type, endOf("qmin", whole.qmin, whole.qmin + (type.family == NumberType::Signed ? 1 : 0)),
+            endOf("qmax", whole.qmax, whole.qmax)};
+}
+
+void requireScale(float scale)
+{
+    if (!(scale > 0) || !std::isfinite(scale))
+        refuse(fmt::format("Its scale comes out as {}", scale));
+}
+
 float scaleFrom(const JsonNode& node)
 {
     return toFloat(node.number());
@@ -98,13 +115,13 @@ NumberType integerType(bool isSigned, const JsonNode& bits)
 
 std::vector<Quantizer> quantizersFrom(const Grid& grid, const JsonNode& scales, const JsonNode& zeroPoints)
 {
-    const std::vector<JsonNode> steps = scales.oneOrMore();
-    const std::vector<JsonNode> zeros = zeroPoints.oneOrMore();
+    const auto steps = scales.oneOrMore();
+    const auto zeros = zeroPoints.oneOrMore();
     zeroPoints.require(zeros.size() == 1 || zeros.size() == steps.size(), "as long as the list of scales");
     std::vector<Quantizer> quantizers;
     quantizers.reserve(steps.size());
-    for (size_t i = 0; i < steps.size(); ++i)
-        quantizers.push_back({grid, scaleFrom(steps[i]), zeroPointFrom(zeros[zeros.size() == 1 ? 0 : i])});
+    for (auto zero = zeros.begin(); const JsonNode& step : steps)
+        quantizers.push_back({grid, scaleFrom(step), zeroPointFrom(zeros.size() == 1 ? *zero : *zero++)});
     return quantizers;
 }
 
@@ -121,11 +138,13 @@ Proposal proposalOf(const Quantizer& quantizer)
 
 ScaleRule fixedScale(const Quantizer& quantizer)
 {
+    requireScale(quantizer.scale);
     return [quantizer](const Scheme&) { return proposalOf(quantizer); };
 }
 
 ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer> quantizers)
 {
+    std::ranges::for_each(quantizers, requireScale, &Quantizer::scale);
     GroupScales groups{granularity, {}, {quantizers.begin(), quantizers.end()}};
     for (const Quantizer& quantizer : quantizers)
         groups.ranges.push_back(proposalOf(quantizer).range);
@@ -138,18 +157,6 @@ Quantizer quantizerAtThreshold(double threshold, int bits)
     return {grid, toFloat(threshold / grid.qmax)};
 }
 
-void addNamed(ScaleRules& rules, const JsonNode& name, ScaleRule rule)
-{
-    name.require(!name.text().empty(), "a name");
-    if (!rules.emplace(name.text(), std::move(rule)).second)
-        throw Malformed(fmt::format("it lists {} twice", name.text()));
-}
-
-ScaleRule refusal(std::string reason)
-{
-    return [reason = std::move(reason)](const Scheme&) -> Proposal { refuse(reason); };
-}
-
 ScaleRule staysFloat()
 {
     return [](const Scheme&) { return Proposal{{}, {{keptFloat}}}; };
@@ -157,7 +164,41 @@ ScaleRule staysFloat()
 
 ScaleRule channelsWithoutAxis()
 {
-    return refusal("The file has a scale for each channel here, and does not say along which axis");
+    // Most are weights, which no layer will ask for, so they are not reported as unusable beforehand.
+    return [](const Scheme&) -> Proposal {
+        refuse("The file has a scale for each channel here, and does not say along which axis");
+    };
+}
+
+Resemblance resemblance(const ScaleFile& file, const std::function<bool(const JsonNode&)>& fits)
+{
+    constexpr size_t sampled = 1000;
+    Resemblance result;
+    const auto count = [&](const std::string&, const JsonNode& entry) {
+        // Text and null are how an entry of any format goes wrong: NaN, a comment, a missing value.
+        if (fits(entry))
+            ++result.fitting;
+        else if (entry && !entry.isText() && !entry.isRepeated())
+            ++result.other;
+    };
+    if (file.json)
+        file.json->forEachMember(count, sampled);
+    return result;
+}
+
+void forEachLine(std::string_view text, const std::function<void(size_t, std::string_view)>& take)
+{
+    const char ending = text.find('\n') != std::string_view::npos ? '\n' : '\r';
+    if (static_cast<size_t>(std::ranges::count(text, ending)) > limits::textEntries)
+        throw Malformed(
+            fmt::format("it has more than {} lines, which is the limit", formatCount(limits::textEntries)));
+    for (size_t number = 1; !text.empty(); ++number) {
+        const std::string_view line = text.substr(0, text.find(ending));
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+        // Tabs at the start stay, since they may be empty cells.
+        if (!trimmed(line).empty())
+            take(number, line.substr(0, line.find_last_not_of(" \t\r") + 1));
+    }
 }
 
 } // namespace calibscope::scales

@@ -33,6 +33,11 @@ double thresholdOf(const Quantizer& quantizer);
 /// All the codes of a type.
 Grid wholeGrid(NumberType type);
 
+/// The grid of one of our own files. `endOf` gives its "qmin" or "qmax" within those bounds, or else the least.
+Grid storedGrid(NumberType type, const std::function<int(const char* key, int least, int most)>& endOf);
+
+/// It will `refuse` one that is not positive and finite, and so do `fixedScale` and `fixedScales`.
+void requireScale(float scale);
 /// Beyond float32's range it is infinite, which no candidate accepts.
 float scaleFrom(const JsonNode& node);
 /// 0 if it is absent.
@@ -48,11 +53,21 @@ ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer>
 /// Symmetric, with the threshold on the top code of a signed type.
 Quantizer quantizerAtThreshold(double threshold, int bits);
 
-/// For formats that hold a list of entries, each with its name.
-void addNamed(ScaleRules& rules, const JsonNode& name, ScaleRule rule);
-
-ScaleRule refusal(std::string reason);
 ScaleRule staysFloat();
 ScaleRule channelsWithoutAxis();
+
+/// For the formats that have no mark of their own, and are known by what most of their entries look like.
+struct Resemblance {
+    size_t fitting = 0;
+    size_t other = 0;
+
+    bool holds() const { return fitting > 0 && fitting >= other; }
+};
+
+/// From the first members of the file's JSON object.
+Resemblance resemblance(const ScaleFile& file, const std::function<bool(const JsonNode&)>& fits);
+
+/// The lines that are not blank, whatever ends them, numbered from 1. Throws Malformed if there are too many.
+void forEachLine(std::string_view text, const std::function<void(size_t number, std::string_view line)>& take);
 
 } // namespace calibscope::scales

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace calibscope {
 namespace {
 
@@ -16,22 +18,35 @@ std::string field(std::string_view text)
     return '"' + join(split(safe, '"'), "\"\"") + '"';
 }
 
+std::string granularityCells(const Candidate* candidate)
+{
+    const Granularity granularity =
+        candidate && candidate->groups ? candidate->groups->granularity : Granularity{};
+    return fmt::format(",{},{}", granularity.axis ? std::to_string(*granularity.axis) : "",
+                       blockText(granularity.block));
+}
+
 std::string write(const ScaleTable& table, std::string_view)
 {
-    std::string text = "layer,type,qmin,qmax,symmetric,method,min,max,scale,zero_point,sqnr_db,clipped,index\r\n";
+    const bool hasGroups = std::ranges::any_of(
+        table.entries, [](const ScaleEntry& entry) { return entry.candidate && entry.candidate->groups; });
+    std::string text =
+        fmt::format("layer,type,qmin,qmax,symmetric,method,min,max,scale,zero_point,sqnr_db,clipped,index{}\r\n",
+                    hasGroups ? ",axis,block" : "");
     for (const ScaleEntry& entry : table.entries) {
         const Candidate* candidate = entry.candidate;
+        const std::string ending = (hasGroups ? granularityCells(candidate) : "") + "\r\n";
         if (!candidate) {
-            text += field(entry.layer) + ",float,,,,,,,,,,,\r\n";
+            text += field(entry.layer) + ",float,,,,,,,,,,," + ending;
             continue;
         }
         const auto sqnr = candidate->metrics.sqnrDb();
         const auto addRow = [&](Range range, const Quantizer& quantizer, const std::string& index) {
-            text += fmt::format("{},{},{},{},{},{},{:.9g},{:.9g},{:.9g},{},{},{:.6g},{}\r\n", field(entry.layer),
+            text += fmt::format("{},{},{},{},{},{},{:.9g},{:.9g},{:.9g},{},{},{:.6g},{}{}", field(entry.layer),
                                 nameOf(quantizer.grid.type), quantizer.grid.qmin, quantizer.grid.qmax,
                                 entry.isSymmetric(), field(candidate->label), range.min, range.max,
                                 quantizer.scale, quantizer.zeroPoint, sqnr ? fmt::format("{:.3f}", *sqnr) : "",
-                                candidate->metrics.clipped, index);
+                                candidate->metrics.clipped, index, ending);
         };
         if (!candidate->groups)
             addRow(candidate->range, candidate->quantizer, "");
@@ -45,7 +60,7 @@ std::string write(const ScaleTable& table, std::string_view)
 
 ScaleFormat csvFormat()
 {
-    return {"csv", "Spreadsheet", "csv", write};
+    return {"csv", "Spreadsheet", "csv", write, readCsv};
 }
 
 } // namespace calibscope

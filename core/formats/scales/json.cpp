@@ -32,12 +32,10 @@ std::string write(const ScaleTable& table, std::string_view)
 Grid gridFrom(const JsonNode& entry)
 {
     try {
-        const Grid whole = scales::wholeGrid(parseNumberType(entry["type"].text()));
-        const int qmin =
-            entry["qmin"]
-                .integer<int>(whole.qmin, whole.type.family == NumberType::Signed ? whole.qmin + 1 : whole.qmin)
-                .value_or(whole.qmin);
-        return {whole.type, qmin, entry["qmax"].integer<int>(whole.qmax, whole.qmax).value_or(whole.qmax)};
+        return scales::storedGrid(parseNumberType(entry["type"].text()),
+                                  [&](const char* key, int least, int most) {
+                                      return entry[key].integer<int>(least, most).value_or(least);
+                                  });
     } catch (const UsageError&) {
         entry["type"].reject("must be a type such as int8");
     }
@@ -57,15 +55,13 @@ ScaleRule ruleFrom(const JsonNode& entry)
     return scales::fixedScales(granularity, scales::quantizersFrom(grid, entry["scale"], entry["zero_point"]));
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+bool read(const ScaleFile& file, ScaleRules& rules)
 {
     if (!file.json || !(*file.json)["format"].isText())
-        return std::nullopt;
+        return false;
     file.json->requireFormat(formatName, formatVersion);
-    ScaleRules rules;
-    for (const auto& [name, entry] : (*file.json)["layers"].members())
-        rules[name] = ruleFrom(entry);
-    return rules;
+    rules.addMembers((*file.json)["layers"], ruleFrom);
+    return true;
 }
 
 } // namespace

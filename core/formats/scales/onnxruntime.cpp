@@ -49,40 +49,35 @@ NumberType guessType(int least, int most, const Scheme& scheme)
     return {type.family, least < grid.qmin || most > grid.qmax ? 16 : type.bits};
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+bool isOverride(const JsonNode& entry)
 {
-    const auto members = file.json ? file.json->members() : decltype(file.json->members())();
-    const auto isOverride = [](const auto& member) {
-        return member.second.isList() && std::ranges::all_of(member.second.items(), &JsonNode::isObject);
-    };
-    if (members.empty() || !std::ranges::all_of(members, isOverride))
-        return std::nullopt;
+    return entry.isList() && (entry.items().empty() || entry.items()[0].isObject());
+}
 
-    int least = 0;
-    int most = 0;
-    for (const auto& [name, list] : members) {
-        if (const auto entries = list.items(); entries.size() == 1) {
-            least = std::min(least, scales::zeroPointFrom(entries[0]["zero_point"]));
-            most = std::max(most, scales::zeroPointFrom(entries[0]["zero_point"]));
-        }
-    }
-    ScaleRules rules;
-    for (const auto& [name, list] : members) {
+bool read(const ScaleFile& file, ScaleRules& rules)
+{
+    if (!scales::resemblance(file, isOverride).holds())
+        return false;
+
+    // The rules are used only once all are read.
+    const auto zeroPoints = std::make_shared<std::pair<int, int>>();
+    rules.addMembers(*file.json, [&](const JsonNode& list) -> ScaleRule {
         const auto entries = list.items();
-        if (entries.size() != 1 || !entries[0]["scale"] || entries[0]["axis"]) {
-            rules[name] = scales::refusal("The file gives no single scale for this layer");
-            continue;
-        }
-        rules[name] = [=, scale = scales::scaleFrom(entries[0]["scale"]),
-                       zeroPoint = scales::zeroPointFrom(entries[0]["zero_point"])](const Scheme& scheme) {
-            const NumberType type = guessType(least, most, scheme);
+        if (entries.size() != 1 || !entries[0]["scale"] || entries[0]["axis"])
+            refuse("The file gives no single scale for this layer");
+        const float scale = scales::scaleFrom(entries[0]["scale"]);
+        const int zeroPoint = scales::zeroPointFrom(entries[0]["zero_point"]);
+        scales::requireScale(scale);
+        *zeroPoints = {std::min(zeroPoints->first, zeroPoint), std::max(zeroPoints->second, zeroPoint)};
+        return [=](const Scheme& scheme) {
+            const NumberType type = guessType(zeroPoints->first, zeroPoints->second, scheme);
             Proposal proposal = scales::proposalOf({scales::wholeGrid(type), scale, zeroPoint});
             if (type != scheme.type)
                 proposal.notes.push_back(fmt::format("The file names no type. It is taken for {}.", nameOf(type)));
             return proposal;
         };
-    }
-    return rules;
+    });
+    return true;
 }
 
 } // namespace

@@ -62,24 +62,58 @@ std::string advise(const ScaleTable& table)
                        nameOf(first.type()), needsSymmetricOption(first) ? "True" : "False");
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+double endFrom(const JsonNode& end)
 {
-    if (!file.json || !(*file.json)["CLS"].isText())
-        return std::nullopt;
-    const JsonNode& root = *file.json;
-    root["CLS"].require(root["CLS"].text() == "TensorsData", "\"TensorsData\"");
-    const auto endFrom = [](const JsonNode& end) {
-        const std::vector<JsonNode> values = (end.isObject() ? end["data"] : end).oneOrMore();
-        end.require(values.size() == 1, "one number");
-        return values[0].number(-FLT_MAX, FLT_MAX);
+    const auto values = (end.isObject() ? end["data"] : end).oneOrMore();
+    end.require(values.size() == 1, "one number");
+    if (values[0].isText() && (values[0].text().ends_with("Infinity") || values[0].text() == "NaN"))
+        refuse(
+            fmt::format("The file's range has {} in it: the tensor was empty, or not finite", values[0].text()));
+    return values[0].number(-FLT_MAX, FLT_MAX);
+}
+
+bool isPair(const JsonNode& entry)
+{
+    return entry.isList() && entry.items().size() == 2;
+}
+
+/// Older versions write [lowest, highest].
+ScaleRule ruleFrom(const JsonNode& tensor)
+{
+    tensor.require(tensor.isObject() || isPair(tensor), "a range");
+    const Range range = isPair(tensor) ? Range{endFrom(tensor.items()[0]), endFrom(tensor.items()[1])}
+                                       : Range{endFrom(tensor["lowest"]), endFrom(tensor["highest"])};
+    tensor.require(range.min <= range.max, "a range whose lowest is not above its highest");
+    return [range](const Scheme& scheme) { return toolkits::onnxruntime::propose(range, scheme); };
+}
+
+/// `write_calibration_table` also takes a plain dictionary. Paddle's has pairs only for weights with two channels,
+/// whose thresholds are positive, and single numbers for all its activations.
+bool holdsBareRanges(const ScaleFile& file)
+{
+    const auto isRange = [](const JsonNode& entry) {
+        return isPair(entry) || (entry.isObject() && entry["lowest"]);
     };
-    ScaleRules rules;
-    for (const auto& [name, tensor] : root["data"].members()) {
-        const Range range{endFrom(tensor["lowest"]), endFrom(tensor["highest"])};
-        tensor.require(range.min <= range.max, "a range whose lowest is not above its highest");
-        rules[name] = [range](const Scheme& scheme) { return toolkits::onnxruntime::propose(range, scheme); };
+    const auto mayBeThresholds = [](const JsonNode& entry) {
+        return entry.isNumber() || (isPair(entry) && entry.items()[0].isNumber() && entry.items()[0].number() > 0);
+    };
+    const scales::Resemblance ranges = scales::resemblance(file, isRange);
+    const scales::Resemblance paddle = scales::resemblance(file, mayBeThresholds);
+    return ranges.holds() && (paddle.other > 0 || (ranges.fitting > 1 && ranges.other == 0));
+}
+
+bool read(const ScaleFile& file, ScaleRules& rules)
+{
+    if (file.json && (*file.json)["CLS"].isText()) {
+        const JsonNode& root = *file.json;
+        root["CLS"].require(root["CLS"].text() == "TensorsData", "\"TensorsData\"");
+        rules.addMembers(root["data"], ruleFrom);
+        return true;
     }
-    return rules;
+    if (!holdsBareRanges(file))
+        return false;
+    rules.addMembers(*file.json, ruleFrom);
+    return true;
 }
 
 } // namespace

@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace calibscope {
 namespace {
 
@@ -32,24 +30,29 @@ std::string advise(const ScaleTable& table)
         table.entries.front().type().bits);
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+ScaleRule ruleFrom(const JsonNode& entry)
 {
-    const auto members = file.json ? file.json->members() : decltype(file.json->members())();
-    const auto isThreshold = [](const auto& member) {
-        return member.second.isNumber() ||
-               (member.second.isList() && std::ranges::all_of(member.second.items(), &JsonNode::isNumber));
+    const auto thresholds = entry.oneOrMore();
+    const double threshold = thresholds[0].number();
+    if (thresholds.size() > 1)
+        return scales::channelsWithoutAxis();
+    scales::requireScale(scales::quantizerAtThreshold(threshold, 8).scale);
+    return [threshold](const Scheme& scheme) {
+        return scales::proposalOf(scales::quantizerAtThreshold(threshold, scheme.type.bits));
     };
-    if (members.empty() || !std::ranges::all_of(members, isThreshold))
-        return std::nullopt;
-    ScaleRules rules;
-    for (const auto& [name, entry] : members) {
-        const std::vector<JsonNode> thresholds = entry.oneOrMore();
-        const auto rule = [threshold = thresholds[0].number()](const Scheme& scheme) {
-            return scales::proposalOf(scales::quantizerAtThreshold(threshold, scheme.type.bits));
-        };
-        rules[name] = thresholds.size() == 1 ? rule : scales::channelsWithoutAxis();
-    }
-    return rules;
+}
+
+bool read(const ScaleFile& file, ScaleRules& rules)
+{
+    // With nothing but repeated keys, any format's message is right.
+    const auto isThreshold = [](const JsonNode& entry) {
+        return entry.isNumber() || entry.isRepeated() ||
+               (entry.isList() && !entry.items().empty() && entry.items()[0].isNumber());
+    };
+    if (!scales::resemblance(file, isThreshold).holds())
+        return false;
+    rules.addMembers(*file.json, ruleFrom);
+    return true;
 }
 
 } // namespace

@@ -21,10 +21,10 @@ std::string write(const ScaleTable& table, std::string_view)
 ScaleRule ruleFrom(const JsonNode& values, const JsonNode& bits, const JsonNode& least, const JsonNode& most)
 {
     if (bits.number() > 16)
-        return scales::refusal("The file gives this layer more than 16 bits");
+        refuse("The file gives this layer more than 16 bits");
     Grid grid = scales::wholeGrid(scales::integerType(least.number() < 0, bits));
     if (least.number() < grid.qmin || most.number() > grid.qmax)
-        return scales::refusal("The file gives this layer a grid that is no integer type's");
+        refuse("The file gives this layer a grid that is no integer type's");
     grid.qmin = *least.integer<int>(grid.qmin, 0);
     grid.qmax = *most.integer<int>(1, grid.qmax);
     const auto quantizers = scales::quantizersFrom(grid, values["scale"], values["zero_point"]);
@@ -32,36 +32,51 @@ ScaleRule ruleFrom(const JsonNode& values, const JsonNode& bits, const JsonNode&
 }
 
 /// By operator and then by variable. Each variable points to the one whose values count.
-ScaleRules readConfigs(const JsonNode& root)
+void readConfigs(const JsonNode& root, ScaleRules& rules)
 {
-    ScaleRules rules;
-    for (const auto& [operation, variables] : root["configs"].members()) {
-        for (const auto& [name, config] : variables.members()) {
-            const JsonNode values = root["values"][config["dominator"].digits()];
-            if (!values)
-                rules.try_emplace(name, scales::staysFloat());
-            else
-                rules[name] = ruleFrom(values, config["bit_width"], config["quant_min"], config["quant_max"]);
-        }
+    const auto valuesOf = [values = root["values"]](const JsonNode& config) {
+        return values[config["dominator"].digits()];
+    };
+    const auto isQuantized = [&](const JsonNode& config) {
+        return config.isObject() && config["dominator"].isNumber() && valuesOf(config);
+    };
+    // Each operator that uses a variable lists it.
+    std::map<std::string, JsonNode> configs;
+    root["configs"].forEachMember([&](const std::string&, const JsonNode& variables) {
+        if (!variables.isObject())
+            return rules.skip(variables.where(), Malformed(variables.where() + " must be one object"));
+        variables.forEachMember([&](const std::string& name, const JsonNode& config) {
+            if (!configs.contains(name) || isQuantized(config))
+                configs.insert_or_assign(name, config);
+        });
+    });
+    for (const auto& [name, config] : configs) {
+        rules.add(name, [&] {
+            const JsonNode values = valuesOf(config);
+            return values ? ruleFrom(values, config["bit_width"], config["quant_min"], config["quant_max"])
+                          : scales::staysFloat();
+        });
     }
-    return rules;
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+bool read(const ScaleFile& file, ScaleRules& rules)
 {
     if (!file.json)
-        return std::nullopt;
+        return false;
     const JsonNode& root = *file.json;
-    if (root["configs"].isObject() && root["values"].isObject())
-        return readConfigs(root);
+    if (root["configs"].isObject() && root["values"].isObject()) {
+        readConfigs(root, rules);
+        return true;
+    }
     if (!root["act_quant_info"].isObject() && !root["quant_info"].isObject())
-        return std::nullopt;
-    ScaleRules rules;
-    for (const auto& [name, threshold] : root["act_quant_info"].members())
-        rules[name] = scales::fixedScale(scales::quantizerAtThreshold(threshold.number(), 8));
-    for (const auto& [name, info] : root["quant_info"].members())
-        rules[name] = ruleFrom(info, info["bit_width"], info["q_min"], info["q_max"]);
-    return rules;
+        return false;
+    rules.addMembers(root["act_quant_info"], [](const JsonNode& threshold) {
+        return scales::fixedScale(scales::quantizerAtThreshold(threshold.number(), 8));
+    });
+    rules.addMembers(root["quant_info"], [](const JsonNode& info) {
+        return ruleFrom(info, info["bit_width"], info["q_min"], info["q_max"]);
+    });
+    return true;
 }
 
 } // namespace

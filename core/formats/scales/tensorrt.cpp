@@ -59,30 +59,27 @@ std::optional<float> scaleFrom(std::string_view digits)
     return whole ? std::optional(std::bit_cast<float>(bits)) : std::nullopt;
 }
 
-std::optional<ScaleRules> read(const ScaleFile& file)
+bool read(const ScaleFile& file, ScaleRules& rules)
 {
     if (!trimmed(file.text).starts_with("TRT-"))
-        return std::nullopt;
-    std::string text(file.text);
-    if (text.find('\n') == std::string::npos)
-        std::ranges::replace(text, '\r', '\n');
-    ScaleRules rules;
-    for (size_t number = 0; const std::string& raw : split(text, '\n')) {
-        ++number;
-        const std::string_view line = trimmed(raw);
-        if (line.empty() || (rules.empty() && isHeader(line)))
-            continue;
+        return false;
+    scales::forEachLine(file.text, [&](size_t number, std::string_view untrimmed) {
+        const std::string_view line = trimmed(untrimmed);
+        const auto problem = [&] {
+            return Malformed(
+                fmt::format("line {} is not a name, a colon and 8 hex digits: {}", number, inQuotes(line)));
+        };
         const size_t colon = line.rfind(':');
-        const auto scale =
-            colon == std::string_view::npos ? std::nullopt : scaleFrom(trimmed(line.substr(colon + 1)));
-        if (!scale)
-            throw Malformed(fmt::format("line {} is not a name, a colon and 8 hex digits: \"{}\"", number,
-                                        line.substr(0, 80)));
-        const std::string name = validUtf8(trimmed(line.substr(0, colon)));
-        if (!rules.emplace(name, scales::fixedScale({scales::wholeGrid({}), *scale})).second)
-            throw Malformed(fmt::format("line {} lists {} a second time", number, name));
-    }
-    return rules;
+        const auto readScale = [&] {
+            const std::optional<float> scale = scaleFrom(trimmed(line.substr(colon + 1)));
+            return scale ? scales::fixedScale({scales::wholeGrid({}), *scale}) : throw problem();
+        };
+        if (colon != std::string_view::npos)
+            rules.add(validUtf8(trimmed(line.substr(0, colon))), readScale, number);
+        else if (!isHeader(line))
+            rules.skip(fmt::format("line {}", number), problem());
+    });
+    return true;
 }
 
 void checkHeader(std::string_view header)
