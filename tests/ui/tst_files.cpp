@@ -10,6 +10,9 @@
 #include <QPushButton>
 #include <QTreeView>
 
+#include <fstream>
+#include <sys/stat.h>
+
 using namespace calibscope;
 using namespace calibscope::test;
 using ui::LayerModel;
@@ -21,6 +24,19 @@ void answerQuestion(const User& user, QMessageBox::StandardButton answer)
 {
     QTest::mouseClick(user.dialog<QMessageBox>()->button(answer), Qt::LeftButton);
     QApplication::processEvents();
+}
+
+/// As `git pull` would.
+void chooseInFile(const Path& file, const std::string& method)
+{
+    Project project = loadProject(file);
+    project.plan.choose({"conv"}, method);
+    writeAtomically(file, projectText(project, file.parent_path()));
+}
+
+std::string methodInFile(const Path& file)
+{
+    return loadProject(file).plan.methodFor("conv");
 }
 
 } // namespace
@@ -260,6 +276,119 @@ private slots:
         QVERIFY(!user.window().close());
         user.document().close();
         VERIFY_CONTAINS(user.textOf("Notices"), "out.json was not written");
+    }
+
+    void asksBeforeOverwritingAProjectThatChangedOnDisk()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        const Path file = user.file("p.calibscope");
+        const std::string first = user.saveThrough("File/Save project", "p.calibscope");
+        user.clickRow("Candidates", "kl");
+        writeAtomically(file, first);
+        user.choose("File/Save project");
+        QCOMPARE(methodInFile(file), "kl");
+
+        chooseInFile(file, "percentile");
+        QVERIFY(!user.document().save(file));
+        user.choose("File/Save project");
+        answerQuestion(user, QMessageBox::Cancel);
+        user.choose("File/Save project");
+        user.click("Save as…");
+        user.answerFileDialog(user.file("mine.calibscope"));
+        QCOMPARE(methodInFile(file), "percentile");
+        QCOMPARE(methodInFile(user.file("mine.calibscope")), "kl");
+
+        user.open(file);
+        user.clickRow("Candidates", "minmax");
+        chooseInFile(file, "kl");
+        user.choose("File/Save project");
+        user.click("Reload");
+        user.settle();
+        QCOMPARE(user.document().plan().methodFor("conv"), "kl");
+        QVERIFY(!user.window().isWindowModified());
+
+        user.clickRow("Candidates", "minmax");
+        chooseInFile(file, "percentile");
+        user.choose("File/Close");
+        answerQuestion(user, QMessageBox::Save);
+        QVERIFY(user.document().isOpen());
+        user.click("Overwrite");
+        QCOMPARE(methodInFile(file), "minmax");
+        QVERIFY(!user.document().isOpen());
+    }
+
+    void offersToReloadAProjectThatChangedOnDisk()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.saveThrough("File/Save project", "p.calibscope");
+        chooseInFile(user.file("p.calibscope"), "kl");
+        QTRY_VERIFY_WITH_TIMEOUT(user.textOf("Notices").contains("p.calibscope has changed on disk"), 30'000);
+        user.click("Reload project");
+        user.settle();
+        QCOMPARE(user.document().plan().methodFor("conv"), "kl");
+        QCOMPARE(user.textOf("Notices"), "");
+    }
+
+    void recoveredWorkDoesNotOverwriteLaterChanges()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        const Path file = user.file("p.calibscope");
+        user.saveThrough("File/Save project", "p.calibscope");
+        const Project work = user.document().project();
+        const ui::ProjectFile asSaved = user.document().projectFile();
+        user.restart();
+        chooseInFile(file, "kl");
+        user.document().openUnsaved(work, asSaved);
+        user.settle();
+        QVERIFY(!user.document().save(file));
+        QCOMPARE(methodInFile(file), "kl");
+    }
+
+    void cancelsSavingASummary()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        const std::string earlier = user.saveThrough("File/Save summary…", "net.calsum");
+        QTRY_VERIFY(!user.window().exporter().isSummarizing());
+        user.document().setExcluded(1, true);
+        user.settle();
+        // The writer waits at a pipe until somebody reads it, so the summary cannot be done before the click.
+        QCOMPARE(::mkfifo(user.file("pipe").c_str(), 0600), 0);
+        user.window().exporter().exportImage(user.file("pipe"), "x");
+        user.window().exporter().exportSummary(user.file("net.calsum"));
+        const bool closed = user.window().close();
+        user.click("Cancel");
+        std::ifstream(user.file("pipe")).ignore(9);
+        QVERIFY(!closed);
+        QTRY_VERIFY(user.textOf("Notices").contains("net.calsum was not written, as saving was cancelled"));
+        QVERIFY(readFile(user.file("net.calsum")) == earlier);
+        QCOMPARE(QDir(ui::fromPath(user.file(""))).entryList({".calibscope-*"}, QDir::Hidden | QDir::Files),
+                 QStringList());
+    }
+
+    void refusesAnExportOverAModelBeforeTheWork()
+    {
+        User user;
+        const std::string model = "\x08\x08\x12\x07pytorch";
+        writeAtomically(user.file("model.json"), model);
+        user.startOpening(user.writeNetwork());
+        user.window().exporter().exportScales(user.file("model.json"), scaleFormats()[0]);
+        QVERIFY(!user.window().exporter().isWaiting());
+        VERIFY_CONTAINS(user.textOf("Notices"), "model.json is an ONNX model");
+        user.settle();
+        QCOMPARE(readFile(user.file("model.json")), model);
+    }
+
+    void aPictureReplacesAnEarlierOne()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        user.saveThrough("File/Save plot…", "plot.png");
+        user.window().exporter().exportImage(user.file("plot.png"), "later");
+        QTRY_COMPARE(readFile(user.file("plot.png")), "later");
     }
 
     void neverWritesOverTheDump()

@@ -100,7 +100,7 @@ void Document::open(std::vector<Path> paths, const ReadOptions& reading)
     startOpening({Opening::Fresh, {absolutePaths(std::move(paths)), {}, reading}});
 }
 
-void Document::openUnsaved(Project project, Path file, std::function<void()> then)
+void Document::openUnsaved(Project project, ProjectFile file, std::function<void()> then)
 {
     startOpening({Opening::Unsaved, std::move(project), std::move(file), std::move(then)});
 }
@@ -182,7 +182,7 @@ void Document::finishOpening(Opening opening)
         project.plan = plan();
         project.sampleCount = m_project.sampleCount;
         opening.file = m_file;
-    } else if (opening.kind == Opening::Fresh && opening.file.empty()) {
+    } else if (opening.kind == Opening::Fresh && opening.file.path.empty()) {
         compareCustomMethods(project.plan, m_inputs.methods);
     }
     const Project asStored = project;
@@ -233,6 +233,8 @@ void Document::setInputs(Opening opening, const std::string& layerName)
     m_project = std::move(opening.project);
     m_file = std::move(opening.file);
     m_watching.cancel();
+    m_reportedDigest.clear();
+    m_dumpChangeReported = false;
     isOpen() ? m_watchTimer.start() : m_watchTimer.stop();
     m_calibration.restart();
     m_focus.restart(layerName);
@@ -260,12 +262,23 @@ void Document::resume()
     m_focus.update();
 }
 
-bool Document::save(const Path& file)
+bool Document::conflictsWith(const Path& file) const
+{
+    std::error_code ignored;
+    return std::filesystem::equivalent(file, m_file.path, ignored) && m_file.changedOnDisk();
+}
+
+bool Document::save(const Path& file, Conflict conflict)
 {
     try {
         const Path whole = absolutePaths({file})[0];
-        writeOutput(whole, OutputKind::Project, projectText(m_project, whole.parent_path()), inputFiles());
-        m_file = whole;
+        if (conflict == Conflict::Refuse && conflictsWith(whole))
+            throw Error(Cause::FileChanged, whole.string() + " has changed on disk, so it is not overwritten.");
+        const std::string text = projectText(m_project, whole.parent_path());
+        writeOutput(whole, OutputKind::Project, text, inputFiles());
+        m_file = ProjectFile::holding(whole, text);
+        m_watching.cancel();
+        m_reportedDigest.clear();
     } catch (const Error& error) {
         emit noticed({"error", shown(error.what())});
         return false;
@@ -349,19 +362,27 @@ void Document::watchFiles()
 {
     if (m_watching.isBusy() || isOpening())
         return;
-    m_watching.start([this, inputs = m_inputs](const JobLane::Job& job) {
-        for (const auto& source : {inputs.source, inputs.heldOut}) {
-            if (!source || !source->dump().changedOnDisk())
-                continue;
-            return job.post([this, title = shown(source->dump().title())] {
-                m_watchTimer.stop();
-                emit noticed({"changed",
-                              tr("%1 has changed on disk. Reloading keeps your choices.").arg(title),
-                              Severity::Warning,
-                              {{tr("Reload"), [this] { reload(); }}}});
-            });
+    const auto sources = m_dumpChangeReported ? std::vector<std::shared_ptr<const Source>>()
+                                              : std::vector{m_inputs.source, m_inputs.heldOut};
+    m_watching.start([this, sources, file = m_file](const JobLane::Job& job) {
+        job.post([this, digest = ProjectFile::at(file.path).digest] {
+            if (!digest.isEmpty() && std::exchange(m_reportedDigest, digest) != digest && digest != m_file.digest)
+                emit fileChanged();
+        });
+        for (const auto& source : sources) {
+            if (source && source->dump().changedOnDisk())
+                return job.post([this, title = shown(source->dump().title())] { reportDumpChange(title); });
         }
     });
+}
+
+void Document::reportDumpChange(const QString& title)
+{
+    m_dumpChangeReported = true;
+    emit noticed({"changed",
+                  tr("%1 has changed on disk. Reloading keeps your choices.").arg(title),
+                  Severity::Warning,
+                  {{tr("Reload"), [this] { reload(); }}}});
 }
 
 } // namespace calibscope::ui

@@ -3,6 +3,7 @@
 #include "core/project/project.h"
 #include "ui/document/focus.h"
 #include "ui/document/notice.h"
+#include "ui/document/project_file.h"
 
 #include <QUndoStack>
 
@@ -25,7 +26,8 @@ public:
     const Project& project() const { return m_project; }
     const Plan& plan() const { return m_project.plan; }
     /// Empty until it is saved.
-    const Path& file() const { return m_file; }
+    const Path& file() const { return m_file.path; }
+    const ProjectFile& projectFile() const { return m_file; }
     bool isModified() const { return isOpen() && m_project != m_saved; }
     /// Every file that an output must not replace.
     std::vector<Path> inputFiles() const;
@@ -37,7 +39,7 @@ public:
     /// Dumps, folders, or one project file. If they cannot be opened, the document stays as it was.
     void open(std::vector<Path> paths, const ReadOptions& reading = {});
     /// Opens a project that differs from what `file`, if any, holds: a recovered one, or one whose dump moved.
-    void openUnsaved(Project project, Path file, std::function<void()> then = {});
+    void openUnsaved(Project project, ProjectFile file, std::function<void()> then = {});
     /// Reads the files again with these settings, and keeps the choices that still apply.
     void reopen(const ReadOptions& reading, std::vector<Path> heldOut);
     /// Takes other side files. If a new one cannot be read, the document stays as it was.
@@ -47,8 +49,11 @@ public:
     void cancel();
     void resume();
 
+    enum class Conflict { Refuse, Overwrite };
+    /// Whether `file` is the project's own, and somebody else has changed it since it was opened or saved.
+    bool conflictsWith(const Path& file) const;
     /// Returns false, after a notice, if it could not be written.
-    bool save(const Path& file);
+    bool save(const Path& file, Conflict conflict = Conflict::Refuse);
 
     void loadPlugins(const std::vector<Path>& files);
 
@@ -63,9 +68,12 @@ signals:
     void openingChanged();
     void planChanged();
     void saved();
+    /// The project's file now holds something else than was opened or saved.
+    void fileChanged();
     void noticed(const calibscope::ui::Notice& notice);
     /// A project's dump is not where the project says.
-    void dumpMissing(const calibscope::Project& project, const calibscope::Path& file, const QString& message);
+    void dumpMissing(const calibscope::Project& project, const calibscope::ui::ProjectFile& file,
+                     const QString& message);
 
 private:
     class PlanChange;
@@ -77,10 +85,13 @@ private:
     void addPluginMethods(const std::vector<Method>& methods);
     void setPlan(Plan plan);
     void watchFiles();
+    void reportDumpChange(const QString& title);
 
     Project m_project;
     Project m_saved;
-    Path m_file;
+    ProjectFile m_file;
+    QByteArray m_reportedDigest; ///< So that `fileChanged` comes once for each change.
+    bool m_dumpChangeReported = false;
     std::vector<Path> m_plugins;
     Inputs m_inputs;
     Calibration m_calibration{m_inputs, m_project.plan};

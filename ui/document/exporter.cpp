@@ -16,12 +16,33 @@ Exporter::Exporter(Document& document) : m_document(document)
     m_writer.setMaxThreadCount(1);
     connect(&document.calibration(), &Calibration::progressed, this, &Exporter::advance);
     connect(&document.calibration(), &Calibration::aboutToReset, this, &Exporter::abandon);
+    m_ticker.setInterval(80);
+    connect(&m_ticker, &QTimer::timeout, this, &Exporter::progressed);
+}
+
+Exporter::~Exporter()
+{
+    cancelSummaries();
+}
+
+double Exporter::summaryProgress() const
+{
+    const uint64_t total = isSummarizing() ? m_summaries.front()->valuesToRead.load() : 0;
+    return total == 0
+               ? 0
+               : std::min(1.0, static_cast<double>(m_summaries.front()->valuesRead) / static_cast<double>(total));
+}
+
+void Exporter::cancelSummaries()
+{
+    for (const auto& summary : m_summaries)
+        summary->stop.request_stop();
 }
 
 void Exporter::exportScales(const Path& file, const ScaleFormat& format, const std::string& option)
 {
     whenComplete(file, OutputKind::Export,
-                 [&format, option](const Inputs& inputs, const Plan&, const Results& results) {
+                 [&format, option](const Inputs& inputs, const Plan&, const Results& results, Progress&) {
                      const ScaleTable table = scaleTableOf(inputs.source->dump(), results);
                      if (table.entries.empty())
                          throw Error(Cause::NoScale,
@@ -38,36 +59,51 @@ void Exporter::exportScales(const Path& file, const ScaleFormat& format, const s
 
 void Exporter::exportSummary(const Path& file)
 {
-    whenComplete(file, OutputKind::Summary, [file](const Inputs& inputs, const Plan&, const Results& results) {
-        std::vector<View> views;
-        for (const LayerResult* result : results)
-            views.push_back(result->request.view);
-        const auto saved = saveSummary({*inputs.source, inputs.methods, *inputs.pool}, views, file);
-        const auto hasFailed = [](const LayerResult& result) { return result.failure.has_value(); };
-        const auto failed = static_cast<size_t>(std::ranges::count_if(saved, hasFailed));
-        if (failed == 0)
-            return Content{};
-        const Failure& first = *std::ranges::find_if(saved, hasFailed)->failure;
-        if (failed == saved.size())
-            throw Error(first.cause, "No layer could be summarized. " + first.message);
-        return Content{{}, fmt::format("It lacks {}. {}", counted(failed, "layer"), first.message)};
-    });
+    whenComplete(file, OutputKind::Summary,
+                 [file](const Inputs& inputs, const Plan&, const Results& results, Progress& progress) {
+                     std::vector<View> views;
+                     for (const LayerResult* result : results) {
+                         views.push_back(result->request.view);
+                         progress.valuesToRead += infoOf(inputs.source->dump(), *result).storedValues;
+                     }
+                     const Analysis analysis{.source = *inputs.source,
+                                             .methods = inputs.methods,
+                                             .pool = *inputs.pool,
+                                             .stop = progress.stop.get_token(),
+                                             .valuesRead = &progress.valuesRead};
+                     const auto saved = saveSummary(analysis, views, file);
+                     const auto hasFailed = [](const LayerResult& result) { return result.failure.has_value(); };
+                     const auto failed = static_cast<size_t>(std::ranges::count_if(saved, hasFailed));
+                     if (failed == 0)
+                         return Content{};
+                     const Failure& first = *std::ranges::find_if(saved, hasFailed)->failure;
+                     if (failed == saved.size())
+                         throw Error(first.cause, "No layer could be summarized. " + first.message);
+                     return Content{{}, fmt::format("It lacks {}. {}", counted(failed, "layer"), first.message)};
+                 });
 }
 
 void Exporter::exportReport(const Path& file)
 {
-    whenComplete(file, OutputKind::Export, [](const Inputs& inputs, const Plan& plan, const Results& results) {
-        return Content{writeReport(*inputs.source, plan, results, inputs.heldOut.get())};
-    });
+    whenComplete(file, OutputKind::Export,
+                 [](const Inputs& inputs, const Plan& plan, const Results& results, Progress&) {
+                     return Content{writeReport(*inputs.source, plan, results, inputs.heldOut.get())};
+                 });
 }
 
-void Exporter::exportBytes(const Path& file, const QByteArray& bytes)
+void Exporter::exportImage(const Path& file, const QByteArray& bytes)
 {
-    write(file, OutputKind::Export, [bytes] { return Content{bytes.toStdString()}; });
+    write(file, OutputKind::Image, [bytes](Progress&) { return Content{bytes.toStdString()}; });
 }
 
 void Exporter::whenComplete(const Path& file, OutputKind kind, Compose compose)
 {
+    try {
+        requireReplaceable(file, kind, protectedFiles());
+    } catch (const Error& error) {
+        emit noticed({"export", shown(error.what())});
+        return;
+    }
     const Calibration& calibration = m_document.calibration();
     if (!calibration.isBusy() && calibration.pendingCount() > 0)
         m_document.resume();
@@ -88,8 +124,8 @@ void Exporter::advance()
     for (const auto& [file, kind, compose] : std::exchange(m_waiting, {})) {
         write(file, kind,
               [compose = compose, inputs = m_document.inputs(), plan = m_document.plan(),
-               rows = calibration.freshRows()] {
-                  Content content = compose(inputs, plan, pointersTo(rows));
+               rows = calibration.freshRows()](Progress& progress) {
+                  Content content = compose(inputs, plan, pointersTo(rows), progress);
                   if (inputs.source->dump().changedOnDisk())
                       content.caveat +=
                           " It describes the dump as it was before it changed on disk: reload and export again.";
@@ -106,29 +142,48 @@ void Exporter::abandon()
                       .lasting = true});
 }
 
-void Exporter::write(const Path& file, OutputKind kind, std::function<Content()> compose)
+std::vector<Path> Exporter::protectedFiles() const
 {
-    std::vector<Path> inputs = m_document.inputFiles();
-    inputs.push_back(m_document.file());
-    m_writer.start([this, file, kind, inputs, compose = std::move(compose)] {
-        const QString done = tr("Wrote %1.").arg(shown(file.string()));
+    std::vector<Path> files = m_document.inputFiles();
+    files.push_back(m_document.file());
+    return files;
+}
+
+void Exporter::write(const Path& file, OutputKind kind, std::function<Content(Progress&)> compose)
+{
+    const auto progress = std::make_shared<Progress>();
+    if (kind == OutputKind::Summary) {
+        m_summaries.push_back(progress);
+        m_ticker.start();
+        emit progressed();
+    }
+    m_writer.start([this, file, kind, progress, inputs = protectedFiles(), compose = std::move(compose)] {
+        QString done;
+        Notice notice{"export"};
         try {
             requireReplaceable(file, kind, inputs);
-            const Content content = compose();
+            const Content content = compose(*progress);
             if (content.text)
                 writeAtomically(file, *content.text);
+            done = tr("Wrote %1.").arg(shown(file.string()));
             const QString remarks = shown(trimmed(content.caveat + ' ' + content.advice));
-            const Notice notice{"export", remarks.isEmpty() ? remarks : done + ' ' + remarks,
-                                content.caveat.empty() ? Severity::Hint : Severity::Warning};
-            QMetaObject::invokeMethod(this, [=, this] {
-                emit noticed(notice);
-                emit written(done);
-            });
+            notice.text = remarks.isEmpty() ? remarks : done + ' ' + remarks;
+            notice.severity = content.caveat.empty() ? Severity::Hint : Severity::Warning;
+        } catch (const Cancelled&) {
+            notice.text = tr("%1 was not written, as saving was cancelled.").arg(shown(file.string()));
+            notice.severity = Severity::Hint;
         } catch (const std::exception& error) {
-            QMetaObject::invokeMethod(this, [this, message = shown(error.what())] {
-                emit noticed({"export", message});
-            });
+            notice.text = shown(error.what());
         }
+        QMetaObject::invokeMethod(this, [=, this] {
+            std::erase(m_summaries, progress);
+            if (m_summaries.empty())
+                m_ticker.stop();
+            emit progressed();
+            emit noticed(notice);
+            if (!done.isEmpty())
+                emit written(done);
+        });
     });
 }
 

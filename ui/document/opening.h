@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/document/inputs.h"
+#include "ui/document/project_file.h"
 
 namespace calibscope::ui {
 
@@ -10,7 +11,7 @@ struct Opening {
 
     Kind kind = Fresh;
     Project project; ///< If `Fresh`, its inputs may be one project file, which `read` puts in its place.
-    Path file;
+    ProjectFile file;
     std::function<void()> then;
     std::shared_ptr<const Source> source;
     std::shared_ptr<const Source> heldOut;

@@ -44,9 +44,10 @@ void Recovery::store()
 {
     if (!m_document.isModified())
         return m_writer.start([id = m_id] { discard(id); });
-    m_writer.start([this, project = m_document.project(), file = m_document.file()] {
+    m_writer.start([this, project = m_document.project(), file = m_document.projectFile()] {
         try {
-            writeAtomically(toPath(fileFor(m_id, ".origin")), file.string());
+            writeAtomically(toPath(fileFor(m_id, ".origin")), file.path.string());
+            writeAtomically(toPath(fileFor(m_id, ".digest")), file.digest.toStdString());
             writeAtomically(toPath(fileFor(m_id, ".work")), projectText(project, toPath(folder().path())));
         } catch (const Error& error) {
             const QString text =
@@ -69,8 +70,11 @@ std::vector<Recovery::Leftover> Recovery::leftovers()
         if (!owner.tryLock())
             continue;
         try {
-            found.push_back({loadProject(toPath(work.filePath())),
-                             InputFile(toPath(fileFor(id, ".origin"))).bytesAt(0, 65536), id});
+            // Without a digest, the project's file counts as changed, and saving asks first.
+            QFile digest(fileFor(id, ".digest"));
+            const ProjectFile file{InputFile(toPath(fileFor(id, ".origin"))).bytesAt(0, 65536),
+                                   digest.open(QIODevice::ReadOnly) ? digest.readAll() : QByteArray()};
+            found.push_back({loadProject(toPath(work.filePath())), file, id});
         } catch (const Error&) {
             // A newer version's copy stays for that version to find.
         }
@@ -80,8 +84,8 @@ std::vector<Recovery::Leftover> Recovery::leftovers()
 
 void Recovery::discard(const QString& id)
 {
-    QFile::remove(fileFor(id, ".work"));
-    QFile::remove(fileFor(id, ".origin"));
+    for (const char* suffix : {".work", ".origin", ".digest"})
+        QFile::remove(fileFor(id, suffix));
 }
 
 } // namespace calibscope::ui

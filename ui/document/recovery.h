@@ -17,7 +17,7 @@ public:
 
     struct Leftover {
         Project project;
-        Path file; ///< Where it was last saved, if anywhere.
+        ProjectFile file; ///< Where it was last saved, if anywhere.
         QString id;
     };
 

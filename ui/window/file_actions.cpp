@@ -9,6 +9,7 @@
 
 #include <QDir>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QSettings>
 
 namespace calibscope::ui {
@@ -18,7 +19,7 @@ constexpr int mostRecent = 8;
 
 QString dumpFilter()
 {
-    return FileActions::tr("Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.calsum)");
+    return FileActions::tr("Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.unfinished *.calsum)");
 }
 
 bool isSample(const Path& path)
@@ -37,6 +38,8 @@ FileActions::FileActions(Document& document, QWidget* window)
     connect(&document, &Document::opened, this, &FileActions::remember);
     connect(&document, &Document::saved, this, &FileActions::remember);
     connect(&document, &Document::dumpMissing, this, &FileActions::offerToLocate);
+    connect(&document, &Document::fileChanged, this, &FileActions::offerToReload);
+    connect(&document, &Document::saved, this, [&document] { emit document.noticed({"project"}); });
 }
 
 void FileActions::open(const std::vector<Path>& paths)
@@ -46,9 +49,10 @@ void FileActions::open(const std::vector<Path>& paths)
 
 void FileActions::askOpen()
 {
-    askFilesToOpen(m_window, tr("Open"),
-                   tr("Dumps, summaries and projects (*.h5 *.hdf5 *.he5 *.nc *.mat *.calsum *.calibscope)"),
-                   [this](const std::vector<Path>& paths) { open(paths); });
+    askFilesToOpen(
+        m_window, tr("Open"),
+        tr("Dumps, summaries and projects (*.h5 *.hdf5 *.he5 *.nc *.mat *.unfinished *.calsum *.calibscope)"),
+        [this](const std::vector<Path>& paths) { open(paths); });
 }
 
 void FileActions::askOpenFolder()
@@ -102,10 +106,8 @@ void FileActions::askSideFile(const QString& title, const QString& filter,
 void FileActions::askImportScales()
 {
     QStringList patterns;
-    for (const ScaleFormat& format : scaleFormats()) {
-        if (format.read)
-            patterns << "*." + shown(format.extension);
-    }
+    for (const ScaleFormat& format : importFormats())
+        patterns << "*." + shown(format.extension);
     patterns.removeDuplicates();
     askSideFile(tr("Import a toolkit's scales"), tr("Scales (%1)").arg(patterns.join(' ')),
                 [](SideFiles& files, const Path& path) {
@@ -135,18 +137,65 @@ void FileActions::save(const std::function<void()>& then)
 {
     if (m_document.file().empty())
         askSaveAs(then);
-    else if (m_document.save(m_document.file()) && then)
+    else
+        saveTo(m_document.file(), then);
+}
+
+void FileActions::saveTo(const Path& file, const std::function<void()>& then)
+{
+    if (m_document.conflictsWith(file))
+        askAboutConflict(then);
+    else if (m_document.save(file) && then)
         then();
+}
+
+void FileActions::offerToReload()
+{
+    const auto reload = [this] {
+        if (m_document.isModified())
+            askAboutConflict({});
+        else
+            m_document.open({m_document.file()});
+    };
+    emit m_document.noticed(
+        {"project",
+         tr("The project %1 has changed on disk.").arg(shown(m_document.file().filename().string())),
+         Severity::Warning,
+         {{tr("Reload project"), reload}}});
+}
+
+void FileActions::askAboutConflict(const std::function<void()>& then)
+{
+    const Path file = m_document.file();
+    auto* question =
+        new QMessageBox(QMessageBox::Warning, tr("Project changed on disk"), {}, QMessageBox::Cancel, m_window);
+    question->setTextFormat(Qt::PlainText);
+    question->setText(
+        tr("%1 has changed on disk since it was opened or saved here.").arg(shown(file.filename().string())));
+    question->setInformativeText(tr("Reloading discards the choices in this window. Overwriting discards those in "
+                                    "the file. Save under another name to keep both."));
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    const QPushButton* reload = question->addButton(tr("&Reload"), QMessageBox::DestructiveRole);
+    const QPushButton* overwrite = question->addButton(tr("&Overwrite"), QMessageBox::DestructiveRole);
+    QPushButton* keepBoth = question->addButton(tr("Save &as…"), QMessageBox::AcceptRole);
+    question->setDefaultButton(keepBoth);
+    connect(question, &QDialog::finished, this, [=, this] {
+        if (question->clickedButton() == reload)
+            m_document.open({file});
+        else if (question->clickedButton() == keepBoth)
+            askSaveAs(then);
+        else if (question->clickedButton() == overwrite && m_document.save(file, Document::Conflict::Overwrite) &&
+                 then)
+            then();
+    });
+    question->open();
 }
 
 void FileActions::askSaveAs(const std::function<void()>& then)
 {
     askFileToSave(m_window, tr("Save the project"), proposedStem(""),
                   {{tr("calibscope project"), shown(projectExtension.substr(1))}},
-                  [this, then](const Path& file, size_t) {
-                      if (m_document.save(file) && then)
-                          then();
-                  });
+                  [this, then](const Path& file, size_t) { saveTo(file, then); });
 }
 
 void FileActions::askExport()
@@ -191,7 +240,7 @@ void FileActions::askSavePlot(Canvas& canvas)
         {tr("PNG image"), "png"}, {tr("SVG drawing"), "svg"}, {tr("PDF document"), "pdf"}};
     askFileToSave(m_window, tr("Save the plot"), proposedStem("-plot"), kinds,
                   [this, &canvas, kinds](const Path& file, size_t kind) {
-                      m_exporter.exportBytes(file, canvas.image(kinds[kind].extension));
+                      m_exporter.exportImage(file, canvas.image(kinds[kind].extension));
                   });
 }
 
@@ -222,14 +271,18 @@ void FileActions::afterConsent(const std::function<void()>& proceed)
 
 bool FileActions::holdsBackExit()
 {
-    if (m_exporter.isWaiting())
-        emit m_document.noticed(
-            {"export", tr("An export is waiting for the last layers. Cancel the reading to quit without it."),
-             Severity::Warning});
-    return m_exporter.isWaiting();
+    if (!m_exporter.isWaiting() && !m_exporter.isSummarizing())
+        return false;
+    emit m_document.noticed(
+        {"export",
+         m_exporter.isWaiting()
+             ? tr("An export is waiting for the last layers. Cancel the reading to quit without it.")
+             : tr("A summary is being saved. Cancel it to quit without it."),
+         Severity::Warning});
+    return true;
 }
 
-void FileActions::offerToLocate(const Project& project, const Path& file, const QString& message)
+void FileActions::offerToLocate(const Project& project, const ProjectFile& file, const QString& message)
 {
     const auto locate = [=, this](const QString& filter) {
         askFilesToOpen(m_window, tr("Where is the dump now?"), filter, [=, this](const std::vector<Path>& paths) {

@@ -16,6 +16,8 @@ class FileActions : public QObject {
 public:
     FileActions(Document& document, QWidget* window);
 
+    Exporter& exporter() { return m_exporter; }
+
     void open(const std::vector<Path>& paths);
     void askOpen();
     void askOpenFolder();
@@ -55,8 +57,12 @@ private:
     void askSideFile(const QString& title, const QString& filter,
                      const std::function<void(SideFiles&, const Path&)>& take);
     void exportAs(const Path& file, const ScaleFormat& format);
+    void saveTo(const Path& file, const std::function<void()>& then);
+    void offerToReload();
+    /// Reload, overwrite or save elsewhere. `then` runs only if the project was saved.
+    void askAboutConflict(const std::function<void()>& then);
     void remember();
-    void offerToLocate(const Project& project, const Path& file, const QString& message);
+    void offerToLocate(const Project& project, const ProjectFile& file, const QString& message);
 
     Document& m_document;
     QWidget* m_window;

@@ -56,7 +56,7 @@ MainWindow::MainWindow()
     layout->addWidget(new Banner(m_document));
     layout->addWidget(m_pages, 1);
 
-    auto* status = new StatusBar(m_document);
+    auto* status = new StatusBar(m_document, m_files.exporter());
     setStatusBar(status);
     connect(status, &StatusBar::skippedClicked, &m_files, &FileActions::askReadingOptions);
     connect(&m_files, &FileActions::written, status,

@@ -19,6 +19,7 @@ public:
     ~MainWindow() override;
 
     Document& document() { return m_document; }
+    Exporter& exporter() { return m_files.exporter(); }
 
 protected:
     void closeEvent(QCloseEvent* event) override;

@@ -3,19 +3,24 @@
 #include "core/base/numbers.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
-#include "ui/document/document.h"
+#include "ui/document/exporter.h"
 
 #include <QProgressBar>
 #include <QPushButton>
 
 namespace calibscope::ui {
 
-StatusBar::StatusBar(Document& document)
+StatusBar::StatusBar(Document& document, Exporter& exporter)
     : m_document(document),
+      m_exporter(exporter),
       m_facts(named(new TextLabel(TextLabel::Quiet), tr("Dump facts"))),
       m_skipped(makeButton(tr("Skipped datasets"), this, [this] { emit skippedClicked(); })),
       m_progress(named(new QProgressBar, tr("Progress"))),
-      m_cancel(makeButton(tr("Cancel"), this, [&document] { document.cancel(); })),
+      m_cancel(makeButton(tr("Cancel"), this,
+                          [&document, &exporter] {
+                              document.cancel();
+                              exporter.cancelSummaries();
+                          })),
       m_resume(makeButton(tr("Resume"), this, [&document] { document.resume(); }))
 {
     m_facts->setContentsMargins(6, 0, 0, 0);
@@ -31,17 +36,21 @@ StatusBar::StatusBar(Document& document)
     connect(&document, &Document::planChanged, this, &StatusBar::refresh);
     connect(&document.calibration(), &Calibration::progressed, this, &StatusBar::refresh);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &StatusBar::refresh);
+    connect(&exporter, &Exporter::progressed, this, &StatusBar::refresh);
     refresh();
 }
 
 void StatusBar::refresh()
 {
     const Calibration& calibration = m_document.calibration();
-    const bool busy = m_document.isOpening() || calibration.isBusy();
-    const bool interrupted = !busy && calibration.pendingCount() > 0;
+    const bool reading = m_document.isOpening() || calibration.isBusy();
+    const bool busy = reading || m_exporter.isSummarizing();
+    const bool interrupted = !reading && calibration.pendingCount() > 0;
     m_progress->setVisible(busy);
     m_progress->setRange(0, m_document.isOpening() ? 0 : 100);
-    m_progress->setValue(static_cast<int>(100 * calibration.progress()));
+    m_progress->setValue(
+        static_cast<int>(100 * (reading ? calibration.progress() : m_exporter.summaryProgress())));
+    m_progress->setFormat(reading ? "%p%" : tr("Saving summary: %p%"));
     m_cancel->setVisible(busy);
     m_resume->setVisible(interrupted);
     if (!m_document.isOpen()) {

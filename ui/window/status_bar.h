@@ -8,14 +8,15 @@ class QPushButton;
 namespace calibscope::ui {
 
 class Document;
+class Exporter;
 class TextLabel;
 
-/// The dump in a line, what was skipped, and the progress of reading with the means to cancel and resume it.
+/// The dump in a line, what was skipped, and the progress of long work with the means to cancel and resume it.
 class StatusBar : public QStatusBar {
     Q_OBJECT
 
 public:
-    explicit StatusBar(Document& document);
+    StatusBar(Document& document, Exporter& exporter);
 
 signals:
     void skippedClicked();
@@ -24,6 +25,7 @@ private:
     void refresh();
 
     Document& m_document;
+    Exporter& m_exporter;
     TextLabel* m_facts;
     QPushButton* m_skipped;
     QProgressBar* m_progress;
