@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <map>
+
 namespace calibscope {
 namespace {
 
@@ -25,36 +27,59 @@ size_t endOfLiteral(std::string_view text, size_t start)
     return at;
 }
 
-/// Checks the limits, at a small fraction of the cost of parsing. Returns the words that Python writes for numbers
-/// that JSON lacks.
-std::vector<std::string_view> skim(std::string_view text)
-{
+/// What a quick look at the text tells, at a small fraction of the cost of parsing it.
+struct Outline {
+    /// Python's words for the numbers that JSON lacks.
     std::vector<std::string_view> words;
-    size_t depth = 0;
+    /// Of the long lists, by their place among all lists and objects. Growing one would take twice its memory.
+    std::map<size_t, size_t> lengths;
+};
+
+/// Throws Malformed past a limit.
+Outline skim(std::string_view text)
+{
+    constexpr size_t longList = 4096;
+    struct Container {
+        size_t place;
+        size_t length = 1;
+    };
+    Outline outline;
+    std::vector<Container> open;
+    size_t containers = 0;
+    size_t commas = 0;
     size_t keys = 0;
-    size_t values = 1;
     for (size_t at = 0; at < text.size(); ++at) {
         switch (text[at]) {
         case '"':
         case '/': at = endOfLiteral(text, at); break;
         case '{':
         case '[':
-            ++values;
             // The top level does not count.
-            if (depth++ > limits::jsonNesting)
+            if (open.size() > limits::jsonNesting)
                 throw Malformed(
                     fmt::format("it is nested too deeply: the limit is {} levels", limits::jsonNesting));
+            open.push_back({containers++});
             break;
         case '}':
-        case ']': depth -= depth > 0 ? 1 : 0; break;
-        case ',': ++values; break;
+        case ']':
+            if (open.empty())
+                break;
+            if (text[at] == ']' && open.back().length >= longList)
+                outline.lengths[open.back().place] = open.back().length;
+            open.pop_back();
+            break;
+        case ',':
+            ++commas;
+            if (!open.empty())
+                ++open.back().length;
+            break;
         case ':': ++keys; break;
         case '-':
         case 'I':
         case 'N':
             for (const std::string_view word : {"-Infinity", "Infinity", "NaN"}) {
                 if (text.substr(at, word.size()) == word) {
-                    words.push_back(text.substr(at, word.size()));
+                    outline.words.push_back(text.substr(at, word.size()));
                     at += word.size() - 1;
                     break;
                 }
@@ -66,10 +91,10 @@ std::vector<std::string_view> skim(std::string_view text)
     if (keys > limits::textEntries)
         throw Malformed(
             fmt::format("it has more than {} keys, which is the limit", formatCount(limits::textEntries)));
-    if (values > limits::jsonValues)
+    if (containers + commas >= limits::jsonValues)
         throw Malformed(
             fmt::format("it has more than {} values, which is the limit", formatCount(limits::jsonValues)));
-    return words;
+    return outline;
 }
 
 /// `words` point into `text`, in order.
@@ -87,7 +112,9 @@ std::string withWordsQuoted(std::string_view text, std::span<const std::string_v
 /// The library's own builder lets the last of two equal keys win, and its callback takes quadratic time.
 class Builder final : public json::json_sax_t {
 public:
-    Builder(json& root, JsonNode::Tolerance tolerance) : m_next(&root), m_tolerance(tolerance) {}
+    Builder(json& root, const Outline& outline, JsonNode::Tolerance tolerance)
+        : m_next(&root), m_outline(outline), m_tolerance(tolerance)
+    {}
 
     bool null() override { return put(nullptr); }
     bool boolean(bool value) override { return put(value); }
@@ -140,6 +167,9 @@ private:
     bool enter(json::value_t kind)
     {
         m_open.push_back({&(next() = kind)});
+        if (const auto length = m_outline.lengths.find(m_containers++);
+            length != m_outline.lengths.end() && kind == json::value_t::array)
+            m_open.back().value->get_ref<json::array_t&>().reserve(length->second);
         return true;
     }
 
@@ -153,19 +183,34 @@ private:
 
     std::vector<Open> m_open;
     json* m_next; ///< The root, or the member whose key came last.
+    const Outline& m_outline;
+    size_t m_containers = 0;
     JsonNode::Tolerance m_tolerance;
 };
 
+/// The library's destructor first copies each list, to spare the stack. The limit on nesting does that here.
+void dismantle(json& value)
+{
+    if (!value.is_structured())
+        return;
+    for (json& item : value)
+        dismantle(item);
+    value.clear();
+}
+
 } // namespace
 
-json parseJson(std::string_view text, JsonNode::Tolerance tolerance)
+std::shared_ptr<const json> parseJson(std::string_view text, JsonNode::Tolerance tolerance)
 {
-    const std::vector<std::string_view> words = skim(text);
-    const std::string quoted =
-        tolerance == JsonNode::Tolerance::Entries && !words.empty() ? withWordsQuoted(text, words) : "";
-    json root;
-    Builder builder(root, tolerance);
-    json::sax_parse(quoted.empty() ? text : quoted, &builder, json::input_format_t::json, true, true);
+    const Outline outline = skim(text);
+    const bool quotes = tolerance == JsonNode::Tolerance::Entries && !outline.words.empty();
+    const std::string quoted = quotes ? withWordsQuoted(text, outline.words) : "";
+    std::shared_ptr<json> root(new json, [](json* tree) {
+        dismantle(*tree);
+        delete tree;
+    });
+    Builder builder(*root, outline, tolerance);
+    json::sax_parse(quotes ? quoted : text, &builder, json::input_format_t::json, true, true);
     return root;
 }
 

@@ -18,14 +18,14 @@ struct JsonNode::Place {
     std::shared_ptr<const Place> parent;
     std::string key;
     std::optional<size_t> index;
-    std::unique_ptr<const json> whole; ///< At the top level.
+    std::shared_ptr<const json> whole; ///< At the top level.
 };
 
 JsonNode::JsonNode(std::shared_ptr<const Place> place) : m_place(std::move(place)) {}
 
 JsonNode JsonNode::parse(std::string_view text, Tolerance tolerance)
 {
-    auto whole = std::make_unique<const json>(parseJson(text, tolerance));
+    auto whole = parseJson(text, tolerance);
     return JsonNode(std::make_shared<Place>(Place{.value = whole.get(), .whole = std::move(whole)}));
 }
 

@@ -7,18 +7,23 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 
 namespace calibscope {
 
 NumberType parseNumberType(std::string_view name)
 {
-    std::vector<NumberType> known{{NumberType::E4M3, 8}, {NumberType::E5M2, 8}, keptFloat};
-    for (int bits = 2; bits <= 16; ++bits)
-        known.insert(known.end(), {{NumberType::Signed, bits}, {NumberType::Unsigned, bits}});
-    for (const NumberType type : known) {
-        if (nameOf(type) == name)
-            return type;
-    }
+    static const auto byName = [] {
+        std::vector<NumberType> known{{NumberType::E4M3, 8}, {NumberType::E5M2, 8}, keptFloat};
+        for (int bits = 2; bits <= 16; ++bits)
+            known.insert(known.end(), {{NumberType::Signed, bits}, {NumberType::Unsigned, bits}});
+        std::map<std::string, NumberType, std::less<>> types;
+        for (const NumberType type : known)
+            types[nameOf(type)] = type;
+        return types;
+    }();
+    if (const auto found = byName.find(name); found != byName.end())
+        return found->second;
     throw UsageError(fmt::format(
         "There is no type '{}'. Use int2 to int16, uint2 to uint16, fp8-e4m3, fp8-e5m2 or float.", name));
 }

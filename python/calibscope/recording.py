@@ -92,8 +92,8 @@ class Recording:
             self._writer.close()
         if not self._writer.has_whole_pass:
             self._draft.unlink(missing_ok=True)
-            if failure is self._write_error:
-                raise failure
+            if self._write_error and failure is self._write_error:
+                raise self._write_error
         elif isinstance(failure, Error):
             raise Error(f"{str(failure).rstrip('. ')}. {self._whereabouts()}") from failure
         else:

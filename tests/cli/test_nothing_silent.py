@@ -53,8 +53,8 @@ def test_a_stray_summary_does_not_hide_the_shards_silently(ranks, tmp_path):
 
 @pytest.mark.parametrize(
     "suffix",
-    ["JPEG", "bmp", "gif", "webp", "tif", "tiff", "heic", "avif", "ppm", "pgm", "dcm", "nii.gz", "exr", "mp3", "ogg",
-     "opus", "m4a", "aac", "sph", "aiff", "avi", "mov", "mkv", "webm", "mpg", "ts"],
+    ["JPEG", "bmp", "gif", "webp", "tif", "tiff", "heic", "avif", "ppm", "pgm", "dcm", "nii.gz", "exr", "mp3",
+     "ogg", "opus", "m4a", "aac", "sph", "aiff", "avi", "mov", "mkv", "webm", "mpg", "ts"],
 )  # fmt: skip
 @pytest.mark.parametrize("path", ["{file}/conv", "conv/{file}"])
 def test_a_media_file_name_is_a_sample(tmp_path, suffix, path):

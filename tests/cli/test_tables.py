@@ -64,7 +64,8 @@ def ends(lowest, highest):
         ("TRT-1-A\nt: 3ca3\nx: 3ca3d70a\n", "line 2 is not"),
         ("TRT-1-A\nt: 3ca3d70a\nx: 3ca3d70a\nt: 3f000000", "line 4 lists t a second time"),
         ({"act_quant_info": {"x": 2.54, "t": "2,54"}}, 'not "2,54"'),
-        ({"configs": {"op": {"x": PPQ, "t": {**PPQ, "bit_width": None}}}, "values": {"1": {"scale": 0.02}}}, "bit_width"),
+        ({"configs": {"op": {"x": PPQ, "t": {**PPQ, "bit_width": None}}},
+          "values": {"1": {"scale": 0.02}}}, "bit_width"),
         ({"x": 2.54, "t": math.nan}, 'not "NaN"'),
         ({"x": 2.54, "t": 0}, "comes out as 0"),
         ('{"t": 1, "x": 2.54, "t": 2}', "stands twice"),
@@ -241,6 +242,12 @@ def test_a_large_table_takes_memory_in_proportion(dump, entry):
     text = "{" + "".join(f'"layer.{index}": {entry}, ' for index in range(300_000)) + f'"x": {entry}}}'
     result = capped(dump, saved(dump, text), 220, status=0)
     assert "300000 names" in result.stderr
+
+
+def test_a_long_list_takes_memory_in_proportion(dump):
+    assert (
+        "1 name" in capped(dump, saved(dump, '{"x": 1, "w": [' + "1," * 5_000_000 + "1]}"), 220, status=0).stderr
+    )
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,7 @@ ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer>
 {
     std::ranges::for_each(quantizers, requireScale, &Quantizer::scale);
     GroupScales groups{granularity, {}, {quantizers.begin(), quantizers.end()}};
+    groups.ranges.reserve(quantizers.size());
     for (const Quantizer& quantizer : quantizers)
         groups.ranges.push_back(proposalOf(quantizer).range);
     return [proposal = proposalFromGroups(std::move(groups))](const Scheme&) { return proposal; };
