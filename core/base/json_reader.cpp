@@ -141,7 +141,7 @@ std::string JsonNode::digits() const
 
 double JsonNode::number(double least, double most) const
 {
-    if (!isNumber() || number() < least || number() > most)
+    if (!(isNumber() || isText()) || number() < least || number() > most)
         reject(fmt::format("must be a number from {:g} to {:g}", least, most));
     return number();
 }

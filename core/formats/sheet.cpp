@@ -43,27 +43,41 @@ void NumberStyle::observe(std::string_view cell)
 {
     if (ambiguousMark(cell) || !parseTypedNumber(cell))
         return;
-    m_points += cell.find('.') != std::string_view::npos ? 1 : 0;
-    m_commas += cell.find(',') != std::string_view::npos ? 1 : 0;
+    m_hasPoints |= cell.find('.') != std::string_view::npos;
+    m_hasCommas |= cell.find(',') != std::string_view::npos;
 }
 
 std::optional<double> NumberStyle::fraction(std::string_view cell) const
 {
     const std::optional<char> mark = ambiguousMark(cell);
-    if (mark && (mark == '.' ? m_commas : m_points) > 0)
+    if (mark && hasOtherMark(*mark))
         return std::nullopt;
     return parseTypedNumber(cell);
 }
 
-std::optional<double> NumberStyle::wholeNumber(std::string_view cell) const
+std::optional<int> NumberStyle::wholeNumber(std::string_view cell, int least, int most) const
 {
+    const auto fitting = [&](const std::string& text) {
+        const std::optional<double> value = parseTypedNumber(text);
+        const bool fits = value && *value == std::floor(*value) && *value >= least && *value <= most;
+        return fits ? std::optional(static_cast<int>(*value)) : std::nullopt;
+    };
     std::string digits(cell);
-    std::erase(digits, '\'');
-    // With the file's own decimal mark, "127.000" is 127.
-    if (const std::optional<char> mark = ambiguousMark(digits); mark && *mark != (m_commas > m_points ? ',' : '.'))
-        std::erase(digits, *mark);
-    const std::optional<double> value = parseTypedNumber(digits);
-    return value && *value == std::floor(*value) ? value : std::nullopt;
+    // These only ever group thousands. The last is the no-break space of Windows' code pages.
+    for (const std::string_view blank : {" ", "'", "’", "\u00a0", "\u202f", "\xa0"}) {
+        if (const size_t at = digits.find(blank);
+            at != std::string::npos && at + blank.size() + 3 == digits.size())
+            digits.erase(at, blank.size());
+    }
+    const std::optional<int> plain = fitting(digits);
+    const std::optional<char> mark = ambiguousMark(digits);
+    if (!mark)
+        return plain;
+    std::erase(digits, *mark);
+    const std::optional<int> grouped = fitting(digits);
+    if (plain && grouped)
+        return hasOtherMark(*mark) ? grouped : std::nullopt;
+    return plain ? plain : grouped;
 }
 
 } // namespace calibscope::sheet

@@ -18,13 +18,15 @@ public:
 
     /// Nothing if it is no finite number, or if it reads like "1.234" and the file has the other decimal mark.
     std::optional<double> fraction(std::string_view cell) const;
-    /// For a column of whole numbers, where "1.234" is one with its thousands grouped.
-    std::optional<double> wholeNumber(std::string_view cell) const;
+    /// Its thousands may be grouped. Nothing if it is out of bounds, or if "1.000" could be either 1 or 1000.
+    std::optional<int> wholeNumber(std::string_view cell, int least, int most) const;
 
 private:
-    /// How many cells leave no doubt.
-    size_t m_points = 0;
-    size_t m_commas = 0;
+    bool hasOtherMark(char mark) const { return mark == '.' ? m_hasCommas : m_hasPoints; }
+
+    /// In cells that leave no doubt.
+    bool m_hasPoints = false;
+    bool m_hasCommas = false;
 };
 
 } // namespace calibscope::sheet

@@ -206,6 +206,23 @@ def test_our_csv_comes_back_however_a_spreadsheet_saved_it(tmp_path, flags):
         assert not any("do not fit" in note for entry in imported.values() for note in entry.get("notes", []))
 
 
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("uint16;0,02;1.000", 1000),
+        ("uint16;0.02;33.924", 33924),
+        ("uint16;0,02;33\u00a0924", 33924),
+        ("int16;0.02;-1'024", -1024),
+        ("uint8;0,02;100,000", 100),
+        ("uint16;0,02;1,000", None),
+        ("uint8;0,02;1,5", None),
+    ],
+)
+def test_a_whole_number_in_csv_is_read_only_if_it_has_one_meaning(dump, row, expected):
+    table = saved(dump, f"layer;type;scale;zero_point\nt;float\nx;{row}")
+    assert candidates(dump, "--import", table)["table.txt"].get("zero_point") == expected
+
+
 def test_csv_rows_per_channel_must_be_complete_and_have_an_axis(dump):
     lines = cli("calibrate", dump, "--format", "csv", "--axis", "1", "--layer", "x").stdout.splitlines()
     released = saved(dump, "\n".join(line.rsplit(",", 2)[0] for line in lines))
@@ -224,6 +241,13 @@ def test_a_range_that_was_edited_without_its_scale_is_noted(dump):
     theirs = candidates(dump, "--import", table)["table.txt"]
     assert theirs["scale"] == STEP
     assert any("do not fit its scale" in note for note in theirs["notes"])
+
+
+def test_small_scales_are_written_so_that_a_spreadsheet_keeps_their_digits(dump):
+    rows = csv.DictReader(io.StringIO(cli("calibrate", dump, "--format", "csv", "--type", "uint16").stdout))
+    assert [row["scale"][:6] for row in rows] == ["0.0000"] * 2
+    rounded = candidates(dump, "--import", saved(dump, "layer;type;scale;zero_point\nx;int16;9,87E-05;0"))
+    assert "only three digits" in rounded["table.txt"]["notes"][0]
 
 
 def capped(dump, table, megabytes, status):

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace calibscope {
 namespace {
@@ -16,6 +17,14 @@ std::string field(std::string_view text)
     if (safe.find_first_of(",;\" ") == std::string::npos)
         return safe;
     return '"' + join(split(safe, '"'), "\"\"") + '"';
+}
+
+/// Nine digits. A spreadsheet saves a number that it read with an exponent with only three, so there is none.
+std::string scaleCell(float scale)
+{
+    if (scale >= 1e-4F || scale < 1e-12F)
+        return fmt::format("{:.9g}", scale);
+    return fmt::format("{:.{}f}", scale, 8 - static_cast<int>(std::floor(std::log10(double{scale}))));
 }
 
 std::string granularityCells(const Candidate* candidate)
@@ -42,11 +51,11 @@ std::string write(const ScaleTable& table, std::string_view)
         }
         const auto sqnr = candidate->metrics.sqnrDb();
         const auto addRow = [&](Range range, const Quantizer& quantizer, const std::string& index) {
-            text += fmt::format("{},{},{},{},{},{},{:.9g},{:.9g},{:.9g},{},{},{:.6g},{}{}", field(entry.layer),
-                                nameOf(quantizer.grid.type), quantizer.grid.qmin, quantizer.grid.qmax,
-                                entry.isSymmetric(), field(candidate->label), range.min, range.max,
-                                quantizer.scale, quantizer.zeroPoint, sqnr ? fmt::format("{:.3f}", *sqnr) : "",
-                                candidate->metrics.clipped, index, ending);
+            text += fmt::format(
+                "{},{},{},{},{},{},{:.9g},{:.9g},{},{},{},{:.6g},{}{}", field(entry.layer),
+                nameOf(quantizer.grid.type), quantizer.grid.qmin, quantizer.grid.qmax, entry.isSymmetric(),
+                field(candidate->label), range.min, range.max, scaleCell(quantizer.scale), quantizer.zeroPoint,
+                sqnr ? fmt::format("{:.3f}", *sqnr) : "", candidate->metrics.clipped, index, ending);
         };
         if (!candidate->groups)
             addRow(candidate->range, candidate->quantizer, "");

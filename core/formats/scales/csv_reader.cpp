@@ -79,11 +79,11 @@ public:
 
     int integer(std::string_view column, int least, int most) const
     {
-        const std::optional<double> value = m_style.wholeNumber(text(column));
-        if (!value || *value < least || *value > most)
+        const std::optional<int> value = m_style.wholeNumber(text(column), least, most);
+        if (!value)
             reject(column, least == most ? std::to_string(least)
                                          : fmt::format("a whole number from {} to {}", least, most));
-        return static_cast<int>(*value);
+        return *value;
     }
 
     Grid grid() const
@@ -108,7 +108,7 @@ public:
         const std::optional<double> scale = m_style.fraction(text("scale"));
         if (!scale)
             reject("scale", "a number, with the file's decimal mark and no thousands separator");
-        return {codes, toFloat(*scale), integer("zero_point", -65535, 65535)};
+        return {codes, toFloat(*scale), integer("zero_point", codes.qmin, codes.qmax)};
     }
 
     /// Whoever edits the range and not the scale should learn that it had no effect.
@@ -152,6 +152,9 @@ ScaleRule tensorRule(const Row& row)
         return scales::staysFloat();
     Proposal proposal = scales::proposalOf(row.quantizer());
     scales::requireScale(proposal.quantizer.scale);
+    // As in 1.87E-05.
+    if (row.text("scale").find("E-") == 4)
+        proposal.notes.emplace_back("The scale has only three digits. A spreadsheet may have rounded it.");
     if (row.contradicts(proposal))
         proposal.notes.emplace_back(
             "The file's min and max do not fit its scale. Only the scale and zero point are read.");
