@@ -96,6 +96,26 @@ def searches(core, path):
         row(f"`{method}`", f"{1000 * ours:.2f} ms", f"{theirs:.2f} s", f"{theirs / ours:,.0f}x")
 
 
+def imports(cli, folder):
+    tables = {
+        "one list of 20 million numbers": '{"w": [' + "1," * 20_000_000 + "1]}",
+        "2.7 million thresholds": "{" + ",".join(f'"t{index}":1.5' for index in range(2_700_000)) + "}",
+    }
+    table("40 MB of JSON", "Time", "Memory", "Python's `json.load`", "Its memory")
+    path = folder / "table.json"
+    for name, text in tables.items():
+        path.write_text(text)
+        timings = race(
+            [cli, "compare", dump(folder, "one layer"), "--import", path],
+            [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", path],
+            rounds=3,
+        )
+        row(
+            name,
+            *(cell for timing in timings for cell in (f"{timing.seconds:.1f} s", f"{timing.megabytes:.0f} MB")),
+        )
+
+
 def window(program, dumps):
     display = [] if os.environ.get("DISPLAY") else ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"]
     columns = []
@@ -119,6 +139,7 @@ def main(build, folder, real_dumps):
     against_observer(cli, {**generated, **{path.name: path for path in real_dumps}})
     against_ourselves(cli, core, folder)
     searches(core, dump(folder, "one layer"))
+    imports(cli, folder)
     window(build / "test-bin/bench_window", {name: dump(folder, name) for name in ("float32", "20,000 layers")})
 
 
