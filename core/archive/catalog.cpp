@@ -98,7 +98,7 @@ void completeOldCatalog(Catalog& catalog)
 {
     for (const Origin& origin : catalog.origins)
         catalog.captures.push_back({origin.name});
-    catalog.isMerge = catalog.origins.size() > 1;
+    catalog.mergeDepth = catalog.origins.size() > 1 ? 1 : 0;
     if (catalog.origins.size() == 1) {
         const auto countOf = [](const StoredLayer& layer) { return layer.info.sampleCount(); };
         catalog.origins[0].samples = {0, countOf(*std::ranges::max_element(catalog.layers, {}, countOf))};
@@ -134,7 +134,7 @@ std::string catalogText(const Catalog& catalog)
               {"layers", Json::array()},
               {"warnings", Json::array()},
               {"captures", Json::array()},
-              {"merge", catalog.isMerge}};
+              {"merge_depth", catalog.mergeDepth}};
     std::ranges::transform(catalog.origins, std::back_inserter(json["origins"]), originToJson);
     std::ranges::transform(catalog.captures, std::back_inserter(json["captures"]), markToJson);
     std::ranges::transform(catalog.layers, std::back_inserter(json["layers"]), layerToJson);
@@ -147,7 +147,7 @@ std::string catalogText(const Catalog& catalog)
 Catalog parseCatalog(std::string_view text)
 {
     const JsonNode root = JsonNode::parse(text);
-    Catalog catalog{.isMerge = root["merge"].flag()};
+    Catalog catalog{.mergeDepth = countFrom(root["merge_depth"])};
     std::ranges::transform(root["origins"].items(), std::back_inserter(catalog.origins), originFrom);
     std::ranges::transform(root["captures"].items(), std::back_inserter(catalog.captures), markFrom);
     std::set<std::string> names;

@@ -50,7 +50,7 @@ struct Catalog {
     std::vector<StoredLayer> layers;
     std::vector<Warning> warnings;
     std::vector<CaptureMark> captures;
-    bool isMerge = false; ///< It was made from other summaries, not from dumps.
+    uint64_t mergeDepth = 0; ///< 0 if it was made from dumps, and else one more than that of its deepest input.
 
     std::optional<size_t> indexOf(const Origin& origin) const;
 };

@@ -30,6 +30,8 @@ std::optional<std::string> lossOf(const Catalog& earlier, int64_t summarizedNs, 
     std::map<std::string_view, const StoredLayer*> merged;
     for (const StoredLayer& layer : merge.layers)
         merged[layer.info.name] = &layer;
+    // The first of several files like it is no deeper than the others, so it is less deep than their merge.
+    const bool isEarlierMerge = earlier.mergeDepth >= merge.mergeDepth;
     std::vector<Origin> added;
     std::ranges::set_difference(merge.origins, earlier.origins, std::back_inserter(added));
 
@@ -37,7 +39,7 @@ std::optional<std::string> lossOf(const Catalog& earlier, int64_t summarizedNs, 
         const Origin& origin = earlier.origins[own];
         const std::string& name = origin.path.empty() ? origin.name : origin.path;
         const std::optional<size_t> kept = merge.indexOf(origin);
-        if (!kept && earlier.isMerge && takeSuccessor(added, origin, summarizedNs))
+        if (!kept && isEarlierMerge && takeSuccessor(added, origin, summarizedNs))
             continue;
         if (!kept)
             return name;

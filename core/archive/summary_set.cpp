@@ -108,6 +108,7 @@ void SummarySet::mergeNotes(std::span<const Catalog> catalogs)
     std::set<std::string> said;
     std::set<CaptureMark> marked;
     for (const Catalog& catalog : catalogs) {
+        m_catalog.mergeDepth = std::max(m_catalog.mergeDepth, catalog.mergeDepth + 1);
         std::ranges::copy_if(catalog.warnings, std::back_inserter(m_catalog.warnings),
                              [&](const Warning& warning) { return said.insert(warning.message).second; });
         std::ranges::copy_if(catalog.captures, std::back_inserter(m_catalog.captures),

@@ -40,13 +40,15 @@ Warning mixedRuns(std::span<const Run> runs)
     constexpr size_t mostShown = 4;
     std::vector<std::string> parts;
     for (const Run& run : runs.first(std::min(runs.size(), mostShown))) {
-        const std::string ranks =
-            run.worldSize > 1 ? fmt::format("{} of {} ranks", run.filesByRank.size(), run.worldSize) : "no ranks";
+        const std::string ranks = run.worldSize > 1
+                                      ? fmt::format("{} of {} ranks", run.filesByRank.size(), run.worldSize)
+                                      : "no rank recorded";
         parts.push_back(fmt::format("{} ({})", listOfNames(run.files), ranks));
     }
     return {std::string(mixedRunsCode),
             {},
-            fmt::format("Files of {} different capture runs are pooled: {}{}. Remove those of an earlier run.",
+            fmt::format("Files of {} different capture runs are pooled: {}{}. If some are left over from an "
+                        "earlier run, remove them.",
                         runs.size(), join(parts, "; "), runs.size() > mostShown ? "; …" : "")};
 }
 

@@ -49,15 +49,15 @@ std::string_view beforeNumber(std::string_view text, std::string_view separators
 /// `name` is in lower case.
 bool isMediaFile(std::string_view name, bool ambiguousToo)
 {
-    // Images, then audio, then video.
-    constexpr std::string_view suffixes =
-        ".apng.avif.bmp.cr2.cr3.dicom.dng.exr.gif.heic.heif.j2k.jfif.jp2.jpe.jpeg.jpg.jxl.nef.nii.nrrd.pbm.pfm.pgm"
-        ".png.pnm.psd.svg.svs.tga.tif.tiff.webp"
-        ".aif.aifc.aiff.flac.m4a.m4b.mka.mp2.mp3.oga.ogg.opus.wav.wave.weba.wma"
-        ".3g2.3gp.avi.flv.h264.h265.hevc.m2ts.m4v.mjpeg.mjpg.mkv.mov.mp4.mpeg.mpg.mxf.ogv.vob.webm.wmv.y4m.";
-    constexpr std::string_view ambiguous = ".arw.dcm.hdr.ico.mhd.pam.ppm.raw"
-                                           ".aac.ac3.amr.ape.au.caf.mid.midi.pcm.sph"
-                                           ".asf.mts.ts.yuv.";
+    // Each has images, then audio, then video.
+    constexpr std::string_view suffixes = ".apng.avif.bmp.dicom.gif.heic.heif.jfif.jpeg.jpg.png.tif.tiff.webp"
+                                          ".aiff.flac.m4a.ogg.opus.wav"
+                                          ".3gp.avi.m4v.mkv.mp4.mpeg.webm.wmv.";
+    constexpr std::string_view ambiguous =
+        ".arw.cr2.dcm.dng.exr.hdr.ico.j2k.jp2.jpe.jxl.mhd.nef.nii.nrrd.pam.pbm.pfm.pgm"
+        ".pnm.ppm.psd.raw.svg.svs.tga"
+        ".aac.ac3.aif.aifc.amr.ape.au.caf.m4b.mid.midi.mka.mp3.oga.pcm.sph.wave.weba.wma"
+        ".3g2.asf.flv.h264.h265.hevc.m2ts.mjpeg.mjpg.mov.mpg.mts.mxf.ogv.ts.vob.y4m.yuv.";
     if (name.ends_with(".nii.gz"))
         return true;
     const size_t dot = name.rfind('.');

@@ -61,7 +61,7 @@ archive::Catalog catalogFor(const Source& source, std::span<const View> views)
     archive::Catalog catalog{.origins = stored ? stored->catalog().origins : originsOf(source.dump()),
                              .warnings = warningsToKeep(source, views.front().selection),
                              .captures = source.dump().captures,
-                             .isMerge = stored != nullptr};
+                             .mergeDepth = stored ? stored->catalog().mergeDepth : 0};
     for (const View& view : views) {
         catalog.layers.push_back(
             stored ? stored->catalog().layers[view.layer]
@@ -82,7 +82,7 @@ std::vector<LayerResult> saveSummary(const Analysis& analysis, std::span<const V
         requests.push_back({view});
     }
     archive::Catalog catalog = catalogFor(source, views);
-    if (catalog.isMerge)
+    if (source.stored())
         archive::requireNoShardLost(path, catalog, analysis.stop);
     archive::SummaryWriter writer(path);
     std::vector<LayerResult> results(views.size());

@@ -3,7 +3,9 @@
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,15 @@ def _reserve(descriptor: int, folder: Path, size: int, more: int) -> None:
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
             raise
+
+
+def _unlock(descriptor: int) -> None:
+    """Closing is not enough: a DataLoader's workers inherit HDF5's lock, and may outlive the capture."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 class DumpWriter:
@@ -93,4 +104,5 @@ class DumpWriter:
             self._file.flush()
             # Gives back what was reserved and not used.
             os.ftruncate(self._file.id.get_vfd_handle(), self._file.id.get_filesize())
+            _unlock(self._file.id.get_vfd_handle())
             self._file.close()

@@ -35,7 +35,7 @@ def _is_keras(path: Path) -> bool:
             with h5py.File(path, "r", locking=locking) as file:
                 # Keras 3 gives a file of weights no attributes, but always a group "vars".
                 variables = file.get("vars")
-                return not {"keras_version", "layer_names", "model_config"}.isdisjoint(file.attrs) or (
+                return not {"keras_version", "model_config"}.isdisjoint(file.attrs) or (
                     isinstance(variables, h5py.Group) and all(name.isdecimal() for name in variables)
                 )
         except (OSError, RuntimeError, KeyError):

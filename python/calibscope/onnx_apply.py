@@ -12,13 +12,14 @@ from calibscope.apply_report import ApplyReport
 from calibscope.errors import Error, explained, listed
 from calibscope.file_kinds import Kind
 from calibscope.files import PathLike, check_output, staged
-from calibscope.onnx_model import Model, Session, load, load_float
+from calibscope.onnx_model import Model, Session, graphs_within, load, load_float
 from calibscope.onnx_precision_guards import protect_float_weights, protect_wide_products
 from calibscope.onnx_quantizer import Layout, Weights, layout_for, quantize
 from calibscope.progress import Progress
 from calibscope.scale_file import ScaleSource, ScaleTable, read_scales
 
 _OPSET_OF_16_BITS = 21
+_LEAST_EXTERNAL_BYTES = 1024
 # A model whose weights are external holds little more than its graph.
 _LARGEST_GRAPH_BYTES = 64 << 20
 
@@ -115,7 +116,10 @@ def _check_data_file(output: Path, inputs: list[Path]) -> None:
 
 def _save(model: Model, path: Path, external: bool) -> None:
     if external:
-        external_data_helper.convert_model_to_external_data(model.proto, location=_data_file(path).name)
+        # onnx's own converter refuses a name that exists in the working directory, such as our earlier result's.
+        for tensor in (tensor for graph in graphs_within(model.graph) for tensor in graph.initializer):
+            if len(tensor.raw_data) >= _LEAST_EXTERNAL_BYTES:
+                external_data_helper.set_external_data(tensor, _data_file(path).name)
     onnx.save_model(model.proto, path, format="protobuf")
     if _data_file(path).exists():
         # onnx makes it readable by its owner alone.

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import multiprocessing
 import os
 import re
 import uuid
@@ -12,6 +13,7 @@ from calibscope.errors import Error
 
 # A launcher gives each of these the same value in all ranks.
 _SHARED_VARIABLES = ("WORLD_SIZE", "MASTER_PORT", "TORCHELASTIC_RUN_ID")
+_THIS_NODE = ("localhost", "127.0.0.1", "::1")
 
 
 def _shared_run_id() -> str:
@@ -21,6 +23,8 @@ def _shared_run_id() -> str:
     if os.environ.get("LOCAL_WORLD_SIZE") == os.environ["WORLD_SIZE"]:
         # torchrun's default run id is "none", but each launch has its own FOLDER/RANK/error.json on a node.
         facts.append(str(Path(os.environ.get("TORCHELASTIC_ERROR_FILE", "")).parent.parent))
+    if (parent := multiprocessing.parent_process()) and os.environ.get("MASTER_ADDR") in _THIS_NODE:
+        facts.append(str(parent.pid))
     return hashlib.sha256(os.fsencode("\n".join(facts))).hexdigest()[:12]
 
 

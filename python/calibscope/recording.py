@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import h5py
 from numpy.typing import NDArray
 
 from calibscope.dump_writer import DumpWriter
@@ -27,6 +28,22 @@ def _create_draft(target: Path) -> Path:
     return draft
 
 
+def _is_being_written(path: Path) -> bool:
+    """HDF5 locks a file for as long as it is open for writing."""
+    try:
+        h5py.File(path, "r").close()
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _stamp_of(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
 class Recording:
     """Checks the path when it is made, and writes within its `with` block."""
 
@@ -37,9 +54,12 @@ class Recording:
         self.file = self._rank.file_for(self._requested)
         self._failure = f"cannot write {self.file}"
         self._write_error: Error | None = None
+        self._a_pass_ended = False
         # The user's loop may change the working directory.
         self._target = self.file.resolve()
         check_output(self.file, Kind.DUMP, inputs)
+        if _is_being_written(self._target):
+            raise Error(f"{self._failure}: another process is writing it")
 
     def __enter__(self) -> "Recording":
         rank = self._rank
@@ -55,6 +75,7 @@ class Recording:
         }
         with explained(self._failure):
             self._draft = _create_draft(self._target)
+            self._earlier = _stamp_of(self._target)
             try:
                 self._writer = DumpWriter(self._draft, marks, self._compress)
             except BaseException:
@@ -72,6 +93,7 @@ class Recording:
                 self._writer.end_batch()
             else:
                 self._writer.end_pass()
+        self._a_pass_ended = True
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -100,21 +122,33 @@ class Recording:
             warnings.warn(f"the capture was interrupted. {self._whereabouts()}", stacklevel=4)
 
     def _finish(self) -> None:
-        with explained(self._failure):
-            self._writer.finish()
         replaces = self._draft != self._target
-        if self._writer.is_empty:
+        # A loop may have swallowed a fault in every batch, or may stop each pass early on purpose.
+        is_doubtful = not self._a_pass_ended and not self._writer.is_empty
+        with explained(self._failure):
+            if replaces and is_doubtful:
+                self._writer.close()
+            else:
+                self._writer.finish()
+        if is_doubtful:
+            outcome = self._whereabouts() if replaces else f"{self.file} lacks the later layers"
+            warnings.warn(f"no forward pass reached its end. {outcome}", stacklevel=5)
+        elif self._writer.is_empty:
             if replaces:
                 self._draft.unlink()
             outcome = "is unchanged" if replaces else "has no layers"
             warnings.warn(f"no tensor was recorded, so {self.file} {outcome}", stacklevel=5)
         elif replaces:
-            try:
-                check_output(self._target, Kind.DUMP)
-                with explained(self._failure):
-                    put_in_place(self._draft, self._target)
-            except Error as error:
-                raise Error(f"{error}. The new dump is complete, and is in {self._draft}") from error
+            self._replace_earlier()
+
+    def _replace_earlier(self) -> None:
+        try:
+            with explained(self._failure):
+                if _stamp_of(self._target) not in (self._earlier, None):
+                    raise Error(f"will not write {self.file}: it changed during the capture")
+                put_in_place(self._draft, self._target)
+        except Error as error:
+            raise Error(f"{error}. The new dump is complete, and is in {self._draft}") from error
 
     def _whereabouts(self) -> str:
         count = self._writer.batches

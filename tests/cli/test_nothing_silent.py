@@ -64,7 +64,7 @@ def test_a_media_file_name_is_a_sample(tmp_path, suffix, path):
 
 
 def test_a_module_that_is_named_like_a_suffix_stays_a_layer(tmp_path):
-    names = ["decoder.conv", "decoder.mid", "decoder.ppm", "encoder.conv", "head"]
+    names = ["decoder.conv", "decoder.mid", "decoder.ppm", "encoder.conv", "head", "net.mp2", "net.mp3"]
     assert list(report("inspect", write_dump(tmp_path / "a.h5", dict.fromkeys(names, VALUES)))["layers"]) == names
 
 

@@ -49,6 +49,15 @@ def test_shards_that_are_merges_themselves(tmp_path):
     assert_the_glob_slip_is_refused(tmp_path)
 
 
+def test_merges_of_two_data_sets_that_were_captured_to_the_same_paths(tmp_path):
+    for samples in (4, 6):
+        dumps = [node_dump(tmp_path, node, samples=samples) for node in ("node1", "node2")]
+        summarize(
+            tmp_path / f"set{samples}.calsum", *(summarize(dump.with_suffix(".calsum"), dump) for dump in dumps)
+        )
+    assert_the_glob_slip_is_refused(tmp_path)
+
+
 def test_shards_split_by_layer_and_by_dump(tmp_path):
     for node in ("node1", "node2"):
         dump = node_dump(tmp_path, node)

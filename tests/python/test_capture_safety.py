@@ -78,6 +78,47 @@ def test_a_capture_of_nothing_keeps_the_earlier_dump(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("batches", [1, 3])
+def test_a_loop_that_skips_all_its_batches_keeps_the_earlier_dump(tmp_path, batches):
+    model = torch.nn.Sequential(torch.nn.Linear(5, 2))
+
+    def loop():
+        with calibscope.capture(model, tmp_path / "a.h5"):
+            for _ in range(batches):
+                with suppress(RuntimeError):
+                    model(torch.ones(2, 3))
+
+    before = capture_ones(tmp_path / "a.h5").read_bytes()
+    with pytest.warns(UserWarning, match=r"no forward pass reached its end.*a\.h5\.unfinished"):
+        loop()
+    assert (tmp_path / "a.h5").read_bytes() == before
+
+
+def test_two_captures_to_one_path_do_not_lose_each_other(convnet, dump):
+    np.save(dump.with_name("x.npy"), images(3))
+    results = []
+
+    def batches(path):
+        yield images(5)
+        results.append(python("-m", "calibscope", "capture", convnet, dump.with_name("x.npy"), "-o", path))
+
+    fresh = calibscope.capture(convnet, dump.with_name("fresh.h5"), batches(dump.with_name("fresh.h5")))
+    assert (results[0].returncode, "another process is writing it" in results[0].stderr) == (1, True)
+    with pytest.raises(calibscope.Error, match="changed during the capture. The new dump is complete"):
+        calibscope.capture(convnet, dump, batches(dump))
+    files = (fresh, dump, dump.with_name("acts.h5.unfinished"))
+    assert [report("inspect", file)["layers"]["y"]["shape"][0] for file in files] == [5, 3, 5]
+
+
+def test_workers_that_outlive_a_capture_do_not_block_the_next(tmp_path):
+    loader = torch.utils.data.DataLoader(torch.ones(4, 3), batch_size=2, num_workers=1, persistent_workers=True)
+    for factor in (1, 2):
+        with calibscope.capture(RELU, tmp_path / "a.h5"):
+            for batch in loader:
+                RELU(factor * batch)
+    assert report("inspect", tmp_path / "a.h5")["layers"]["0"]["max"] == 2
+
+
 def test_a_loop_that_swallows_a_write_error_does_not_make_a_whole_dump(tmp_path, monkeypatch):
     def loop():
         with calibscope.capture(RELU, tmp_path / "a.h5"):
@@ -194,7 +235,7 @@ def test_a_dump_without_marks_beside_ranks_is_another_run(run_ranks, tmp_path):
     shutil.copy(tmp_path / "acts.rank1.h5", tmp_path / "acts.rank2.h5")
     with h5py.File(tmp_path / "acts.rank2.h5", "r+") as file:
         file.attrs.clear()
-    assert "acts.rank2.h5 (no ranks)" in warnings_of_dumps_and_their_summaries(tmp_path)["mixed_runs"]
+    assert "acts.rank2.h5 (no rank recorded)" in warnings_of_dumps_and_their_summaries(tmp_path)["mixed_runs"]
 
 
 def test_missing_ranks_are_named(run_ranks, tmp_path):
@@ -226,6 +267,24 @@ if os.environ["RANK"] in os.environ["CAPTURING"]:
 """)
     for capturing, expected in (("01", []), ("0", ["mixed_runs"])):
         torchrun("job.py", cwd=tmp_path, env={**os.environ, "CAPTURING": capturing})
+        assert list(warning_codes(report("inspect", tmp_path))) == expected
+
+
+def test_two_launches_of_a_script_that_starts_its_own_ranks_are_two_runs(tmp_path):
+    (tmp_path / "job.py").write_text("""
+import multiprocessing, os, sys, calibscope, torch
+
+def work(rank):
+    os.environ.update(MASTER_ADDR="localhost", MASTER_PORT="29500", WORLD_SIZE="2", RANK=rank)
+    model = torch.nn.Sequential(torch.nn.ReLU())
+    with calibscope.capture(model, "acts.h5"):
+        model(torch.ones(2, 3))
+
+for rank in sys.argv[1:]:
+    multiprocessing.get_context("fork").Process(target=work, args=(rank,)).start()
+""")
+    for ranks, expected in (("01", []), ("0", ["mixed_runs"])):
+        assert python("job.py", *ranks, cwd=tmp_path).stderr == ""
         assert list(warning_codes(report("inspect", tmp_path))) == expected
 
 

@@ -150,9 +150,11 @@ def test_a_file_that_takes_the_name_during_the_work_is_kept_too(convnet, dump, l
     assert json.loads(dump.read_text()) == json.loads((tmp_path / "out").read_text()) == json.loads(PROJECT)
 
 
-def test_apply_keeps_the_weights_of_a_renamed_result(layers, tmp_path):
+def test_apply_keeps_the_weights_of_a_renamed_result(layers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     model = networks.convnet(tmp_path / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
-    calibscope.apply(model, table(layers), tmp_path / "q.onnx")
+    for _ in range(2):
+        calibscope.apply(model, table(layers), tmp_path / "q.onnx")
     shutil.move(tmp_path / "q.onnx", tmp_path / "best.onnx")
     before = contents(tmp_path)
     with pytest.raises(calibscope.Error, match=r"q\.onnx\.data: it holds the weights of best\.onnx"):

@@ -3,6 +3,8 @@
 #include "core/base/numbers.h"
 #include "core/formats/scales/common.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -153,7 +155,7 @@ void addModule(const std::string& module, const JsonNode& entry, ScaleRules& rul
         bool several = false;
         encodings.forEachMember([&](const std::string& position, const JsonNode&) { several |= position != "0"; });
         encodings.forEachMember([&](const std::string& position, const JsonNode& encoding) {
-            rules.add(several ? stem + '[' + position + ']' : stem, [&] { return rule061(encoding); });
+            rules.add(several ? fmt::format("{}[{}]", stem, position) : stem, [&] { return rule061(encoding); });
         });
     }
 }
