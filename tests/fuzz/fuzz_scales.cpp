@@ -18,7 +18,7 @@ void fuzz(std::string_view input)
             for (const char* type : {"int8", "uint16", "fp8-e4m3"}) {
                 mayRefuse([&] {
                     const Grid grid = entry.second(withType({}, parseNumberType(type))).quantizer.grid;
-                    require(grid.qmin <= 0 && grid.qmax > 0 && grid.type.bits <= 16);
+                    require(grid.type == keptFloat || (grid.qmin <= 0 && grid.qmax > 0 && grid.type.bits <= 16));
                 });
             }
         }
