@@ -104,7 +104,7 @@ def test_two_captures_to_one_path_do_not_lose_each_other(convnet, dump):
 
     fresh = calibscope.capture(convnet, dump.with_name("fresh.h5"), batches(dump.with_name("fresh.h5")))
     assert (results[0].returncode, "another process is writing it" in results[0].stderr) == (1, True)
-    with pytest.raises(calibscope.Error, match="changed during the capture. The new dump is complete"):
+    with pytest.raises(calibscope.Error, match=r"changed during the capture\. The new dump is complete"):
         calibscope.capture(convnet, dump, batches(dump))
     files = (fresh, dump, dump.with_name("acts.h5.unfinished"))
     assert [report("inspect", file)["layers"]["y"]["shape"][0] for file in files] == [5, 3, 5]
