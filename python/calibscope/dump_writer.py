@@ -74,7 +74,7 @@ class DumpWriter:
         try:
             dataset = self._file.create_dataset(path, data=values, **filters)
             dataset.attrs.update({"name": name, "order": order, **attributes})
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             # Without its attributes it would be read as another layer, or its bfloat16 as integers.
             self._file.pop(path, None)
             raise

@@ -119,6 +119,23 @@ def test_workers_that_outlive_a_capture_do_not_block_the_next(tmp_path):
     assert report("inspect", tmp_path / "a.h5")["layers"]["0"]["max"] == 2
 
 
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, SystemExit])
+def test_an_interruption_leaves_no_dataset_without_its_attributes(tmp_path, monkeypatch, interruption):
+    def interrupt(*_):
+        raise interruption
+
+    def loop():
+        with calibscope.capture(RELU, tmp_path / "a.h5"):
+            RELU(torch.ones(2, 3, dtype=torch.bfloat16))
+            monkeypatch.setattr(h5py.AttributeManager, "update", interrupt)
+            RELU(torch.ones(2, 3, dtype=torch.bfloat16))
+
+    with pytest.raises(interruption), pytest.warns(UserWarning, match="interrupted"):
+        loop()
+    layer = report("inspect", tmp_path / "a.h5")["layers"]["input"]
+    assert (layer["count"], layer["max"]) == (6, 1)
+
+
 def test_a_loop_that_swallows_a_write_error_does_not_make_a_whole_dump(tmp_path, monkeypatch):
     def loop():
         with calibscope.capture(RELU, tmp_path / "a.h5"):
