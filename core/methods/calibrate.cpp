@@ -76,8 +76,7 @@ void checkQuantizers(Candidate& candidate)
         const Grid& grid = quantizer.grid;
         if (grid.type == keptFloat)
             refuse("The file keeps this layer in floating point");
-        if (!(quantizer.scale > 0) || !std::isfinite(quantizer.scale))
-            refuse(fmt::format("Its scale comes out as {}", quantizer.scale));
+        requireScale(quantizer.scale);
         if (quantizer.zeroPoint < grid.qmin || quantizer.zeroPoint > grid.qmax) {
             candidate.obstacle =
                 fmt::format("Its zero point {} is off the grid {}..{}", quantizer.zeroPoint, grid.qmin, grid.qmax);
@@ -108,6 +107,12 @@ void attempt(Candidate& candidate, Step step)
 }
 
 } // namespace
+
+void requireScale(float scale)
+{
+    if (!(scale > 0) || !std::isfinite(scale))
+        refuse(fmt::format("Its scale comes out as {}", scale));
+}
 
 std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const Distribution& distribution,
                                  const Scheme& scheme, std::span<const BoundMethod> methods)

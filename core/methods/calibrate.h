@@ -34,4 +34,7 @@ void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates)
 /// Measures per-group scales on another layer. Throws Error if its shape does not fit them.
 Metrics measureGroupScales(const Scan& scan, const GroupScales& scales);
 
+/// It will `refuse` a scale that is not positive and finite.
+void requireScale(float scale);
+
 } // namespace calibscope

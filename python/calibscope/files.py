@@ -35,7 +35,7 @@ def check_output(output: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
         found = kind_of(output) if output.stat().st_size > 0 else kind
     if found not in (kind, Kind.TEXT):
         raise Error(f"will not write {output}: it is {found.value}, and is not {kind.value}")
-    if found != kind == Kind.DUMP:
+    if found == Kind.TEXT and kind == Kind.DUMP:
         raise Error(f"will not write {output}: it exists, and is not a dump")
 
 

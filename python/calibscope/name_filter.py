@@ -7,17 +7,17 @@ from fnmatch import fnmatchcase
 Patterns = str | Sequence[str]
 
 
-def _each(patterns: Patterns) -> Sequence[str]:
+def each_pattern(patterns: Patterns) -> Sequence[str]:
     return [patterns] if isinstance(patterns, str) else patterns
 
 
 def matches(name: str, patterns: Patterns) -> bool:
     # A name with brackets would not match itself as a pattern.
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in _each(patterns))
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in each_pattern(patterns))
 
 
 def warn_of_unmatched(names: Collection[str], include: Patterns | None, exclude: Patterns, what: str) -> None:
     for argument, patterns in (("include", include or ()), ("exclude", exclude)):
-        for pattern in _each(patterns):
+        for pattern in each_pattern(patterns):
             if not any(matches(name, pattern) for name in names):
                 warnings.warn(f"the {argument} pattern '{pattern}' matches no {what}", stacklevel=4)

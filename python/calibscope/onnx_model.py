@@ -15,7 +15,7 @@ from onnx import GraphProto, ModelProto, TensorProto, external_data_helper, nump
 
 from calibscope.errors import Error, explained, listed
 from calibscope.files import PathLike
-from calibscope.name_filter import Patterns, matches
+from calibscope.name_filter import Patterns, each_pattern, matches
 from calibscope.output_error import Arrays
 
 # Weights need it for a scale per channel.
@@ -63,7 +63,7 @@ class Model:
             raise Error(f"{self.path} has no floating-point output to compare")
         if patterns is None:
             return names
-        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        for pattern in each_pattern(patterns):
             if not any(matches(name, pattern) for name in names):
                 raise Error(f"{self.path} has no floating-point output '{pattern}'; it has {listed(names)}")
         return [name for name in names if matches(name, patterns)]

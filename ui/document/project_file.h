@@ -18,8 +18,6 @@ struct ProjectFile {
 
     /// A file that is gone has not changed, since saving there loses nothing.
     bool changedOnDisk() const;
-
-    bool operator==(const ProjectFile&) const = default;
 };
 
 } // namespace calibscope::ui

@@ -74,7 +74,7 @@ public:
     void walkInput(const Path& path)
     {
         const size_t file = m_files.add(path);
-        if (!m_inputFiles.insert(file).second)
+        if (!m_marks.try_emplace(file).second)
             return;
         const OpenFile opened = openFile(path);
         Entry root;
@@ -242,8 +242,7 @@ private:
     std::stop_token m_stop;
     FileTable m_files;
     Listing m_listing;
-    std::set<size_t> m_inputFiles;
-    std::map<size_t, CaptureMark> m_marks; ///< Of those.
+    std::map<size_t, CaptureMark> m_marks; ///< Of the files that were walked as inputs.
     std::set<ObjectId> m_seen;
     size_t m_objects = 0;
     std::deque<Postponed> m_externalLinks;

@@ -84,13 +84,6 @@ std::string write100(const ScaleTable& table, std::string_view)
                      {"activation_encodings", std::move(activations)}});
 }
 
-/// Before the offset is read, which is then beyond our range too.
-void requireSupportedWidth(const JsonNode& bits)
-{
-    if (bits.number() > 16)
-        refuse("The file gives this layer more than 16 bits");
-}
-
 ScaleRule ruleFrom(const JsonNode& bits, bool symmetric, float scale, int offset)
 {
     const Grid centred = scales::wholeGrid(scales::integerType(true, bits));
@@ -107,7 +100,7 @@ ScaleRule rule061(const JsonNode& list)
         return scales::staysFloat();
     if (encodings.size() > 1)
         return scales::channelsWithoutAxis();
-    requireSupportedWidth(encoding["bitwidth"]);
+    scales::requireSupportedWidth(encoding["bitwidth"]);
     if (!encoding["scale"] && !encoding["max"])
         refuse("The file gives this layer a bit width, but no scale or range");
     const float scale = encoding["scale"] ? scales::scaleFrom(encoding["scale"])
@@ -130,7 +123,7 @@ ScaleRule rule100(const JsonNode& encoding)
     const auto steps = encoding["scale"].oneOrMore();
     if (steps.size() > 1)
         return scales::channelsWithoutAxis();
-    requireSupportedWidth(encoding["bw"]);
+    scales::requireSupportedWidth(encoding["bw"]);
     const JsonNode offset = encoding["offset"].oneOrMore()[0];
     offset.require(bool(offset), "given");
     return ruleFrom(encoding["bw"], encoding["is_sym"].flag(), scales::scaleFrom(steps[0]),

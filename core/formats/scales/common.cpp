@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace calibscope::scales {
 namespace {
@@ -91,10 +90,10 @@ Grid storedGrid(NumberType type, const std::function<int(const char*, int, int)>
             endOf("qmax", whole.qmax, whole.qmax)};
 }
 
-void requireScale(float scale)
+void requireSupportedWidth(const JsonNode& bits)
 {
-    if (!(scale > 0) || !std::isfinite(scale))
-        refuse(fmt::format("Its scale comes out as {}", scale));
+    if (bits.number() > 16)
+        refuse("The file gives this layer more than 16 bits");
 }
 
 float scaleFrom(const JsonNode& node)

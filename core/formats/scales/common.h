@@ -36,8 +36,8 @@ Grid wholeGrid(NumberType type);
 /// The grid of one of our own files. `endOf` gives its "qmin" or "qmax" within those bounds, or else the least.
 Grid storedGrid(NumberType type, const std::function<int(const char* key, int least, int most)>& endOf);
 
-/// It will `refuse` one that is not positive and finite, and so do `fixedScale` and `fixedScales`.
-void requireScale(float scale);
+/// Call it before reading an entry's other numbers, which are then out of range too. It may `refuse`.
+void requireSupportedWidth(const JsonNode& bits);
 /// Beyond float32's range it is infinite, which no candidate accepts.
 float scaleFrom(const JsonNode& node);
 /// 0 if it is absent.
@@ -48,6 +48,7 @@ NumberType integerType(bool isSigned, const JsonNode& bits);
 std::vector<Quantizer> quantizersFrom(const Grid& grid, const JsonNode& scales, const JsonNode& zeroPoints);
 
 Proposal proposalOf(const Quantizer& quantizer);
+/// Both call `requireScale`.
 ScaleRule fixedScale(const Quantizer& quantizer);
 ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer> quantizers);
 /// Symmetric, with the threshold on the top code of a signed type.

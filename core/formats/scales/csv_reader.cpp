@@ -151,7 +151,7 @@ ScaleRule tensorRule(const Row& row)
     if (row.grid().type == keptFloat)
         return scales::staysFloat();
     Proposal proposal = scales::proposalOf(row.quantizer());
-    scales::requireScale(proposal.quantizer.scale);
+    requireScale(proposal.quantizer.scale);
     // As in 1.87E-05.
     if (row.text("scale").find("E-") == 4)
         proposal.notes.emplace_back("The scale has only three digits. A spreadsheet may have rounded it.");

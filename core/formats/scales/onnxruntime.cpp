@@ -67,7 +67,7 @@ bool read(const ScaleFile& file, ScaleRules& rules)
             refuse("The file gives no single scale for this layer");
         const float scale = scales::scaleFrom(entries[0]["scale"]);
         const int zeroPoint = scales::zeroPointFrom(entries[0]["zero_point"]);
-        scales::requireScale(scale);
+        requireScale(scale);
         *zeroPoints = {std::min(zeroPoints->first, zeroPoint), std::max(zeroPoints->second, zeroPoint)};
         return [=](const Scheme& scheme) {
             const NumberType type = guessType(zeroPoints->first, zeroPoints->second, scheme);

@@ -13,7 +13,7 @@ namespace {
 
 std::optional<double> thresholdFrom(std::string_view text)
 {
-    // Some versions print a NumPy array of one value.
+    // That is how NumPy prints an array of one value.
     const bool bracketed = text.starts_with('[') && text.ends_with(']');
     return parseNumber(bracketed ? text.substr(1, text.size() - 2) : text);
 }

@@ -36,7 +36,7 @@ ScaleRule ruleFrom(const JsonNode& entry)
     const double threshold = thresholds[0].number();
     if (thresholds.size() > 1)
         return scales::channelsWithoutAxis();
-    scales::requireScale(scales::quantizerAtThreshold(threshold, 8).scale);
+    requireScale(scales::quantizerAtThreshold(threshold, 8).scale);
     return [threshold](const Scheme& scheme) {
         return scales::proposalOf(scales::quantizerAtThreshold(threshold, scheme.type.bits));
     };

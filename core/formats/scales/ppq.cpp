@@ -20,8 +20,7 @@ std::string write(const ScaleTable& table, std::string_view)
 
 ScaleRule ruleFrom(const JsonNode& values, const JsonNode& bits, const JsonNode& least, const JsonNode& most)
 {
-    if (bits.number() > 16)
-        refuse("The file gives this layer more than 16 bits");
+    scales::requireSupportedWidth(bits);
     Grid grid = scales::wholeGrid(scales::integerType(least.number() < 0, bits));
     if (least.number() < grid.qmin || most.number() > grid.qmax)
         refuse("The file gives this layer a grid that is no integer type's");
