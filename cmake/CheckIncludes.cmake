@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 
 # A folder may include itself and those before it.
 set(order
-    core/base core/system core/quant core/dump core/summary core/archive core/methods core/findings core/project
+    core/base core/system core/quant core/tensors core/summary core/archive core/methods core/findings core/project
     core/formats core/report app/cli ui/common ui/document ui/models ui/dialogs ui/plots ui/panels ui/views ui/window
     app/gui)
 
@@ -13,12 +13,13 @@ set(confined
     "^Q[A-Z]|^ui/" "^ui/|^app/gui/"
     "^app/cli/" "^app/cli/"
     "^qcustomplot\\.h" "^ui/plots/canvas\\.cpp"
-    "^hdf5\\.h|^core/dump/hdf5/library\\.h" "^core/dump/hdf5/"
+    "^hdf5\\.h" "^core/tensors/hdf5/"
+    "^core/tensors/hdf5/" "^core/tensors/hdf5/|^core/tensors/tensor_store\\.cpp"
     "^CLI/" "^app/cli/main\\.cpp"
     "^Eigen/" "\\.cpp$"
     "^hwy/" "kernels\\.cpp$"
     "intrin\\.h|^arm_" "^$"
-    "^sys/|^(unistd|fcntl|poll|spawn|windows)\\.h" "^core/system/.*\\.cpp$")
+    "^sys/|^(unistd|fcntl|fnmatch|iconv|poll|spawn|windows)\\.h" "^core/system/.*\\.cpp$")
 
 function(place_of path result)
     string(REGEX MATCH "^[a-z]+/[a-z]+" folder ${path})

@@ -9,6 +9,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(liblzf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Codecs REQUIRED IMPORTED_TARGET GLOBAL libdeflate libzstd liblz4 blosc)
+pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 # libcsv has no CMake package, and FlatBuffers is needed only as headers.
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
@@ -20,11 +21,11 @@ function(add_core_folder folder)
     target_link_libraries(core_${folder} ${ARGN})
 endfunction()
 
-add_core_folder(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+add_core_folder(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE PkgConfig::Utf8proc)
 add_core_folder(system PUBLIC core_base)
 add_core_folder(quant PUBLIC core_base)
-add_core_folder(dump PUBLIC core_system PRIVATE HDF5::HDF5 hwy::hwy PkgConfig::Codecs liblzf::liblzf)
-add_core_folder(summary PUBLIC core_dump core_quant PRIVATE hwy::hwy Eigen3::Eigen)
+add_core_folder(tensors PUBLIC core_system PRIVATE HDF5::HDF5 hwy::hwy PkgConfig::Codecs liblzf::liblzf)
+add_core_folder(summary PUBLIC core_tensors core_quant PRIVATE hwy::hwy Eigen3::Eigen)
 add_core_folder(archive PUBLIC core_summary PRIVATE PkgConfig::Codecs)
 add_core_folder(methods PUBLIC core_summary PRIVATE Eigen3::Eigen)
 add_core_folder(findings PUBLIC core_methods)
@@ -34,7 +35,7 @@ target_include_directories(core_formats SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${FLAT
 add_core_folder(report PUBLIC core_formats)
 
 # GCC vectorises plain loops only at -O3.
-set_source_files_properties(dump/convert_kernels.cpp summary/selection.cpp methods/toolkits/kl_onnxruntime.cpp
+set_source_files_properties(tensors/convert_kernels.cpp summary/selection.cpp methods/toolkits/kl_onnxruntime.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # Unoptimised, Eigen makes this search a hundred times slower.
 set_source_files_properties(methods/toolkits/mse_nvidia.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)

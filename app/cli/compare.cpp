@@ -80,7 +80,7 @@ std::vector<std::string> candidateCells(const Candidate& candidate, bool heldOut
     if (candidate.hasNumbers()) {
         cells.insert(cells.end(),
                      {formatNumber(candidate.range.min), formatNumber(candidate.range.max), scaleText(candidate),
-                      candidate.groups ? "" : std::to_string(candidate.quantizer.zeroPoint),
+                      candidate.regions ? "" : std::to_string(candidate.quantizer.zeroPoint),
                       sqnrText(candidate.metrics), formatShare(candidate.metrics.clipped)});
         if (heldOut) {
             cells.push_back(candidate.heldOut ? sqnrText(*candidate.heldOut) : "–");

@@ -23,8 +23,8 @@ Json layerToJson(const LayerInfo& info, const Statistics& statistics)
               {"sum", static_cast<double>(statistics.sum)},
               {"shape", shape},
               {"dtype", info.storedType},
-              {"sample_axis", orNull(info.sampleAxis)},
-              {"channel_axis", orNull(info.channelAxis)}};
+              {"sample_axis", orNull(info.axes[AxisRole::Sample])},
+              {"channel_axis", orNull(info.axes[AxisRole::Channel])}};
     if (!info.opType.empty())
         json["op_type"] = info.opType;
     if (!info.scaleFrom.empty())

@@ -3,9 +3,9 @@
 #include "app/cli/output.h"
 #include "app/cli/setup.h"
 #include "core/base/text.h"
-#include "core/dump/capture_warnings.h"
 #include "core/project/output.h"
 #include "core/project/summarize.h"
+#include "core/tensors/capture_warnings.h"
 
 #include <fmt/core.h>
 

@@ -21,8 +21,8 @@ Json layerToJson(const StoredLayer& layer)
             {"op_type", info.opType},
             {"dtype", info.storedType},
             {"shape", info.shape},
-            {"sample_axis", orNull(info.sampleAxis)},
-            {"channel_axis", orNull(info.channelAxis)},
+            {"sample_axis", orNull(info.axes[AxisRole::Sample])},
+            {"channel_axis", orNull(info.axes[AxisRole::Channel])},
             {"values", info.storedValues},
             {"gaps", info.hasGaps},
             {"scale_from", info.scaleFrom},
@@ -62,8 +62,8 @@ StoredLayer layerFrom(const JsonNode& node)
     LayerInfo info{node["name"].text(), node["op_type"].text(), node["dtype"].text()};
     std::ranges::transform(node["shape"].items(), std::back_inserter(info.shape), countFrom);
     const double lastAxis = static_cast<double>(info.shape.size()) - 1;
-    info.sampleAxis = node["sample_axis"].integer<size_t>(0, lastAxis);
-    info.channelAxis = node["channel_axis"].integer<size_t>(0, lastAxis);
+    for (const AxisRole role : axisRoles)
+        info.axes[role] = node[axisKey(role)].integer<size_t>(0, lastAxis);
     info.storedValues = countFrom(node["values"]);
     info.hasGaps = node["gaps"].flag();
     info.scaleFrom = node["scale_from"].text();
@@ -100,7 +100,7 @@ void completeOldCatalog(Catalog& catalog)
         catalog.captures.push_back({origin.name});
     catalog.mergeDepth = catalog.origins.size() > 1 ? 1 : 0;
     if (catalog.origins.size() == 1) {
-        const auto countOf = [](const StoredLayer& layer) { return layer.info.sampleCount(); };
+        const auto countOf = [](const StoredLayer& layer) { return layer.info.lengthOf(AxisRole::Sample); };
         catalog.origins[0].samples = {0, countOf(*std::ranges::max_element(catalog.layers, {}, countOf))};
     }
 }

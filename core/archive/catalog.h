@@ -1,7 +1,7 @@
 // What a summary file says of its layers, apart from their Summaries.
 #pragma once
 
-#include "core/dump/dump.h"
+#include "core/tensors/dump.h"
 
 #include <algorithm>
 

@@ -13,7 +13,7 @@ uint64_t sampleCountOf(const Catalog& catalog)
 {
     uint64_t count = 0;
     for (const StoredLayer& layer : catalog.layers)
-        count = std::max(count, layer.info.sampleCount());
+        count = std::max(count, layer.info.lengthOf(AxisRole::Sample));
     // The layers at hand may all lack the last dump's samples.
     for (const Origin& origin : catalog.origins)
         count = std::max(count, origin.samples ? origin.samples->end() : 0);

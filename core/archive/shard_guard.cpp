@@ -1,7 +1,7 @@
 #include "core/archive/shard_guard.h"
 
 #include "core/archive/summary_file.h"
-#include "core/dump/input_files.h"
+#include "core/tensors/input_files.h"
 
 #include <fmt/core.h>
 

@@ -68,8 +68,8 @@ void writePart(ByteWriter& out, const SignedPart& part)
     writeCounts(out, part.keys, part.counts);
     for (const Extreme& extreme : part.extremes) {
         out.floats({&extreme.value, 1});
-        out.varint(extreme.sample);
-        out.varint(extreme.channel);
+        out.varint(extreme.at[AxisRole::Sample]);
+        out.varint(extreme.at[AxisRole::Channel]);
     }
 }
 
@@ -86,8 +86,8 @@ SignedPart readPart(ByteReader& in, float sign)
     size_t bin = part.keys.size();
     for (uint64_t leftInBin = 0; Extreme & extreme : part.extremes) {
         in.floats({&extreme.value, 1});
-        extreme.sample = in.varint(mostValues);
-        extreme.channel = in.varint(mostValues);
+        extreme.at[AxisRole::Sample] = in.varint(mostValues);
+        extreme.at[AxisRole::Channel] = in.varint(mostValues);
         leftInBin = (leftInBin == 0 ? part.counts[--bin] : leftInBin) - 1;
         require(sign * extreme.value > 0 && bins::keyOf(extreme.value) == part.keys[bin]);
     }
@@ -161,8 +161,8 @@ std::string encodeSummary(const Summary& summary)
     out.varint(summary.droppedSum);
     out.varint(summary.distinct.complete ? 1 : 0);
     writeCounts(out, summary.distinct.bits, summary.distinct.counts);
-    writeExtents(out, summary.samples);
-    writeExtents(out, summary.channels);
+    writeExtents(out, summary.extents[AxisRole::Sample]);
+    writeExtents(out, summary.extents[AxisRole::Channel]);
     return out.bytes();
 }
 
@@ -191,8 +191,8 @@ Summary decodeSummary(std::string_view bytes)
     summary.distinct.complete = in.varint(1) == 1;
     readCounts(in, uint64_t{1} << 32, summary.distinct.bits, summary.distinct.counts);
     checkDistinct(summary);
-    summary.samples = readExtents(in, summary.range());
-    summary.channels = readExtents(in, summary.range());
+    summary.extents[AxisRole::Sample] = readExtents(in, summary.range());
+    summary.extents[AxisRole::Channel] = readExtents(in, summary.range());
     require(in.remaining() == 0);
     return summary;
 }

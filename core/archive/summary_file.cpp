@@ -3,7 +3,7 @@
 #include "core/archive/bytes.h"
 #include "core/archive/summary_codec.h"
 #include "core/base/json_reader.h"
-#include "core/dump/input_files.h"
+#include "core/tensors/input_files.h"
 
 #include <fmt/core.h>
 
@@ -117,8 +117,8 @@ Summary readSummary(const DumpFile& file, const StoredLayer& layer)
     };
     try {
         Summary summary = decodeSummary(recordAt(input, layer.offset, layer.size, largestRecord));
-        if (summary.count > 0 && (summary.samples.length != layer.info.sampleCount() ||
-                                  summary.channels.length != layer.info.channelCount()))
+        const auto fits = [&](AxisRole role) { return summary.extents[role].length == layer.info.lengthOf(role); };
+        if (summary.count > 0 && !std::ranges::all_of(axisRoles, fits))
             throw Malformed("its shape does not fit its records");
         requireUnchanged();
         return summary;

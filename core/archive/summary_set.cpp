@@ -15,13 +15,14 @@ namespace {
 /// As the batches of a dump are joined.
 void join(LayerInfo& info, const LayerInfo& more)
 {
-    const size_t joinAxis = info.sampleAxis.value_or(0);
+    const size_t joinAxis = info.axes[AxisRole::Sample].value_or(0);
     const bool sameRank = info.shape.size() == more.shape.size();
-    if (!sameRank || info.sampleAxis != more.sampleAxis)
-        info.sampleAxis.reset();
-    if (!sameRank || info.channelAxis != more.channelAxis || info.channelAxis == joinAxis ||
-        info.channelCount() != more.channelCount())
-        info.channelAxis.reset();
+    if (!sameRank || info.axes[AxisRole::Sample] != more.axes[AxisRole::Sample])
+        info.axes[AxisRole::Sample].reset();
+    if (!sameRank || info.axes[AxisRole::Channel] != more.axes[AxisRole::Channel] ||
+        info.axes[AxisRole::Channel] == joinAxis ||
+        info.lengthOf(AxisRole::Channel) != more.lengthOf(AxisRole::Channel))
+        info.axes[AxisRole::Channel].reset();
     for (size_t axis = 0; sameRank && axis < info.shape.size(); ++axis) {
         uint64_t& extent = info.shape[axis];
         extent = axis == joinAxis             ? extent + more.shape[axis]
@@ -137,13 +138,13 @@ void SummarySet::addLayer(std::vector<Piece> pieces)
             join(info, stored.info);
         const SampleMap& map = m_numbering.maps[piece.file];
         piece.shift = m_numbering.byDump ? 0 : samples - std::min(samples, map(0));
-        samples = std::max(samples, piece.shift + map.endOf(stored.info.sampleCount()));
+        samples = std::max(samples, piece.shift + map.endOf(stored.info.lengthOf(AxisRole::Sample)));
     }
     const bool renumbered = m_numbering.byDump || m_numbering.maps[pieces[0].file](0) > 0;
-    if (info.sampleAxis && info.channelAxis == info.sampleAxis && renumbered)
-        info.channelAxis.reset();
-    if (info.sampleAxis)
-        info.shape[*info.sampleAxis] = samples;
+    if (info.axes[AxisRole::Sample] && info.axes[AxisRole::Channel] == info.axes[AxisRole::Sample] && renumbered)
+        info.axes[AxisRole::Channel].reset();
+    if (info.axes[AxisRole::Sample])
+        info.shape[*info.axes[AxisRole::Sample]] = samples;
     info.hasGaps = info.storedValues != volume(info.shape);
     m_catalog.layers.push_back(std::move(layer));
     m_pieces.push_back(std::move(pieces));
@@ -185,25 +186,26 @@ void SummarySet::traceOrigins(const OriginIndices& indices)
 Summary SummarySet::read(size_t layer) const
 {
     const LayerInfo& info = m_catalog.layers[layer].info;
-    AxisExtents samples(info.sampleCount());
-    AxisExtents channels(info.channelCount());
+    AxisExtents samples(info.lengthOf(AxisRole::Sample));
+    AxisExtents channels(info.lengthOf(AxisRole::Channel));
     Summary total;
     for (const Piece& piece : m_pieces[layer]) {
         Summary part = readSummary(m_files[piece.file], piece.stored);
         const auto renumber = [&](uint64_t sample) { return piece.shift + m_numbering.maps[piece.file](sample); };
-        place(part.samples, renumber, samples);
-        place(part.channels, std::identity(), channels);
+        place(part.extents[AxisRole::Sample], renumber, samples);
+        place(part.extents[AxisRole::Channel], std::identity(), channels);
         for (SignedPart* side : {&part.negative, &part.positive}) {
             for (Extreme& extreme : side->extremes) {
-                extreme.sample = info.sampleAxis ? renumber(extreme.sample) : 0;
-                extreme.channel = info.channelAxis ? extreme.channel : 0;
+                extreme.at[AxisRole::Sample] =
+                    info.axes[AxisRole::Sample] ? renumber(extreme.at[AxisRole::Sample]) : 0;
+                extreme.at[AxisRole::Channel] = info.axes[AxisRole::Channel] ? extreme.at[AxisRole::Channel] : 0;
             }
             std::ranges::sort(side->extremes, isMoreExtreme);
         }
         total.merge(part);
     }
-    total.samples = std::move(samples);
-    total.channels = std::move(channels);
+    total.extents[AxisRole::Sample] = std::move(samples);
+    total.extents[AxisRole::Channel] = std::move(channels);
     return total;
 }
 

@@ -11,9 +11,6 @@ namespace calibscope {
 /// Orders runs of digits by value, so that `layer2` comes before `layer10`.
 bool naturalLess(std::string_view left, std::string_view right);
 
-/// Shell-style matching with `*`, `?` and `[a-z]`. A name also matches itself, whatever characters it holds.
-bool globMatches(std::string_view pattern, std::string_view name);
-
 std::string asciiLower(std::string_view text);
 bool isDigits(std::string_view text);
 std::string_view trimmed(std::string_view text);
@@ -28,9 +25,6 @@ std::string printable(std::string_view bytes);
 
 /// Makes a name safe for a spreadsheet, which would run one that starts like a formula.
 std::string spreadsheetText(std::string_view text);
-
-/// A text file as editors save it, in UTF-8 or UTF-16, with or without a byte order mark, as UTF-8 without one.
-std::string decodeText(std::string_view bytes);
 
 /// How many terminal columns `printable` text takes.
 size_t displayWidth(std::string_view text);

@@ -37,7 +37,7 @@ struct LayerFacts {
     const Options* options;  ///< Of the chosen method, if it is one.
 
     /// The one scale that all values share, if there is one.
-    const Quantizer* tensorQuantizer() const { return chosen && !chosen->groups ? &chosen->quantizer : nullptr; }
+    const Quantizer* tensorQuantizer() const { return chosen && !chosen->regions ? &chosen->quantizer : nullptr; }
 };
 
 using Observations = std::vector<Observation>;

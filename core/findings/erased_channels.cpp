@@ -8,7 +8,7 @@ namespace calibscope {
 
 void findErasedChannels(const LayerFacts& layer, Observations& found)
 {
-    const AxisExtents& channels = layer.summary.channels;
+    const AxisExtents& channels = layer.summary.extents[AxisRole::Channel];
     const Quantizer* quantizer = layer.tensorQuantizer();
     if (!quantizer || quantizer->grid.steps() < 7 || channels.size() < 2 ||
         layer.summary.count < 8 * channels.length)

@@ -12,7 +12,7 @@ namespace calibscope {
 void findOutlierChannels(const LayerFacts& layer, Observations& found)
 {
     constexpr double leastRatio = 8;
-    std::vector<Peak> peaks = peaksOf(layer.summary.channels);
+    std::vector<Peak> peaks = peaksOf(layer.summary.extents[AxisRole::Channel]);
     std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
     if (!layer.tensorQuantizer() || layer.scheme.type.bits == 16 || peaks.size() < 2)
         return;

@@ -15,9 +15,10 @@ void findOutlierSamples(const LayerFacts& layer, Observations& found)
     // Clean photographs and sentences stay within about 3 times the median.
     constexpr double leastRatio = 5;
     constexpr size_t mostReported = 16;
-    const std::vector<Peak> peaks = peaksOf(layer.summary.samples);
+    const std::vector<Peak> peaks = peaksOf(layer.summary.extents[AxisRole::Sample]);
     // With few values to a sample, peaks scatter widely by chance.
-    if (peaks.size() < 3 || medianOf(peaks) == 0 || layer.summary.count < 4 * layer.summary.samples.length)
+    if (peaks.size() < 3 || medianOf(peaks) == 0 ||
+        layer.summary.count < 4 * layer.summary.extents[AxisRole::Sample].length)
         return;
     const double median = medianOf(peaks);
     const auto isOutlier = [&](const Peak& peak) { return peak.magnitude >= leastRatio * median; };
@@ -29,15 +30,16 @@ void findOutlierSamples(const LayerFacts& layer, Observations& found)
     if (!standClear)
         return;
 
-    const uint64_t run = uint64_t{1} << layer.summary.samples.runShift;
+    const uint64_t run = uint64_t{1} << layer.summary.extents[AxisRole::Sample].runShift;
     for (const Peak& peak : std::span(peaks).first(std::min(count, mostReported))) {
         // Pooled records know only the run, but the extremes know the very sample.
         uint64_t sample = peak.index;
         bool known = run == 1;
         for (const SignedPart* part : {&layer.summary.negative, &layer.summary.positive}) {
             for (const Extreme& extreme : part->extremes) {
-                if (!known && extreme.sample - peak.index < run && std::abs(extreme.value) == peak.magnitude) {
-                    sample = extreme.sample;
+                if (!known && extreme.at[AxisRole::Sample] - peak.index < run &&
+                    std::abs(extreme.value) == peak.magnitude) {
+                    sample = extreme.at[AxisRole::Sample];
                     known = true;
                 }
             }

@@ -20,7 +20,7 @@ double valuesNeeded(std::string_view id, const Options& options)
 
 void findTooFewValues(const LayerFacts& layer, Observations& found)
 {
-    if (!layer.chosen || !layer.options || layer.chosen->groups)
+    if (!layer.chosen || !layer.options || layer.chosen->regions)
         return;
     const std::string_view id = methodId(layer.chosen->label);
     const double needed = valuesNeeded(id, *layer.options);

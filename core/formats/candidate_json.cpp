@@ -26,16 +26,16 @@ void addCandidateNumbers(Json& object, const Candidate& candidate)
     object["method"] = candidate.label;
     if (!candidate.scaleFrom.empty())
         object["scale_from"] = candidate.scaleFrom;
-    const GroupScales* groups = candidate.groups.get();
-    if (groups && groups->granularity.axis)
-        object["axis"] = *groups->granularity.axis;
-    else if (groups)
-        object["block"] = groups->granularity.block;
-    object["min"] = groups ? listOf(groups->ranges, &Range::min) : Json(candidate.range.min);
-    object["max"] = groups ? listOf(groups->ranges, &Range::max) : Json(candidate.range.max);
-    object["scale"] = groups ? listOf(groups->quantizers, &Quantizer::scale) : Json(candidate.quantizer.scale);
+    const RegionScales* regions = candidate.regions.get();
+    if (regions && regions->granularity.axis)
+        object["axis"] = *regions->granularity.axis;
+    else if (regions)
+        object["block"] = regions->granularity.block;
+    object["min"] = regions ? listOf(regions->ranges, &Range::min) : Json(candidate.range.min);
+    object["max"] = regions ? listOf(regions->ranges, &Range::max) : Json(candidate.range.max);
+    object["scale"] = regions ? listOf(regions->quantizers, &Quantizer::scale) : Json(candidate.quantizer.scale);
     object["zero_point"] =
-        groups ? listOf(groups->quantizers, &Quantizer::zeroPoint) : Json(candidate.quantizer.zeroPoint);
+        regions ? listOf(regions->quantizers, &Quantizer::zeroPoint) : Json(candidate.quantizer.zeroPoint);
     addMetrics(object, candidate.metrics);
     if (candidate.heldOut)
         addMetrics(object["held_out"], *candidate.heldOut);

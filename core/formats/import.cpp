@@ -25,11 +25,11 @@ Proposal lookUp(const RulesByName& rules, const MethodInput& input)
         refuse("The file's scale reaches beyond float32's range");
     if (!proposal.quantizer.grid.type.isInteger() && proposal.quantizer.zeroPoint != 0)
         refuse("The file gives a float8 type a zero point");
-    if (proposal.groups) {
-        const size_t needed = ScaleGroups(proposal.groups->granularity, input.layer.shape).count();
-        if (needed != proposal.groups->quantizers.size())
+    if (proposal.regions) {
+        const size_t needed = Regions(proposal.regions->granularity, input.layer.shape).count();
+        if (needed != proposal.regions->quantizers.size())
             refuse(fmt::format("The file has {} scales here, and the layer's shape needs {}",
-                               proposal.groups->quantizers.size(), needed));
+                               proposal.regions->quantizers.size(), needed));
     }
     return proposal;
 }

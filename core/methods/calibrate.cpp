@@ -17,17 +17,17 @@ constexpr double heavyClipping = 0.01;
 
 std::span<const Quantizer> quantizersOf(const Proposal& proposal)
 {
-    return proposal.groups ? std::span(proposal.groups->quantizers) : std::span(&proposal.quantizer, 1);
+    return proposal.regions ? std::span(proposal.regions->quantizers) : std::span(&proposal.quantizer, 1);
 }
 
 Granularity granularityOf(const Proposal& proposal)
 {
-    return proposal.groups ? proposal.groups->granularity : Granularity{};
+    return proposal.regions ? proposal.regions->granularity : Granularity{};
 }
 
-SurveyRequest requestOf(const Method& method, const MethodInput& input)
+ExactCountRequest requestOf(const Method& method, const MethodInput& input)
 {
-    SurveyRequest request;
+    ExactCountRequest request;
     if (input.summary.count == 0)
         refuse("The layer has no finite value");
     if (!input.scheme.granularity.perTensor() && !method.isCustom) {
@@ -35,27 +35,27 @@ SurveyRequest requestOf(const Method& method, const MethodInput& input)
             refuse("Only min-max methods give a scale for each channel or block");
         if (input.layer.hasGaps && !input.scheme.granularity.block.empty())
             refuse("Blocks need a tensor without gaps");
-        request.groups = ScaleGroups(input.scheme.granularity, input.layer.shape);
+        request.regions = Regions(input.scheme.granularity, input.layer.shape);
     }
     if (method.request)
         method.request(input, request);
     return request;
 }
 
-Proposal proposePerGroup(const Method& method, const MethodInput& input)
+Proposal proposePerRegion(const Method& method, const MethodInput& input)
 {
-    GroupScales groups{input.scheme.granularity};
-    std::map<std::string, size_t> groupsByNote;
-    for (const Range range : input.survey.groupRanges) {
+    RegionScales regions{input.scheme.granularity};
+    std::map<std::string, size_t> regionsByNote;
+    for (const Range range : input.exactCounts.regionRanges) {
         const Proposal proposal = method.fromRange(range, input.scheme, input.options);
-        groups.ranges.push_back(proposal.range);
-        groups.quantizers.push_back(proposal.quantizer);
+        regions.ranges.push_back(proposal.range);
+        regions.quantizers.push_back(proposal.quantizer);
         for (const std::string& note : proposal.notes)
-            ++groupsByNote[note];
+            ++regionsByNote[note];
     }
-    const size_t count = groups.ranges.size();
-    Proposal proposal = proposalFromGroups(std::move(groups));
-    for (const auto& [note, affected] : groupsByNote)
+    const size_t count = regions.ranges.size();
+    Proposal proposal = proposalFromRegions(std::move(regions));
+    for (const auto& [note, affected] : regionsByNote)
         proposal.notes.push_back(
             affected == count ? note : fmt::format("For {} of {} scales: {}", affected, count, note));
     return proposal;
@@ -66,7 +66,7 @@ Proposal propose(const Method& method, const MethodInput& input)
     if (!method.fromRange)
         return method.choose(input);
     if (!input.scheme.granularity.perTensor())
-        return proposePerGroup(method, input);
+        return proposePerRegion(method, input);
     return method.fromRange(input.summary.range(), input.scheme, input.options);
 }
 
@@ -117,25 +117,26 @@ void requireScale(float scale)
 std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const Distribution& distribution,
                                  const Scheme& scheme, std::span<const BoundMethod> methods)
 {
-    Survey survey;
+    ExactCounts exactCounts;
     const auto inputFor = [&](const BoundMethod& bound) {
-        return MethodInput{scan.source.info(), summary, distribution, scheme, bound.options, survey, scan.stop};
+        return MethodInput{scan.values.info(), summary,     distribution, scheme,
+                           bound.options,      exactCounts, scan.stop};
     };
     std::vector<Candidate> candidates(methods.size());
-    SurveyRequest request;
+    ExactCountRequest request;
     for (size_t i = 0; i < methods.size(); ++i) {
         candidates[i].label = methods[i].label;
         candidates[i].imported = methods[i].method->isTable;
         attempt(candidates[i], [&] {
-            SurveyRequest own = requestOf(*methods[i].method, inputFor(methods[i]));
-            if (!own.isEmpty() && !scan.source.holdsValues())
+            ExactCountRequest own = requestOf(*methods[i].method, inputFor(methods[i]));
+            if (!own.isEmpty() && !scan.values.holdsValues())
                 refuse(needsDumpText("It"));
             request.add(std::move(own));
         });
     }
-    survey = runSurvey(scan, summary, request);
+    exactCounts = countExactly(scan, summary, request);
 
-    // The Summary pools all groups, so the error of per-group scales takes a pass of its own.
+    // The Summary pools all regions, so the error of per-region scales takes a pass of its own.
     std::vector<Candidate*> unmeasured;
     for (size_t i = 0; i < methods.size(); ++i) {
         if (scan.stop.stop_requested())
@@ -144,9 +145,9 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
         attempt(candidate, [&] {
             static_cast<Proposal&>(candidate) = propose(*methods[i].method, inputFor(methods[i]));
             checkQuantizers(candidate);
-            if (candidate.groups && !scan.source.holdsValues())
+            if (candidate.regions && !scan.values.holdsValues())
                 refuse(needsDumpText("It"));
-            if (candidate.groups)
+            if (candidate.regions)
                 unmeasured.push_back(&candidate);
             else
                 candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
@@ -182,18 +183,18 @@ void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates)
                 sets.emplace_back(quantizersOf(*candidate).begin(), quantizersOf(*candidate).end());
             }
         }
-        const auto metrics = measureExactly(scan, ScaleGroups(granularity, scan.source.info().shape), sets);
+        const auto metrics = measureExactly(scan, Regions(granularity, scan.values.info().shape), sets);
         for (size_t i = 0; i < alike.size(); ++i)
             alike[i]->metrics = metrics[i];
     }
 }
 
-Metrics measureGroupScales(const Scan& scan, const GroupScales& scales)
+Metrics measureRegionScales(const Scan& scan, const RegionScales& scales)
 {
-    const ScaleGroups groups(scales.granularity, scan.source.info().shape);
-    if (groups.count() != scales.quantizers.size())
-        refuse(fmt::format("Its shape needs {} scales, not {}", groups.count(), scales.quantizers.size()));
-    return measureExactly(scan, groups, {&scales.quantizers, 1})[0];
+    const Regions regions(scales.granularity, scan.values.info().shape);
+    if (regions.count() != scales.quantizers.size())
+        refuse(fmt::format("Its shape needs {} scales, not {}", regions.count(), scales.quantizers.size()));
+    return measureExactly(scan, regions, {&scales.quantizers, 1})[0];
 }
 
 } // namespace calibscope

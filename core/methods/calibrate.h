@@ -31,8 +31,8 @@ Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme
 /// Replaces estimated metrics with those of quantizing the real values.
 void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates);
 
-/// Measures per-group scales on another layer. Throws Error if its shape does not fit them.
-Metrics measureGroupScales(const Scan& scan, const GroupScales& scales);
+/// Measures per-region scales on another layer. Throws Error if its shape does not fit them.
+Metrics measureRegionScales(const Scan& scan, const RegionScales& scales);
 
 /// It will `refuse` a scale that is not positive and finite.
 void requireScale(float scale);

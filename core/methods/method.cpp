@@ -4,19 +4,19 @@
 
 namespace calibscope {
 
-Proposal proposalFromGroups(GroupScales groups)
+Proposal proposalFromRegions(RegionScales regions)
 {
     Proposal proposal;
-    proposal.range = {std::ranges::min(groups.ranges, {}, &Range::min).min,
-                      std::ranges::max(groups.ranges, {}, &Range::max).max};
-    // An empty group's scale is only a stand-in.
+    proposal.range = {std::ranges::min(regions.ranges, {}, &Range::min).min,
+                      std::ranges::max(regions.ranges, {}, &Range::max).max};
+    // An empty region's scale is only a stand-in.
     size_t widest = 0;
-    for (size_t i = 1; i < groups.ranges.size(); ++i) {
-        if (groups.ranges[i].withZero().width() > groups.ranges[widest].withZero().width())
+    for (size_t i = 1; i < regions.ranges.size(); ++i) {
+        if (regions.ranges[i].withZero().width() > regions.ranges[widest].withZero().width())
             widest = i;
     }
-    proposal.quantizer = groups.quantizers[widest];
-    proposal.groups = std::make_shared<GroupScales>(std::move(groups));
+    proposal.quantizer = regions.quantizers[widest];
+    proposal.regions = std::make_shared<RegionScales>(std::move(regions));
     return proposal;
 }
 

@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/methods/options.h"
 #include "core/summary/distribution.h"
-#include "core/summary/survey.h"
+#include "core/summary/exact_counts.h"
 
 namespace calibscope {
 
@@ -15,7 +15,7 @@ struct MethodInput {
     const Distribution& distribution;
     const Scheme& scheme;
     const Options& options;
-    const Survey& survey; ///< Empty while the method is asked for its request.
+    const ExactCounts& exactCounts; ///< Empty while the method is asked for its request.
     std::stop_token stop;
 };
 
@@ -32,24 +32,24 @@ struct Divergences {
 };
 
 /// One scale for each channel or block.
-struct GroupScales {
+struct RegionScales {
     Granularity granularity;
     std::vector<Range> ranges;
     std::vector<Quantizer> quantizers;
 };
 
 struct Proposal {
-    Range range;         ///< With `groups`: the span of all their ranges.
-    Quantizer quantizer; ///< With `groups`: that of the widest range.
+    Range range;         ///< With `regions`: the span of all their ranges.
+    Quantizer quantizer; ///< With `regions`: that of the widest range.
     std::vector<std::string> notes;
-    std::shared_ptr<const GroupScales> groups;
+    std::shared_ptr<const RegionScales> regions;
     Divergences divergences;
     std::optional<int> index; ///< The bin that a toolkit's search ended on, for comparing with the toolkit.
     std::optional<int> indexLow;
 };
 
-/// Sums up per-group scales, of which there is at least one.
-Proposal proposalFromGroups(GroupScales groups);
+/// Sums up per-region scales, of which there is at least one.
+Proposal proposalFromRegions(RegionScales regions);
 
 struct Method {
     std::string id;
@@ -58,7 +58,7 @@ struct Method {
     std::vector<OptionSpec> options;
 
     /// Optional. Adds what `choose` needs of the second pass.
-    std::function<void(const MethodInput&, SurveyRequest&)> request;
+    std::function<void(const MethodInput&, ExactCountRequest&)> request;
     std::function<Proposal(const MethodInput&)> choose;
     /// In place of `choose`, for a min-max method. These can serve per channel and per block too.
     std::function<Proposal(Range, const Scheme&, const Options&)> fromRange;

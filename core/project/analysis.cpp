@@ -94,7 +94,7 @@ private:
         for (Candidate& candidate : candidates) {
             candidate.scaleFrom = m_analysis.source.dump().layers[owners.view.layer].info.name;
             candidate.alone.reset();
-            if (candidate.groups && !candidate.imported)
+            if (candidate.regions && !candidate.imported)
                 candidate.error = "The layer that owns its scale has more than one";
             if (candidate.hasNumbers() && !detail.info.fused)
                 candidate.metrics = estimateMetrics(*detail.distribution, candidate.quantizer);
@@ -111,7 +111,7 @@ private:
         Candidate own =
             calibrate(scan, *detail.summary, *detail.distribution, detail.result.request.scheme, {&table, 1})[0];
         obeyOwnScheme(detail, own);
-        const bool ownersServes = owners.hasNumbers() && !owners.groups;
+        const bool ownersServes = owners.hasNumbers() && !owners.regions;
         if (ownersServes && (!own.hasNumbers() || own.quantizer == owners.quantizer))
             return;
         if (ownersServes)
@@ -122,7 +122,7 @@ private:
     static void obeyOwnScheme(const LayerDetail& detail, Candidate& candidate)
     {
         const LayerRequest& request = detail.result.request;
-        if (!request.ownScheme || !candidate.imported || !candidate.hasNumbers() || candidate.groups)
+        if (!request.ownScheme || !candidate.imported || !candidate.hasNumbers() || candidate.regions)
             return;
         const std::string label = candidate.label;
         candidate = manualCandidate(*detail.distribution, request.scheme, candidate.range);
@@ -215,8 +215,8 @@ private:
         if (!shared.candidates.empty())
             return shared.candidates;
 
-        std::vector<std::unique_ptr<BlockSource>> readers;
-        std::vector<const BlockSource*> members;
+        std::vector<std::unique_ptr<LayerValues>> readers;
+        std::vector<const LayerValues*> members;
         Summary merged;
         for (const size_t member : request.group) {
             const View view{member, request.view.selection};
@@ -242,11 +242,11 @@ private:
             const auto reader = m_heldOutReading->open(view);
             detail.heldOut = std::make_shared<Distribution>(*m_heldOutReading->summarize(*reader, view).summary);
             for (Candidate* candidate : candidates) {
-                if (candidate->hasNumbers() && !candidate->groups)
+                if (candidate->hasNumbers() && !candidate->regions)
                     candidate->heldOut = estimateMetrics(*detail.heldOut, candidate->quantizer);
                 else if (candidate->hasNumbers())
                     candidate->heldOut =
-                        measureGroupScales(m_reading.scanOf(*reader, view.selection), *candidate->groups);
+                        measureRegionScales(m_reading.scanOf(*reader, view.selection), *candidate->regions);
             }
         } catch (const Error& error) {
             detail.result.heldOutFailure = error.what();

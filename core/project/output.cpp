@@ -2,8 +2,9 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/dump/input_files.h"
 #include "core/project/project.h"
+#include "core/system/text_file.h"
+#include "core/tensors/input_files.h"
 
 #include <fmt/core.h>
 
@@ -46,8 +47,8 @@ Existing identify(const Path& path)
 {
     const std::string start = InputFile(path).bytesAt(0, 65536);
     const std::string extension = asciiLower(path.extension().string());
-    if (isHdf5File(path))
-        return {"an HDF5 file"};
+    if (const TensorStore* store = storeOf(path))
+        return {store->description()};
     if (isSummaryFile(path))
         return {"a summary file", OutputKind::Summary};
     if (decodeText(start).find("\"calibscope-project\"") != std::string::npos || extension == projectExtension)

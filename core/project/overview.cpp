@@ -62,7 +62,8 @@ std::vector<Warning> warningsOf(const Source& source, const Results& results, co
     warn(
         "no_samples",
         [&](const LayerResult& result) {
-            return !result.request.view.selection.excludedSamples.empty() && !infoOf(dump, result).sampleAxis;
+            return !result.request.view.selection.excludedSamples.empty() &&
+                   !infoOf(dump, result).axes[AxisRole::Sample];
         },
         "No samples can be told apart in ", ", so none is excluded there.");
     warn(
@@ -157,8 +158,8 @@ bool ScaleEntry::isSymmetric() const
 {
     const auto isCentred = [](const Quantizer& quantizer) { return quantizer.zeroPoint == 0; };
     const bool meant = candidate->imported ? type().family != NumberType::Unsigned : scheme.symmetric;
-    return meant && (candidate->groups ? std::ranges::all_of(candidate->groups->quantizers, isCentred)
-                                       : isCentred(candidate->quantizer));
+    return meant && (candidate->regions ? std::ranges::all_of(candidate->regions->quantizers, isCentred)
+                                        : isCentred(candidate->quantizer));
 }
 
 ScaleTable scaleTableOf(const Dump& dump, const Results& results)

@@ -1,6 +1,7 @@
 #include "core/project/plan.h"
 
 #include "core/base/text.h"
+#include "core/system/glob.h"
 
 #include <fmt/core.h>
 

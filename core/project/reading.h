@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/dump/hdf5/tile_reader.h"
 #include "core/project/source.h"
 #include "core/summary/scan.h"
 
@@ -11,11 +10,11 @@ class Reading {
 public:
     Reading(const Source& source, WorkerPool& pool, std::stop_token stop);
 
-    std::unique_ptr<BlockSource> open(const View& view);
-    Scan scanOf(const BlockSource& blocks, const Selection& selection) const;
+    std::unique_ptr<LayerValues> open(const View& view);
+    Scan scanOf(const LayerValues& blocks, const Selection& selection) const;
 
     /// `blocks` comes from `open`, for the same view.
-    Summarized summarize(const BlockSource& blocks, const View& view, std::atomic<uint64_t>* valuesRead = nullptr);
+    Summarized summarize(const LayerValues& blocks, const View& view, std::atomic<uint64_t>* valuesRead = nullptr);
 
 private:
     Summarized readStored(const View& view) const;
@@ -23,7 +22,7 @@ private:
     const Source& m_source;
     WorkerPool& m_pool;
     std::stop_token m_stop;
-    hdf5::OpenFiles m_files;
+    std::unique_ptr<OpenStore> m_files;
     std::vector<std::mutex> m_summarizing; ///< Of each layer, so that two who want it do not both read it.
 };
 

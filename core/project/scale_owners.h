@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dump/dump.h"
+#include "core/tensors/dump.h"
 
 #include <unordered_map>
 

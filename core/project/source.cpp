@@ -1,9 +1,9 @@
 #include "core/project/source.h"
 
 #include "core/base/text.h"
-#include "core/dump/capture_warnings.h"
-#include "core/dump/input_files.h"
-#include "core/dump/passed_over.h"
+#include "core/tensors/capture_warnings.h"
+#include "core/tensors/input_files.h"
+#include "core/tensors/passed_over.h"
 
 #include <fmt/core.h>
 
@@ -58,15 +58,18 @@ Error withFilesPassedOver(const Error& error, std::span<const Path> inputs, std:
 
 Source::Source(std::span<const Path> inputs, const ReadOptions& options, const std::stop_token& stop)
 {
+    if (inputs.empty())
+        throw UsageError("Name at least one dump.");
     const std::vector<Path> files = expandFolders(inputs);
     const auto summary = std::ranges::find_if(files, isSummaryFile);
     if (summary == files.end()) {
         try {
-            m_dump = openDump(inputs, options, stop);
+            const TensorStore* store = storeOf(files.front());
+            m_dump = openDump(store ? *store : defaultStore(), files, options, stop);
         } catch (const Error& error) {
             throw withFilesPassedOver(error, inputs, files, stop);
         }
-    } else if (const auto dump = std::ranges::find_if(files, isHdf5File); dump != files.end()) {
+    } else if (const auto dump = std::ranges::find_if(files, storeOf); dump != files.end()) {
         throw Error(
             Cause::BadFile,
             fmt::format("{} is a summary file and {} a dump. Summarize the dump first, or open them apart.",
@@ -74,9 +77,9 @@ Source::Source(std::span<const Path> inputs, const ReadOptions& options, const s
     } else {
         m_stored = std::make_unique<archive::SummarySet>(files, stop);
         m_dump = dumpOf(*m_stored, options);
-        m_dump.requested = {inputs.begin(), inputs.end()};
-        m_dump.filesFound = files.size();
     }
+    m_dump.requested = {inputs.begin(), inputs.end()};
+    m_dump.filesFound = files.size();
     std::ranges::move(filesPassedOver(inputs, m_dump.files, stop), std::back_inserter(m_dump.warnings));
     for (size_t i = 0; i < m_dump.layers.size(); ++i)
         m_layerByName.emplace(m_dump.layers[i].info.name, i);

@@ -2,7 +2,7 @@
 
 #include "core/archive/shard_guard.h"
 #include "core/base/text.h"
-#include "core/dump/capture_warnings.h"
+#include "core/tensors/capture_warnings.h"
 
 #include <fmt/core.h>
 
@@ -17,7 +17,7 @@ std::vector<archive::Origin> originsOf(const Dump& dump)
 {
     std::map<uint64_t, size_t> votes;
     for (const Layer& layer : dump.layers)
-        votes[layer.info.sampleCount()] += layer.info.sampleAxis ? 1 : 0;
+        votes[layer.info.lengthOf(AxisRole::Sample)] += layer.info.axes[AxisRole::Sample] ? 1 : 0;
     const uint64_t usual =
         std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
 
@@ -25,7 +25,7 @@ std::vector<archive::Origin> originsOf(const Dump& dump)
     for (const DumpFile& file : dump.inputs)
         origins.emplace_back(archive::Origin::of(file)).samples.emplace();
     for (const Layer& layer : dump.layers) {
-        if (!layer.info.sampleAxis || layer.info.sampleCount() != usual)
+        if (!layer.info.axes[AxisRole::Sample] || layer.info.lengthOf(AxisRole::Sample) != usual)
             continue;
         for (const Part& part : layer.parts) {
             archive::SampleSpan& span = *origins[part.input].samples;

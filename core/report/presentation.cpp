@@ -81,8 +81,9 @@ std::string rangeText(Range range)
 std::string scaleText(const Candidate& candidate)
 {
     const std::string scale = formatNumber(candidate.quantizer.scale);
-    return candidate.groups ? fmt::format("{} up to {}", counted(candidate.groups->ranges.size(), "scale"), scale)
-                            : scale;
+    return candidate.regions
+               ? fmt::format("{} up to {}", counted(candidate.regions->ranges.size(), "scale"), scale)
+               : scale;
 }
 
 std::string harmText(double harm)

@@ -101,7 +101,7 @@ std::string choicesSection(const Dump& dump, const Results& results, bool heldOu
         if (candidate) {
             cells.insert(cells.end(),
                          {methodChip(candidate->label), rangeText(candidate->range), scaleText(*candidate),
-                          candidate->groups ? "" : std::to_string(candidate->quantizer.zeroPoint),
+                          candidate->regions ? "" : std::to_string(candidate->quantizer.zeroPoint),
                           sqnrText(candidate->metrics), escapeHtml(formatShare(candidate->metrics.clipped))});
         }
         if (candidate && candidate->heldOut)

@@ -22,11 +22,12 @@ Accumulator::Accumulator(const LayerInfo& layer) : m_layer(layer)
 {
     m_table.swap(spareTable);
     m_table.resize(size_t{2} * bins::perSign);
-    m_summary.samples = AxisExtents(layer.sampleCount());
-    m_summary.channels = AxisExtents(layer.channelCount());
-    if (layer.channelAxis == layer.shape.size() - 1 && layer.channelCount() <= longestRow) {
-        m_rowLows.assign(layer.channelCount(), infinity);
-        m_rowHighs.assign(layer.channelCount(), -infinity);
+    for (const AxisRole role : axisRoles)
+        m_summary.extents[role] = AxisExtents(layer.lengthOf(role));
+    if (layer.axes[AxisRole::Channel] == layer.shape.size() - 1 &&
+        layer.lengthOf(AxisRole::Channel) <= longestRow) {
+        m_rowLows.assign(layer.lengthOf(AxisRole::Channel), infinity);
+        m_rowHighs.assign(layer.lengthOf(AxisRole::Channel), -infinity);
     }
 }
 
@@ -36,59 +37,60 @@ Accumulator::~Accumulator()
         spareTable.swap(m_table);
 }
 
-void Accumulator::add(const Block& block)
+void Accumulator::add(const Slab& slab)
 {
-    if (m_inTable > UINT32_MAX - blockCapacity)
+    if (m_inTable > UINT32_MAX - slabCapacity)
         drainTable();
-    const kernels::Tally tally = kernels::countValues(block.values, m_table.data());
+    const kernels::Tally tally = kernels::countValues(slab.values, m_table.data());
     m_inTable += tally.binned;
 
     Summary& summary = m_summary;
-    const uint64_t finite = block.values.size() - tally.nonFinite;
+    const uint64_t finite = slab.values.size() - tally.nonFinite;
     summary.count += finite;
     summary.zeros += finite - tally.binned;
 
     summary.droppedSum += tally.droppedSum;
     if (tally.droppedSum != 0)
-        m_distinct.add(block.values);
+        m_distinct.add(slab.values);
     summary.leastMagnitude = std::min(summary.leastMagnitude, tally.leastMagnitude);
-    if (tally.nonFinite > block.blanked) {
-        const auto infinite = std::ranges::count_if(block.values, [](float value) { return std::isinf(value); });
+    if (tally.nonFinite > slab.blanked) {
+        const auto infinite = std::ranges::count_if(slab.values, [](float value) { return std::isinf(value); });
         summary.inf += static_cast<uint64_t>(infinite);
-        summary.nan += tally.nonFinite - block.blanked - static_cast<uint64_t>(infinite);
+        summary.nan += tally.nonFinite - slab.blanked - static_cast<uint64_t>(infinite);
     }
     if (finite == 0)
         return;
 
     const bool allFinite = tally.nonFinite == 0;
-    const Range extent = m_rowLows.empty() ? addExtents(block, m_layer.channelAxis, summary.channels, allFinite)
-                                           : addRowExtents(block, allFinite);
+    const Range extent = m_rowLows.empty() ? addExtents(slab, m_layer.axes[AxisRole::Channel],
+                                                        summary.extents[AxisRole::Channel], allFinite)
+                                           : addRowExtents(slab, allFinite);
     const auto low = static_cast<float>(extent.min);
     const auto high = static_cast<float>(extent.max);
-    if (const auto axis = m_layer.sampleAxis; axis && block.box.extent[*axis] == 1)
-        summary.samples.add(block.box.start[*axis], low, high);
+    if (const auto axis = m_layer.axes[AxisRole::Sample]; axis && slab.box.extent[*axis] == 1)
+        summary.extents[AxisRole::Sample].add(slab.box.start[*axis], low, high);
     else if (axis)
-        addExtents(block, axis, summary.samples, allFinite);
+        addExtents(slab, axis, summary.extents[AxisRole::Sample], allFinite);
     if (low < 0)
-        addExtremes(block, low, summary.negative.extremes);
+        addExtremes(slab, low, summary.negative.extremes);
     if (high > 0)
-        addExtremes(block, high, summary.positive.extremes);
+        addExtremes(slab, high, summary.positive.extremes);
 
-    if (block.exact.empty()) {
+    if (slab.exact.empty()) {
         summary.sum += tally.sum;
         summary.sumOfSquares += tally.sumOfSquares;
     }
-    addStatistics(block, extent);
+    addStatistics(slab, extent);
 }
 
-Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records, bool allFinite)
+Range Accumulator::addExtents(const Slab& slab, std::optional<size_t> axis, AxisExtents& records, bool allFinite)
 {
-    const size_t length = axis ? block.box.extent[*axis] : 1;
+    const size_t length = axis ? slab.box.extent[*axis] : 1;
     m_lows.assign(length, infinity);
     m_highs.assign(length, -infinity);
-    kernels::extentsAlong(block.values, axis ? block.box.stride(*axis) : 1, m_lows, m_highs, allFinite);
+    kernels::extentsAlong(slab.values, axis ? slab.box.stride(*axis) : 1, m_lows, m_highs, allFinite);
     for (size_t i = 0; axis && i < length; ++i)
-        records.add(block.box.start[*axis] + i, m_lows[i], m_highs[i]);
+        records.add(slab.box.start[*axis] + i, m_lows[i], m_highs[i]);
 
     float low = infinity;
     float high = -infinity;
@@ -98,14 +100,14 @@ Range Accumulator::addExtents(const Block& block, std::optional<size_t> axis, Ax
     return {low + 0.0, high + 0.0};
 }
 
-Range Accumulator::addRowExtents(const Block& block, bool allFinite)
+Range Accumulator::addRowExtents(const Slab& slab, bool allFinite)
 {
-    const size_t start = block.box.start.back();
-    const size_t length = block.box.extent.back();
-    kernels::extentsAlong(block.values, 1, std::span(m_rowLows).subspan(start, length),
+    const size_t start = slab.box.start.back();
+    const size_t length = slab.box.extent.back();
+    kernels::extentsAlong(slab.values, 1, std::span(m_rowLows).subspan(start, length),
                           std::span(m_rowHighs).subspan(start, length), allFinite);
     AxisExtents none;
-    return addExtents(block, std::nullopt, none, allFinite);
+    return addExtents(slab, std::nullopt, none, allFinite);
 }
 
 float Accumulator::extremesFloor(float peak) const
@@ -121,22 +123,24 @@ float Accumulator::extremesFloor(float peak) const
     return std::numeric_limits<float>::denorm_min();
 }
 
-void Accumulator::addExtremes(const Block& block, float peak, std::vector<Extreme>& heap) const
+void Accumulator::addExtremes(const Slab& slab, float peak, std::vector<Extreme>& heap) const
 {
     const auto at = [&](float value, size_t position) {
-        return Extreme{value, m_layer.sampleAxis ? block.box.coordinate(*m_layer.sampleAxis, position) : 0,
-                       m_layer.channelAxis ? block.box.coordinate(*m_layer.channelAxis, position) : 0};
+        Extreme extreme{value};
+        for (const AxisRole role : axisRoles)
+            extreme.at[role] = m_layer.axes[role] ? slab.box.coordinate(*m_layer.axes[role], position) : 0;
+        return extreme;
     };
     const auto isFull = [&] { return heap.size() == SignedPart::extremesKept; };
-    // Most blocks end here: not even their peak, placed first, would displace anything.
+    // Most slabs end here: not even their peak, placed first, would displace anything.
     const Extreme bestCase = at(peak, 0);
     const float floor = isFull() ? 0 : extremesFloor(peak);
     for (size_t i = 0; !isFull() || isMoreExtreme(bestCase, heap.front()); ++i) {
         const float threshold = std::max(floor, isFull() ? std::abs(heap.front().value) : 0);
-        i = kernels::findReaching(block.values, i, peak, threshold);
-        if (i == block.values.size())
+        i = kernels::findReaching(slab.values, i, peak, threshold);
+        if (i == slab.values.size())
             break;
-        const Extreme found = at(block.values[i], i);
+        const Extreme found = at(slab.values[i], i);
         if (isFull()) {
             if (!isMoreExtreme(found, heap.front()))
                 continue;
@@ -148,27 +152,27 @@ void Accumulator::addExtremes(const Block& block, float peak, std::vector<Extrem
     }
 }
 
-void Accumulator::addStatistics(const Block& block, Range extent)
+void Accumulator::addStatistics(const Slab& slab, Range extent)
 {
     Summary& summary = m_summary;
-    const bool mayHoldMasks = !block.integers && extent.min <= -65504;
-    if (block.exact.empty() && !mayHoldMasks) {
+    const bool mayHoldMasks = !slab.integers && extent.min <= -65504;
+    if (slab.exact.empty() && !mayHoldMasks) {
         summary.min = std::min(summary.min, extent.min);
         summary.max = std::max(summary.max, extent.max);
         summary.minUnmasked = std::min(summary.minUnmasked, extent.min);
         return;
     }
-    for (size_t i = 0; i < block.values.size(); ++i) {
-        if (!std::isfinite(block.values[i]))
+    for (size_t i = 0; i < slab.values.size(); ++i) {
+        if (!std::isfinite(slab.values[i]))
             continue;
-        const double value = (block.exact.empty() ? block.values[i] : block.exact[i]) + 0.0;
+        const double value = (slab.exact.empty() ? slab.values[i] : slab.exact[i]) + 0.0;
         summary.min = std::min(summary.min, value);
         summary.max = std::max(summary.max, value);
-        if (mayHoldMasks && isMask(block.values[i]))
+        if (mayHoldMasks && isMask(slab.values[i]))
             ++summary.masked;
         else
             summary.minUnmasked = std::min(summary.minUnmasked, value);
-        if (!block.exact.empty()) {
+        if (!slab.exact.empty()) {
             summary.sum += value;
             summary.sumOfSquares += static_cast<long double>(value) * value;
         }
@@ -204,7 +208,7 @@ Summary Accumulator::finish()
     std::ranges::sort_heap(m_summary.positive.extremes, isMoreExtreme);
     m_summary.distinct = m_distinct.finish();
     for (size_t channel = 0; channel < m_rowLows.size(); ++channel)
-        m_summary.channels.add(channel, m_rowLows[channel], m_rowHighs[channel]);
+        m_summary.extents[AxisRole::Channel].add(channel, m_rowLows[channel], m_rowHighs[channel]);
     return std::move(m_summary);
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/dump/block.h"
 #include "core/summary/distinct_counter.h"
+#include "core/tensors/layer_values.h"
 
 namespace calibscope {
 
-/// Builds the Summary of the blocks that one thread reads.
+/// Builds the Summary of the slabs that one thread reads.
 class Accumulator {
 public:
     explicit Accumulator(const LayerInfo& layer);
@@ -13,20 +13,20 @@ public:
     Accumulator(const Accumulator&) = delete;
     Accumulator& operator=(const Accumulator&) = delete;
 
-    void add(const Block& block);
-    /// Call once, after the last block.
+    void add(const Slab& slab);
+    /// Call once, after the last slab.
     Summary finish();
 
 private:
-    /// Returns the extent of the whole block.
-    Range addExtents(const Block& block, std::optional<size_t> axis, AxisExtents& records, bool allFinite);
-    /// The same for channels along the last axis, of which a block may hold as many as it has values.
-    Range addRowExtents(const Block& block, bool allFinite);
+    /// Returns the extent of the whole slab.
+    Range addExtents(const Slab& slab, std::optional<size_t> axis, AxisExtents& records, bool allFinite);
+    /// The same for channels along the last axis, of which a slab may hold as many as it has values.
+    Range addRowExtents(const Slab& slab, bool allFinite);
     /// A magnitude that enough values of the peak's sign reach to fill the list of extremes, if there is one near
     /// it.
     float extremesFloor(float peak) const;
-    void addExtremes(const Block& block, float peak, std::vector<Extreme>& heap) const;
-    void addStatistics(const Block& block, Range extent);
+    void addExtremes(const Slab& slab, float peak, std::vector<Extreme>& heap) const;
+    void addStatistics(const Slab& slab, Range extent);
     void drainTable();
 
     const LayerInfo& m_layer;

@@ -55,11 +55,13 @@ double expectedPeakOfHalf(const std::vector<Peak>& peaks)
 std::optional<double> perChannelGainDb(const Summary& summary, const Scheme& scheme)
 {
     const double whole = fitRange(summary.range(), scheme).width();
-    const auto count = static_cast<Eigen::Index>(summary.channels.size());
+    const auto count = static_cast<Eigen::Index>(summary.extents[AxisRole::Channel].size());
     if (count == 0 || whole == 0 || !scheme.type.isInteger())
         return std::nullopt;
-    const Eigen::ArrayXd below = -Floats(summary.channels.min.data(), count).cast<double>().min(0);
-    const Eigen::ArrayXd above = Floats(summary.channels.max.data(), count).cast<double>().max(0);
+    const Eigen::ArrayXd below =
+        -Floats(summary.extents[AxisRole::Channel].min.data(), count).cast<double>().min(0);
+    const Eigen::ArrayXd above =
+        Floats(summary.extents[AxisRole::Channel].max.data(), count).cast<double>().max(0);
     Eigen::ArrayXd widths = below + above;
     if (scheme.symmetric)
         widths = scheme.type.family == NumberType::Unsigned ? above : (2 * below.max(above)).eval();

@@ -4,7 +4,7 @@
 
 namespace calibscope {
 
-/// Builds `DistinctValues`. On most data it gives up within the first block, and costs nothing after that.
+/// Builds `DistinctValues`. On most data it gives up within the first slab, and costs nothing after that.
 class DistinctCounter {
 public:
     void add(std::span<const float> values);

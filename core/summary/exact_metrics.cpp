@@ -41,17 +41,17 @@ Totals measureRun(std::span<const float> values, const Quantizer& quantizer)
     return {sums.signal, sums.clippingMse, sums.roundingMse, static_cast<uint64_t>(sums.clipped), count};
 }
 
-class Measurer : public BlockConsumer {
+class Measurer : public SlabConsumer {
 public:
-    Measurer(const ScaleGroups& groups, std::span<const std::vector<Quantizer>> sets, std::span<Totals> common)
-        : m_groups(groups), m_sets(sets), m_common(common), m_own(sets.size())
+    Measurer(const Regions& regions, std::span<const std::vector<Quantizer>> sets, std::span<Totals> common)
+        : m_regions(regions), m_sets(sets), m_common(common), m_own(sets.size())
     {}
 
-    void add(const Block& block) override
+    void add(const Slab& slab) override
     {
-        m_groups.forEachRun(block, [&](size_t group, std::span<const float> values) {
+        m_regions.forEachRun(slab, [&](size_t region, std::span<const float> values) {
             for (size_t set = 0; set < m_sets.size(); ++set)
-                m_own[set].add(measureRun(values, m_sets[set][group]));
+                m_own[set].add(measureRun(values, m_sets[set][region]));
         });
     }
 
@@ -62,7 +62,7 @@ public:
     }
 
 private:
-    const ScaleGroups& m_groups;
+    const Regions& m_regions;
     std::span<const std::vector<Quantizer>> m_sets;
     std::span<Totals> m_common;
     std::vector<Totals> m_own;
@@ -70,12 +70,12 @@ private:
 
 } // namespace
 
-std::vector<Metrics> measureExactly(const Scan& scan, const ScaleGroups& groups,
+std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
                                     std::span<const std::vector<Quantizer>> sets)
 {
     std::vector<Totals> totals(sets.size());
     if (!sets.empty())
-        runPass(scan, [&] { return std::make_unique<Measurer>(groups, sets, totals); });
+        runPass(scan, [&] { return std::make_unique<Measurer>(regions, sets, totals); });
     std::vector<Metrics> metrics;
     metrics.reserve(totals.size());
     for (const Totals& total : totals) {

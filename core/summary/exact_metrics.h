@@ -1,14 +1,14 @@
 #pragma once
 
 #include "core/summary/metrics.h"
-#include "core/summary/scale_groups.h"
+#include "core/summary/regions.h"
 #include "core/summary/scan.h"
 
 namespace calibscope {
 
-/// Quantizes and dequantizes the real values. Each set holds one quantizer for every group; all sets are
+/// Quantizes and dequantizes the real values. Each set holds one quantizer for every region; all sets are
 /// measured in the same pass.
-std::vector<Metrics> measureExactly(const Scan& scan, const ScaleGroups& groups,
+std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
                                     std::span<const std::vector<Quantizer>> sets);
 
 } // namespace calibscope

@@ -1,7 +1,7 @@
 #include "core/summary/kernels.h"
 
-#include "core/dump/block.h"
 #include "core/summary/summary.h"
+#include "core/tensors/layer_values.h"
 
 #include <algorithm>
 #include <array>
@@ -73,7 +73,7 @@ HWY_INLINE void addToSums(const float* values, Doubles& sum, Doubles& squares)
     squares = hn::Add(squares, hn::MulAdd(a, a, hn::Mul(b, b)));
 }
 
-/// `values` is a whole number of vectors, at most `blockCapacity`, so that no lane's sum overflows.
+/// `values` is a whole number of vectors, at most `slabCapacity`, so that no lane's sum overflows.
 void countVectors(std::span<const float> values, uint32_t* HWY_RESTRICT table, Tally& tally)
 {
     const auto zero = hn::Zero(di);
@@ -126,8 +126,8 @@ Tally countKernel(std::span<const float> values, uint32_t* table)
 {
     Tally tally;
     const size_t whole = values.size() - values.size() % hn::Lanes(df);
-    for (size_t i = 0; i < whole; i += blockCapacity)
-        countVectors(values.subspan(i, std::min(blockCapacity, whole - i)), table, tally);
+    for (size_t i = 0; i < whole; i += slabCapacity)
+        countVectors(values.subspan(i, std::min(slabCapacity, whole - i)), table, tally);
     if (whole < values.size()) {
         // Zeros leave no trace in a tally.
         std::array<float, mostLanes> padded{};

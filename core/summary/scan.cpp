@@ -6,11 +6,11 @@
 namespace calibscope {
 namespace {
 
-class Summarizer : public BlockConsumer {
+class Summarizer : public SlabConsumer {
 public:
     Summarizer(const LayerInfo& layer, std::optional<Summary>& total) : m_accumulator(layer), m_total(total) {}
 
-    void add(const Block& block) override { m_accumulator.add(block); }
+    void add(const Slab& slab) override { m_accumulator.add(slab); }
 
     void finish() override
     {
@@ -27,9 +27,9 @@ private:
 
 } // namespace
 
-void runPass(const Scan& scan, const std::function<std::unique_ptr<BlockConsumer>()>& makeConsumer)
+void runPass(const Scan& scan, const std::function<std::unique_ptr<SlabConsumer>()>& makeConsumer)
 {
-    const uint64_t pieces = scan.source.pieceCount();
+    const uint64_t pieces = scan.values.pieceCount();
     std::atomic<uint64_t> next = 0;
     std::mutex finishing;
     const auto work = [&] {
@@ -37,18 +37,18 @@ void runPass(const Scan& scan, const std::function<std::unique_ptr<BlockConsumer
         if (piece >= pieces)
             return;
         const auto consumer = makeConsumer();
-        SelectionFilter filter(scan.source.info(), scan.selection);
-        const BlockSink consume = [&](const Block& block) { consumer->add(block); };
-        const BlockSink select = [&](const Block& block) {
+        SelectionFilter filter(scan.values.info(), scan.selection);
+        const SlabSink consume = [&](const Slab& slab) { consumer->add(slab); };
+        const SlabSink select = [&](const Slab& slab) {
             if (scan.stop.stop_requested())
                 throw Cancelled{};
-            filter.apply(block, consume);
+            filter.apply(slab, consume);
             if (scan.valuesRead)
-                scan.valuesRead->fetch_add(block.values.size(), std::memory_order_relaxed);
+                scan.valuesRead->fetch_add(slab.values.size(), std::memory_order_relaxed);
         };
         try {
             for (; piece < pieces; piece = next++)
-                scan.source.read(piece, select);
+                scan.values.read(piece, select);
         } catch (...) {
             next = pieces;
             throw;
@@ -65,7 +65,7 @@ void runPass(const Scan& scan, const std::function<std::unique_ptr<BlockConsumer
 Summary summarize(const Scan& scan)
 {
     std::optional<Summary> total;
-    runPass(scan, [&] { return std::make_unique<Summarizer>(scan.source.info(), total); });
+    runPass(scan, [&] { return std::make_unique<Summarizer>(scan.values.info(), total); });
     return std::move(total).value_or(Summary{});
 }
 

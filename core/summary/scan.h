@@ -12,7 +12,7 @@ namespace calibscope {
 
 /// What to read, and with which threads.
 struct Scan {
-    const BlockSource& source;
+    const LayerValues& values;
     const Selection& selection;
     WorkerPool& pool;
     std::stop_token stop;
@@ -20,17 +20,17 @@ struct Scan {
 };
 
 /// One thread's share of a pass.
-class BlockConsumer {
+class SlabConsumer {
 public:
-    virtual ~BlockConsumer() = default;
+    virtual ~SlabConsumer() = default;
 
-    virtual void add(const Block& block) = 0;
+    virtual void add(const Slab& slab) = 0;
     /// Adds its share to the common result. Consumers finish one at a time.
     virtual void finish() = 0;
 };
 
 /// Throws Error if the layer cannot be read, and Cancelled soon after a stop is requested.
-void runPass(const Scan& scan, const std::function<std::unique_ptr<BlockConsumer>()>& makeConsumer);
+void runPass(const Scan& scan, const std::function<std::unique_ptr<SlabConsumer>()>& makeConsumer);
 
 Summary summarize(const Scan& scan);
 

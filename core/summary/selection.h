@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dump/block.h"
+#include "core/tensors/layer_values.h"
 
 #include <set>
 
@@ -20,8 +20,8 @@ class SelectionFilter {
 public:
     SelectionFilter(const LayerInfo& layer, const Selection& selection) : m_layer(layer), m_selection(selection) {}
 
-    /// Passes on the block or a blanked copy, unless nothing of it is left.
-    void apply(const Block& block, const BlockSink& sink);
+    /// Passes on the slab or a blanked copy, unless nothing of it is left.
+    void apply(const Slab& slab, const SlabSink& sink);
 
 private:
     const LayerInfo& m_layer;

@@ -41,8 +41,7 @@ void mergeExtents(AxisExtents& into, const AxisExtents& other)
 
 bool isMoreExtreme(const Extreme& a, const Extreme& b)
 {
-    return std::tuple(-std::abs(a.value), a.sample, a.channel) <
-           std::tuple(-std::abs(b.value), b.sample, b.channel);
+    return std::tuple(-std::abs(a.value), a.at.values) < std::tuple(-std::abs(b.value), b.at.values);
 }
 
 void SignedPart::merge(const SignedPart& other)
@@ -102,9 +101,11 @@ double Statistics::standardDeviation() const
 
 size_t Summary::memoryUse() const
 {
+    size_t records = 0;
+    for (const AxisExtents& axis : extents.values)
+        records += axis.size();
     return sizeof(Summary) + 12 * (negative.keys.size() + positive.keys.size() + distinct.bits.size()) +
-           sizeof(Extreme) * (negative.extremes.size() + positive.extremes.size()) +
-           8 * (samples.size() + channels.size());
+           sizeof(Extreme) * (negative.extremes.size() + positive.extremes.size()) + 8 * records;
 }
 
 void Summary::merge(const Summary& other)
@@ -125,8 +126,8 @@ void Summary::merge(const Summary& other)
 
     droppedSum += other.droppedSum;
     distinct.merge(other.distinct);
-    mergeExtents(samples, other.samples);
-    mergeExtents(channels, other.channels);
+    for (const AxisRole role : axisRoles)
+        mergeExtents(extents[role], other.extents[role]);
 }
 
 } // namespace calibscope

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/quant/quantizer.h"
+#include "core/tensors/axis_role.h"
 
 #include <bit>
 #include <cstdint>
@@ -40,8 +41,7 @@ inline bool isMask(float value)
 
 struct Extreme {
     float value = 0;
-    uint64_t sample = 0; ///< 0 if the layer has no samples.
-    uint64_t channel = 0;
+    ByRole<uint64_t> at; ///< Its sample and channel; 0 where the layer has no such axis.
 
     bool operator==(const Extreme&) const = default;
 };
@@ -123,8 +123,7 @@ struct Summary : Statistics {
         0; ///< Of the mantissa bits that the bins ignore. It places a much repeated value within its bin.
     DistinctValues distinct;
 
-    AxisExtents samples;
-    AxisExtents channels;
+    ByRole<AxisExtents> extents;
 
     size_t memoryUse() const;
 

@@ -5,17 +5,51 @@
 #include "core/base/text_limits.h"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 namespace calibscope {
 
+namespace {
+
+struct Decoded {
+    std::string text;
+    bool whole = true;
+};
+
+Decoded decode(std::string_view bytes)
+{
+    if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF"))
+        return {std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0))};
+    std::string input(bytes);
+    std::string text(2 * bytes.size(), '\0');
+    char* from = input.data();
+    char* to = text.data();
+    size_t unread = input.size();
+    size_t room = text.size();
+    iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+    ::iconv(converter, &from, &unread, &to, &room);
+    ::iconv_close(converter);
+    text.resize(text.size() - room);
+    return {std::move(text), unread == 0};
+}
+
+} // namespace
+
+std::string decodeText(std::string_view bytes)
+{
+    return decode(bytes).text;
+}
+
 std::string textFrom(std::string_view bytes)
 {
-    std::string text = decodeText(bytes);
+    auto [text, whole] = decode(bytes);
+    if (!whole)
+        throw Malformed("it starts as UTF-16 but is not valid UTF-16");
     if (trimmed(text).empty())
         throw Malformed("it is empty");
     if (text.find('\0') != std::string::npos)
-        throw Malformed("it is not a text file");
-    return text;
+        throw Malformed("it is not a text file, or is UTF-16 without a byte order mark. Save it as UTF-8");
+    return std::move(text);
 }
 
 void parseFile(const Path& path, std::string_view kind, const std::function<void(const std::string&)>& parse,

@@ -8,7 +8,10 @@
 
 namespace calibscope {
 
-/// As UTF-8, however an editor saved it. Throws Malformed if it is empty or no text.
+/// UTF-8, or UTF-16 with a byte order mark, as UTF-8 without one. UTF-16 is cut off where it is invalid.
+std::string decodeText(std::string_view bytes);
+
+/// The same for a whole file. Throws Malformed if it is empty or no text.
 std::string textFrom(std::string_view bytes);
 
 /// Passes the file's bytes to `parse`. If that throws Malformed, this throws an Error that says "FILE cannot be

@@ -23,11 +23,11 @@ double timeSearch(const Source& source, WorkerPool& pool, const std::string& lab
     const Distribution distribution(*summary);
     const BoundMethod bound = MethodRegistry().bind(label);
     const Scheme scheme;
-    Survey survey;
-    const MethodInput input{blocks->info(), *summary, distribution, scheme, bound.options, survey, {}};
-    SurveyRequest request;
+    ExactCounts exactCounts;
+    const MethodInput input{blocks->info(), *summary, distribution, scheme, bound.options, exactCounts, {}};
+    ExactCountRequest request;
     bound.method->request(input, request);
-    survey = runSurvey(reading.scanOf(*blocks, view.selection), *summary, request);
+    exactCounts = countExactly(reading.scanOf(*blocks, view.selection), *summary, request);
 
     std::vector<double> seconds(51);
     for (double& time : seconds) {

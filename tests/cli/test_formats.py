@@ -235,12 +235,12 @@ def test_the_type_of_overrides_follows_from_all_their_zero_points(dump, zero_poi
     assert imported(dump, content)["type"] == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("form", ["tensorrt", "paddle"])
 def test_a_file_reads_the_same_however_it_was_saved(dump, form, encoding):
     text = export(dump, form).stdout
     path = dump.parent / "resaved"
-    path.write_bytes(("\n" + text).replace("\n", " \r\n\r\n").encode(encoding))
+    path.write_bytes(("\ufeff\n" + text).replace("\n", " \r\n\r\n").encode(encoding))
     assert scales(dump, "--import", path)["t"]["scale"] == STEP
 
 

@@ -37,10 +37,15 @@ def test_choices_take_effect_and_flags_outrank_them(save):
     assert scales(save(), "--type", "int4", "--method", "mse")["ä"]["method"] == "mse"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-16-le"])
 def test_reads_as_editors_save_it(save, encoding):
     expected = scales(save())
-    assert scales(save("\r\n" + save().read_text().replace("\n", "\r\n") + "\r\n", encoding)) == expected
+    assert scales(save("\ufeff\r\n" + save().read_text().replace("\n", "\r\n") + "\r\n", encoding)) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le"])
+def test_utf16_needs_a_byte_order_mark(save, encoding):
+    assert "without a byte order mark" in cli("calibrate", save(save().read_text(), encoding), status=1).stderr
 
 
 @pytest.mark.parametrize(

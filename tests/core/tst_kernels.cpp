@@ -1,7 +1,7 @@
 // Each instruction set that this processor has, against plain loops.
-#include "core/dump/value_type.h"
 #include "core/quant/float8.h"
 #include "core/summary/kernels.h"
+#include "core/tensors/value_type.h"
 #include "tests/support/fixtures.h"
 
 #include <hwy/targets.h>

@@ -122,7 +122,7 @@ private slots:
         Scheme perChannel = int8;
         perChannel.granularity.axis = 1;
         const Candidate candidate = Tensor({1, 0, 2, 0}, {2, 2}).calibrateOne(perChannel, "minmax");
-        QVERIFY(candidate.groups->quantizers[1].scale > 0 && hasNote(candidate, "For 1 of 2 scales") &&
+        QVERIFY(candidate.regions->quantizers[1].scale > 0 && hasNote(candidate, "For 1 of 2 scales") &&
                 hasNote(candidate, "dead"));
     }
 

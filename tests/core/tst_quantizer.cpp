@@ -120,7 +120,7 @@ private slots:
         scheme.granularity.block = {2, 4};
         for (const uint64_t blockSize : {3, 8, 32}) {
             const Candidate candidate = Tensor(values, {4, 8}, {}, blockSize).calibrateOne(scheme, "minmax");
-            QVERIFY(std::ranges::equal(candidate.groups->ranges, std::array{12, 16, 28, 32}, {}, &Range::max));
+            QVERIFY(std::ranges::equal(candidate.regions->ranges, std::array{12, 16, 28, 32}, {}, &Range::max));
             QVERIFY(candidate.metrics.exact);
         }
         scheme.granularity.block = {3};

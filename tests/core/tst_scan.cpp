@@ -1,5 +1,5 @@
-#include "core/dump/layer_reader.h"
 #include "core/formats/formats.h"
+#include "core/tensors/layer_reader.h"
 #include "tests/support/fixtures.h"
 
 #include <fcntl.h>
@@ -19,10 +19,11 @@ bool identical(const Summary& a, const Summary& b)
     return a.count == b.count && a.zeros == b.zeros && a.nan == b.nan && a.inf == b.inf &&
            a.range() == b.range() && a.leastMagnitude == b.leastMagnitude && a.negative == b.negative &&
            a.positive == b.positive && a.distinct == b.distinct && a.droppedSum == b.droppedSum &&
-           a.samples == b.samples && a.channels == b.channels;
+           a.extents[AxisRole::Sample] == b.extents[AxisRole::Sample] &&
+           a.extents[AxisRole::Channel] == b.extents[AxisRole::Channel];
 }
 
-Summary summaryOf(const BlockSource& source, const Selection& selection = {}, unsigned threads = 1)
+Summary summaryOf(const LayerValues& source, const Selection& selection = {}, unsigned threads = 1)
 {
     WorkerPool pool(threads);
     return summarize({source, selection, pool});
@@ -53,10 +54,10 @@ private slots:
         values[(3 * 8 + 6) * 40 + 11] = 50;
         values[(1 * 8 + 2) * 40] = -70;
         const Summary summary = summaryOf(Tensor(values, {5, 8, 40}, 1, 90));
-        QVERIFY(summary.positive.extremes[0] == Extreme(50, 3, 6));
-        QVERIFY(summary.negative.extremes[0] == Extreme(-70, 1, 2));
-        QCOMPARE(summary.samples.max[3], 50.0F);
-        QCOMPARE(summary.channels.min[2], -70.0F);
+        QVERIFY((summary.positive.extremes[0] == Extreme(50, ByRole<uint64_t>{3, 6})));
+        QVERIFY((summary.negative.extremes[0] == Extreme(-70, ByRole<uint64_t>{1, 2})));
+        QCOMPARE(summary.extents[AxisRole::Sample].max[3], 50.0F);
+        QCOMPARE(summary.extents[AxisRole::Channel].min[2], -70.0F);
         std::ranges::sort(values, std::greater());
         QVERIFY(std::ranges::equal(summary.positive.extremes, std::span(values).first(64), {}, &Extreme::value));
     }
@@ -66,9 +67,9 @@ private slots:
         Values values(100'000 * 2, 1);
         values[2 * 99'999] = 9;
         const Summary summary = summaryOf(Tensor(values, {100'000, 2}));
-        QCOMPARE(summary.samples.size(), size_t{25'000});
-        QCOMPARE(summary.samples.max.back(), 9.0F);
-        QCOMPARE(summary.positive.extremes[0].sample, uint64_t{99'999});
+        QCOMPARE(summary.extents[AxisRole::Sample].size(), size_t{25'000});
+        QCOMPARE(summary.extents[AxisRole::Sample].max.back(), 9.0F);
+        QCOMPARE(summary.positive.extremes[0].at[AxisRole::Sample], uint64_t{99'999});
     }
 
     void selectsSamplesChannelsAndMasks()
@@ -88,7 +89,8 @@ private slots:
             QCOMPARE(selected.count, expected.count);
             QCOMPARE(selected.nan, uint64_t{1});
             QVERIFY(selected.range() == expected.range() && selected.negative.keys == expected.negative.keys);
-            QVERIFY(!selected.samples.hasValues(2) && !selected.channels.hasValues(0));
+            QVERIFY(!selected.extents[AxisRole::Sample].hasValues(2) &&
+                    !selected.extents[AxisRole::Channel].hasValues(0));
         }
     }
 
@@ -133,11 +135,11 @@ private slots:
             return std::distance(std::filesystem::directory_iterator("/dev/fd"), {});
         };
         const auto before = openDescriptors();
-        const Dump dump = openDump(std::vector{folder / "a.h5"});
+        const Dump dump = openDump(defaultStore(), std::vector{folder / "a.h5"});
         int lockable = 0;
         {
-            hdf5::OpenFiles files(dump.files);
-            LayerReader(dump, dump.layers[0], files).read(0, [&](const Block&) {
+            const auto files = dump.store->open(dump.files);
+            LayerReader(dump, dump.layers[0], *files).read(0, [&](const Slab&) {
                 const int descriptor = ::open((folder / "a.h5").c_str(), O_RDONLY);
                 lockable += ::flock(descriptor, LOCK_EX | LOCK_NB) == 0 ? 1 : 0;
                 ::close(descriptor);
@@ -177,8 +179,8 @@ private slots:
         for (const char* name : {"a.h5", "b.h5"})
             writeDump(folder / name, {{"conv", {4, 30'000}, draw("gaussian", 120'000)}},
                       chunked ? Shape{1, 30'000} : Shape{});
-        const Dump dump = openDump(std::vector{path});
-        hdf5::OpenFiles files(dump.files);
+        const Dump dump = openDump(defaultStore(), std::vector{path});
+        const auto files = dump.store->open(dump.files);
         std::once_flag once;
         const auto interfere = [&] {
             if (change == "shrinks")
@@ -192,7 +194,7 @@ private slots:
         };
         Failure failure;
         try {
-            LayerReader(dump, dump.layers[0], files).read(0, [&](const Block&) {
+            LayerReader(dump, dump.layers[0], *files).read(0, [&](const Slab&) {
                 std::call_once(once, interfere);
             });
         } catch (const Error& error) {

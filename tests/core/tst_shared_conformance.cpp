@@ -139,16 +139,16 @@ private slots:
             const BoundMethod bound = MethodRegistry().bind(labelOf(item));
             const Distribution distribution(summary);
             const Scheme scheme = schemeOf(item);
-            Survey survey;
-            const MethodInput input{unused.info(), summary, distribution, scheme, bound.options, survey};
-            SurveyRequest request;
+            ExactCounts exactCounts;
+            const MethodInput input{unused.info(), summary, distribution, scheme, bound.options, exactCounts};
+            ExactCountRequest request;
             if (item.contains("error")) {
                 QVERIFY_THROWS_EXCEPTION(Error, bound.method->request(input, request));
                 continue;
             }
             bound.method->request(input, request);
             const LinearBins bins = *request.histograms.begin();
-            survey.histograms.try_emplace(bins, bins).first->second.counts =
+            exactCounts.histograms.try_emplace(bins, bins).first->second.counts =
                 given["counts"].get<std::vector<uint64_t>>();
             const std::string wrong = differences(bound.method->choose(input), item);
             QVERIFY2(wrong.empty(), (wrong + " in " + item.dump()).c_str());
@@ -177,7 +177,7 @@ private slots:
             scheme.granularity.block = item.value("block", Shape());
             const Candidate candidate = tensor.calibrateOne(scheme, "minmax-burn");
             const auto quantizers =
-                candidate.groups ? candidate.groups->quantizers : std::vector{candidate.quantizer};
+                candidate.regions ? candidate.regions->quantizers : std::vector{candidate.quantizer};
             QCOMPARE(quantizers.size(), item["scales"].size());
             for (size_t i = 0; i < quantizers.size(); ++i) {
                 COMPARE_NEAR(quantizers[i].scale, item["scales"][i].get<double>(), 1e-5 * quantizers[i].scale);

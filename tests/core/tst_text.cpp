@@ -1,5 +1,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/system/glob.h"
+#include "core/system/text_file.h"
 
 #include <QTest>
 

@@ -1,7 +1,7 @@
 // Any stored values, in any scheme: every method answers or refuses, and ours always give a usable scale.
-#include "core/dump/value_type.h"
 #include "core/findings/findings.h"
 #include "core/summary/sketch.h"
+#include "core/tensors/value_type.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <cmath>
@@ -11,7 +11,7 @@ using namespace calibscope;
 
 namespace {
 
-class Bytes : public BlockSource {
+class Bytes : public LayerValues {
 public:
     Bytes(std::string_view input, ValueType type)
         : m_values(input.size() / sizeOf(type) / 2 * 2), m_exact(fitsFloat(type) ? 0 : m_values.size())
@@ -19,12 +19,12 @@ public:
         std::vector<uint64_t> aligned(input.size() / 8 + 1);
         std::memcpy(aligned.data(), input.data(), input.size());
         convertValues(std::as_bytes(std::span(aligned)).data(), type, m_values, m_exact);
-        m_info = {.shape = {m_values.size() / 2, 2}, .sampleAxis = 0, .channelAxis = 1};
+        m_info = {.shape = {m_values.size() / 2, 2}, .axes = {0, 1}};
     }
 
     const LayerInfo& info() const override { return m_info; }
     uint64_t pieceCount() const override { return 1; }
-    void read(uint64_t, const BlockSink& sink) const override
+    void read(uint64_t, const SlabSink& sink) const override
     {
         sink({m_values, m_exact, Box::whole(m_info.shape)});
     }
@@ -49,7 +49,7 @@ void fuzz(std::string_view input)
     const Scheme scheme{
         {family, isInteger ? bits : 8}, !isInteger || (flags & 1) != 0, (flags & 2) != 0, (flags & 4) != 0};
     const BoundMethod method = registry.bind(registry.all()[takeByte(input) % registry.all().size()]->id);
-    if (input.size() < 16 || input.size() > blockCapacity)
+    if (input.size() < 16 || input.size() > slabCapacity)
         return;
 
     const Bytes source(input, type);

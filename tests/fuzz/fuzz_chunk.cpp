@@ -1,6 +1,6 @@
 // Any pipeline of our filters on any bytes either fails cleanly or gives a chunk of the declared size.
 #include "core/base/error.h"
-#include "core/dump/filters.h"
+#include "core/tensors/filters.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <algorithm>

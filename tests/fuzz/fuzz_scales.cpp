@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/formats/import.h"
 #include "core/project/sensitivity.h"
+#include "core/system/text_file.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace calibscope;

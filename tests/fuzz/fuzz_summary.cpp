@@ -16,7 +16,7 @@ namespace {
 /// Hardly any random record is consistent, so the input also serves as a list of changes to a real one.
 std::string changedRecord(std::string_view changes)
 {
-    const LayerInfo layer{.shape = {4, takeByte(changes) % 2 == 0 ? 5U : 300U}, .sampleAxis = 0, .channelAxis = 1};
+    const LayerInfo layer{.shape = {4, takeByte(changes) % 2 == 0 ? 5U : 300U}, .axes = {0, 1}};
     std::vector<float> values(volume(layer.shape));
     for (size_t i = 0; i < values.size(); ++i)
         values[i] = std::sin(static_cast<float>(i));

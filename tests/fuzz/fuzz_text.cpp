@@ -2,9 +2,10 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/dump/naming.h"
 #include "core/methods/plugins/protocol.h"
 #include "core/project/project.h"
+#include "core/system/glob.h"
+#include "core/tensors/naming.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <algorithm>

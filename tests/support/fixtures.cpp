@@ -1,7 +1,7 @@
 #include "tests/support/fixtures.h"
 
-#include "core/dump/hdf5/library.h"
 #include "core/system/environment.h"
+#include "core/tensors/hdf5/library.h"
 
 namespace calibscope::test {
 

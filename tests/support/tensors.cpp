@@ -8,20 +8,20 @@
 
 namespace calibscope::test {
 
-Tensor::Tensor(Values values, Shape shape, std::optional<size_t> channelAxis, uint64_t blockSize)
+Tensor::Tensor(Values values, Shape shape, std::optional<size_t> channelAxis, uint64_t slabSize)
     : m_values(std::move(values)),
       m_info{.name = "x",
              .shape = shape.empty() ? Shape{m_values.size()} : std::move(shape),
-             .channelAxis = channelAxis},
-      m_blocks(Box::whole(m_info.shape), unbrokenTile(m_info.shape, blockSize))
+             .axes = {std::nullopt, channelAxis}},
+      m_slabs(Box::whole(m_info.shape), unbrokenTile(m_info.shape, slabSize))
 {
     if (m_info.shape.size() > 1)
-        m_info.sampleAxis = 0;
+        m_info.axes[AxisRole::Sample] = 0;
 }
 
-void Tensor::read(uint64_t piece, const BlockSink& sink) const
+void Tensor::read(uint64_t piece, const SlabSink& sink) const
 {
-    const Box box = m_blocks.trimmedTile(piece);
+    const Box box = m_slabs.trimmedTile(piece);
     sink({std::span(m_values).subspan(Box::whole(m_info.shape).offsetOf(box.start), volume(box.extent)), {}, box});
 }
 

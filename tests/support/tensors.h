@@ -8,15 +8,15 @@ namespace calibscope::test {
 using Values = std::vector<float>;
 
 /// Samples lie along axis 0 if there are several axes.
-class Tensor : public BlockSource {
+class Tensor : public LayerValues {
 public:
     explicit Tensor(Values values, Shape shape = {}, std::optional<size_t> channelAxis = {},
-                    uint64_t blockSize = blockCapacity);
+                    uint64_t slabSize = slabCapacity);
 
     const Values& values() const { return m_values; }
     const LayerInfo& info() const override { return m_info; }
-    uint64_t pieceCount() const override { return m_blocks.count(); }
-    void read(uint64_t piece, const BlockSink& sink) const override;
+    uint64_t pieceCount() const override { return m_slabs.count(); }
+    void read(uint64_t piece, const SlabSink& sink) const override;
 
     Scan scan() const;
     std::vector<Candidate> calibrate(const Scheme& scheme, const std::vector<std::string>& labels) const;
@@ -28,7 +28,7 @@ public:
 private:
     Values m_values;
     LayerInfo m_info;
-    Tiling m_blocks;
+    Tiling m_slabs;
 };
 
 /// Seeded draws: gaussian, laplace, uniform, offset, relu, relu6, gelu, student, outliers, pixels, bfloat16,

@@ -174,7 +174,7 @@ private slots:
 
         user.pick("Channel axis", "axis 3 (5)");
         user.settle();
-        QCOMPARE(user.document().focus().detail()->summary->channels.size(), size_t{5});
+        QCOMPARE(user.document().focus().detail()->summary->extents[AxisRole::Channel].size(), size_t{5});
         QVERIFY(!user.document().focus().channel() && !user.textOf("Findings").contains("wider than"));
     }
 

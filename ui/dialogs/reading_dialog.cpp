@@ -50,8 +50,8 @@ std::vector<TextTableModel::Row> rowsOf(const Dump& dump)
         const std::string reading = layer.failure
                                         ? layer.failure->message
                                         : info.storedType + ", " + counted(layer.parts.size(), "dataset") + ", " +
-                                              counted(info.sampleCount(), "sample") + ", " +
-                                              counted(info.channelCount(), "channel");
+                                              counted(info.lengthOf(AxisRole::Sample), "sample") + ", " +
+                                              counted(info.lengthOf(AxisRole::Channel), "channel");
         rows.push_back({{shown(info.name), shown(shapeText(info.shape)), shown(reading)},
                         {},
                         shown(info.name) + '\n' + shown(reading)});

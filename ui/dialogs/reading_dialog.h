@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dump/dump.h"
+#include "core/tensors/dump.h"
 #include "ui/document/job_lane.h"
 
 #include <QDialog>

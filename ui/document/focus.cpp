@@ -124,7 +124,8 @@ void Focus::request(bool exact)
         analyze(analysis, {&wanted, 1}, [&](LayerDetail made) {
             job.post([this, detail = std::make_shared<LayerDetail>(std::move(made))] {
                 const bool otherValues = m_detail && m_detail->result.request.view != detail->result.request.view;
-                const bool sameAxis = m_detail && m_detail->info.channelAxis == detail->info.channelAxis;
+                const bool sameAxis =
+                    m_detail && m_detail->info.axes[AxisRole::Channel] == detail->info.axes[AxisRole::Channel];
                 setDetail(detail);
                 if (otherValues)
                     setChannel(sameAxis ? m_channel : std::nullopt);

@@ -1,6 +1,7 @@
 #include "ui/models/layer_filter.h"
 
 #include "core/base/text.h"
+#include "core/system/glob.h"
 #include "ui/models/layer_model.h"
 
 namespace calibscope::ui {

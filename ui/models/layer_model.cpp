@@ -195,8 +195,8 @@ QString LayerModel::rowsAsText(const QList<int>& rows) const
             const auto sqnr = chosen->metrics.sqnrDb();
             cells << shown(nameOf(chosen->quantizer.grid.type)) << shown(spreadsheetText(chosen->label))
                   << number(chosen->range.min) << number(chosen->range.max)
-                  << (chosen->groups ? "" : number(chosen->quantizer.scale))
-                  << (chosen->groups ? "" : number(chosen->quantizer.zeroPoint)) << (sqnr ? number(*sqnr) : "")
+                  << (chosen->regions ? "" : number(chosen->quantizer.scale))
+                  << (chosen->regions ? "" : number(chosen->quantizer.zeroPoint)) << (sqnr ? number(*sqnr) : "")
                   << number(chosen->metrics.clipped);
         }
         text += cells.join('\t') + '\n';

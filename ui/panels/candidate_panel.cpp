@@ -38,10 +38,10 @@ QStringList linesAbout(const Candidate& candidate)
     QStringList lines;
     if (candidate.hasNumbers()) {
         const Metrics& metrics = candidate.metrics;
-        lines << (candidate.groups ? shown(scaleText(candidate))
-                                   : QObject::tr("Scale %1, zero point %2")
-                                         .arg(shown(scaleText(candidate)))
-                                         .arg(candidate.quantizer.zeroPoint));
+        lines << (candidate.regions ? shown(scaleText(candidate))
+                                    : QObject::tr("Scale %1, zero point %2")
+                                          .arg(shown(scaleText(candidate)))
+                                          .arg(candidate.quantizer.zeroPoint));
         if (metrics.mse() > 0) {
             lines << QObject::tr("%1 %2, %3 of it from clipping")
                          .arg(metrics.exact ? QObject::tr("Measured MSE") : QObject::tr("MSE"),

@@ -15,7 +15,7 @@ namespace {
 const Candidate* tensorChoice(const Focus& focus)
 {
     const Candidate* chosen = focus.chosen();
-    return chosen && chosen->hasNumbers() && !chosen->groups ? chosen : nullptr;
+    return chosen && chosen->hasNumbers() && !chosen->regions ? chosen : nullptr;
 }
 
 std::array<QColor, 4> barColors()
@@ -40,13 +40,13 @@ void ChannelRangePlot::setLogarithmic(bool log)
 
 QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
 {
-    if (detail.summary->channels.size() == 0)
+    if (detail.summary->extents[AxisRole::Channel].size() == 0)
         return tr("This layer has no channel axis.");
-    setHome(indexAxis(detail.info.channelCount(), tr("channel")));
+    setHome(indexAxis(detail.info.lengthOf(AxisRole::Channel), tr("channel")));
     const Range range = detail.summary->range().withZero();
     const double margin = range.width() > 0 ? 0.08 * range.width() : 1;
     if (m_log && range.width() > 0) {
-        std::vector<Peak> peaks = peaksOf(detail.summary->channels);
+        std::vector<Peak> peaks = peaksOf(detail.summary->extents[AxisRole::Channel]);
         std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
         setYAxis(0, {Axis::Log, {medianOf(peaks) / 30, 2 * range.peak()}, tr("largest magnitude")});
     } else {
@@ -65,7 +65,7 @@ void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
 {
     if (!hasLayer())
         return;
-    const AxisExtents& channels = focus().detail()->summary->channels;
+    const AxisExtents& channels = focus().detail()->summary->extents[AxisRole::Channel];
     const Candidate* chosen = tensorChoice(focus());
     const auto barOf = [&](size_t record) -> ExtentBar {
         const Range span = channels.range(record);
@@ -99,7 +99,7 @@ QString ChannelRangePlot::describe(int, double x) const
 {
     if (!hasLayer())
         return {};
-    const AxisExtents& channels = focus().detail()->summary->channels;
+    const AxisExtents& channels = focus().detail()->summary->extents[AxisRole::Channel];
     const auto channel = prominentIndexAt(frame(), channels, x);
     if (!channel || !channels.hasValues(*channel >> channels.runShift))
         return {};
@@ -114,7 +114,7 @@ QString ChannelRangePlot::describe(int, double x) const
 void ChannelRangePlot::clicked(double x)
 {
     if (hasLayer())
-        focus().setChannel(prominentIndexAt(frame(), focus().detail()->summary->channels, x));
+        focus().setChannel(prominentIndexAt(frame(), focus().detail()->summary->extents[AxisRole::Channel], x));
 }
 
 ChannelHistogramPlot::ChannelHistogramPlot(Document& document)

@@ -18,7 +18,7 @@ SamplePlot::SamplePlot(Document& document) : LayerCanvas(document, tr("Sample pe
 
 QString SamplePlot::prepareLayer(const LayerDetail& detail)
 {
-    const AxisExtents& samples = detail.summary->samples;
+    const AxisExtents& samples = detail.summary->extents[AxisRole::Sample];
     if (samples.size() == 0) {
         return tr(
             "No samples can be told apart in this layer: it has no sample_axis attribute, and its first axis is "
@@ -46,7 +46,7 @@ void SamplePlot::paintData(int panel, QPainter& painter, const Frame& frame)
 {
     if (panel != 0 || !hasLayer())
         return;
-    const AxisExtents& samples = focus().detail()->summary->samples;
+    const AxisExtents& samples = focus().detail()->summary->extents[AxisRole::Sample];
     std::set<uint64_t> suspects;
     for (const Observation& observation : focus().detail()->result.observations) {
         for (const uint64_t sample :
@@ -92,7 +92,7 @@ QString SamplePlot::describe(int, double x) const
 {
     if (!hasLayer())
         return {};
-    const AxisExtents& samples = focus().detail()->summary->samples;
+    const AxisExtents& samples = focus().detail()->summary->extents[AxisRole::Sample];
     const auto sample = prominentIndexAt(frame(), samples, x);
     if (!sample)
         return {};
@@ -108,7 +108,7 @@ QString SamplePlot::describe(int, double x) const
 void SamplePlot::clicked(double x)
 {
     if (hasLayer())
-        focus().setSample(prominentIndexAt(frame(), focus().detail()->summary->samples, x));
+        focus().setSample(prominentIndexAt(frame(), focus().detail()->summary->extents[AxisRole::Sample], x));
 }
 
 } // namespace calibscope::ui

@@ -45,8 +45,9 @@ void ChannelsView::refresh()
         if (shape[axis] != varyingExtent)
             m_axis->addItem(tr("axis %1 (%2)").arg(axis).arg(shape[axis]), axis);
     }
-    m_axis->setCurrentIndex(
-        detail->info.channelAxis ? m_axis->findData(static_cast<uint>(*detail->info.channelAxis)) : -1);
+    m_axis->setCurrentIndex(detail->info.axes[AxisRole::Channel]
+                                ? m_axis->findData(static_cast<uint>(*detail->info.axes[AxisRole::Channel]))
+                                : -1);
     const auto gain =
         detail->summary ? perChannelGainDb(*detail->summary, detail->result.request.scheme) : std::nullopt;
     m_gain->setText(

@@ -86,20 +86,20 @@ void DistributionView::describeTail()
     const Distribution& values = *focus.distribution();
     const auto count = static_cast<uint64_t>(
         std::llround(values.negative.countAbove(-kept.min) + values.positive.countAbove(kept.max)));
-    const std::vector<Peak> samples = reachingBeyond(summary.samples, kept);
-    const std::vector<Peak> channels = reachingBeyond(summary.channels, kept);
+    const std::vector<Peak> samples = reachingBeyond(summary.extents[AxisRole::Sample], kept);
+    const std::vector<Peak> channels = reachingBeyond(summary.extents[AxisRole::Channel], kept);
 
     QString text = tr("%1 beyond %2")
                        .arg(shown(counted(count, "value")),
                             shown(formatNumber(std::isfinite(kept.max) ? kept.max : kept.min)));
     if (!samples.empty())
-        text += tr(", from %1").arg(origins(samples, summary.samples, "sample"));
+        text += tr(", from %1").arg(origins(samples, summary.extents[AxisRole::Sample], "sample"));
     if (!channels.empty())
-        text += tr(", in %1").arg(origins(channels, summary.channels, "channel"));
+        text += tr(", in %1").arg(origins(channels, summary.extents[AxisRole::Channel], "channel"));
     m_tailText->setText(text + '.');
     // A tail that most samples reach is no one's fault.
-    m_exclude->setVisible(!samples.empty() && 2 * samples.size() <= summary.samples.length &&
-                          summary.samples.runShift == 0);
+    m_exclude->setVisible(!samples.empty() && 2 * samples.size() <= summary.extents[AxisRole::Sample].length &&
+                          summary.extents[AxisRole::Sample].runShift == 0);
     m_tailSample = samples.empty() ? 0 : samples[0].index;
     m_exclude->setText(tr("Exclude sample %1").arg(m_tailSample));
 }

@@ -52,7 +52,8 @@ SamplesView::SamplesView(Document& document)
     connect(&document, &Document::planChanged, this, &SamplesView::refresh);
     connect(&document.focus(), &Focus::detailChanged, this, [this, &document] {
         const LayerDetail* detail = document.focus().detail();
-        m_verdict->setText(detail && detail->summary ? verdictOn(detail->summary->samples) : QString());
+        m_verdict->setText(detail && detail->summary ? verdictOn(detail->summary->extents[AxisRole::Sample])
+                                                     : QString());
     });
 }
 

@@ -1,7 +1,7 @@
 #include "ui/window/file_actions.h"
 
-#include "core/dump/input_files.h"
 #include "core/system/environment.h"
+#include "core/tensors/input_files.h"
 #include "ui/common/text.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/dialogs/reading_dialog.h"

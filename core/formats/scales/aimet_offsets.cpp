@@ -14,7 +14,7 @@ namespace {
 void checkExpressible(const ScaleTable& table, std::string_view format)
 {
     const scales::Demands demands(table, format);
-    demands.each([](const ScaleEntry& entry) { return !entry.candidate->groups; },
+    demands.each([](const ScaleEntry& entry) { return !entry.candidate->regions; },
                  "the axis of a scale for each channel", "Use one scale for each tensor, or version 2.0.0");
     demands.each([](const ScaleEntry& entry) { return entry.type().isInteger() && entry.type().bits >= 4; },
                  "float8, or fewer than 4 bits", "Change their type, or use version 2.0.0");

@@ -32,13 +32,13 @@ Json encodingOf(const ScaleEntry& entry)
               {"output_dtype", onnxNameOf(entry.type())},
               {"y_scale", candidate.quantizer.scale},
               {"y_zero_point", candidate.quantizer.zeroPoint}};
-    if (candidate.groups) {
+    if (candidate.regions) {
         json["y_scale"] = json["y_zero_point"] = Json::array();
-        for (const Quantizer& quantizer : candidate.groups->quantizers) {
+        for (const Quantizer& quantizer : candidate.regions->quantizers) {
             json["y_scale"].push_back(quantizer.scale);
             json["y_zero_point"].push_back(quantizer.zeroPoint);
         }
-        json["axis"] = *candidate.groups->granularity.axis;
+        json["axis"] = *candidate.regions->granularity.axis;
     }
     if (entry.isSymmetric() && entry.type().family != NumberType::Unsigned)
         json.erase("y_zero_point");
@@ -52,7 +52,7 @@ std::string write(const ScaleTable& table, std::string_view)
         {"int2", "uint2", "int4", "uint4", "int8", "uint8", "int16", "uint16", "fp8-e4m3", "fp8-e5m2"});
     demands.each(
         [](const ScaleEntry& entry) {
-            return !entry.candidate->groups || entry.candidate->groups->granularity.axis;
+            return !entry.candidate->regions || entry.candidate->regions->granularity.axis;
         },
         "calibscope's blocks", "Use one scale for each tensor or channel");
     // A tensor without an encoding stays float.

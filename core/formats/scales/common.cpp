@@ -43,7 +43,7 @@ void Demands::noFloat() const
 
 void Demands::perTensor() const
 {
-    each([](const ScaleEntry& entry) { return !entry.candidate->groups; }, "a scale for each channel or block",
+    each([](const ScaleEntry& entry) { return !entry.candidate->regions; }, "a scale for each channel or block",
          fmt::format("Use one scale for each tensor, or {}", ownJsonRemedy));
 }
 
@@ -144,11 +144,11 @@ ScaleRule fixedScale(const Quantizer& quantizer)
 ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer> quantizers)
 {
     std::ranges::for_each(quantizers, requireScale, &Quantizer::scale);
-    GroupScales groups{granularity, {}, {quantizers.begin(), quantizers.end()}};
-    groups.ranges.reserve(quantizers.size());
+    RegionScales regions{granularity, {}, {quantizers.begin(), quantizers.end()}};
+    regions.ranges.reserve(quantizers.size());
     for (const Quantizer& quantizer : quantizers)
-        groups.ranges.push_back(proposalOf(quantizer).range);
-    return [proposal = proposalFromGroups(std::move(groups))](const Scheme&) { return proposal; };
+        regions.ranges.push_back(proposalOf(quantizer).range);
+    return [proposal = proposalFromRegions(std::move(regions))](const Scheme&) { return proposal; };
 }
 
 Quantizer quantizerAtThreshold(double threshold, int bits)

@@ -30,21 +30,21 @@ std::string scaleCell(float scale)
 std::string granularityCells(const Candidate* candidate)
 {
     const Granularity granularity =
-        candidate && candidate->groups ? candidate->groups->granularity : Granularity{};
+        candidate && candidate->regions ? candidate->regions->granularity : Granularity{};
     return fmt::format(",{},{}", granularity.axis ? std::to_string(*granularity.axis) : "",
                        blockText(granularity.block));
 }
 
 std::string write(const ScaleTable& table, std::string_view)
 {
-    const bool hasGroups = std::ranges::any_of(
-        table.entries, [](const ScaleEntry& entry) { return entry.candidate && entry.candidate->groups; });
+    const bool hasRegions = std::ranges::any_of(
+        table.entries, [](const ScaleEntry& entry) { return entry.candidate && entry.candidate->regions; });
     std::string text =
         fmt::format("layer,type,qmin,qmax,symmetric,method,min,max,scale,zero_point,sqnr_db,clipped,index{}\r\n",
-                    hasGroups ? ",axis,block" : "");
+                    hasRegions ? ",axis,block" : "");
     for (const ScaleEntry& entry : table.entries) {
         const Candidate* candidate = entry.candidate;
-        const std::string ending = (hasGroups ? granularityCells(candidate) : "") + "\r\n";
+        const std::string ending = (hasRegions ? granularityCells(candidate) : "") + "\r\n";
         if (!candidate) {
             text += field(entry.layer) + ",float,,,,,,,,,,," + ending;
             continue;
@@ -57,10 +57,10 @@ std::string write(const ScaleTable& table, std::string_view)
                 field(candidate->label), range.min, range.max, scaleCell(quantizer.scale), quantizer.zeroPoint,
                 sqnr ? fmt::format("{:.3f}", *sqnr) : "", candidate->metrics.clipped, index, ending);
         };
-        if (!candidate->groups)
+        if (!candidate->regions)
             addRow(candidate->range, candidate->quantizer, "");
-        for (size_t i = 0; candidate->groups && i < candidate->groups->ranges.size(); ++i)
-            addRow(candidate->groups->ranges[i], candidate->groups->quantizers[i], std::to_string(i));
+        for (size_t i = 0; candidate->regions && i < candidate->regions->ranges.size(); ++i)
+            addRow(candidate->regions->ranges[i], candidate->regions->quantizers[i], std::to_string(i));
     }
     return text;
 }

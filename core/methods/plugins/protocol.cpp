@@ -48,10 +48,10 @@ Proposal readScales(const Json& answer, Scheme scheme, const Shape& shape)
             refuse(fmt::format("{} has no {}-bit form", nameOf(scheme.type), bits));
         scheme.type.bits = bits;
     }
-    GroupScales groups;
+    RegionScales regions;
     if (!answer.at("axis").is_null())
-        groups.granularity.axis = readInteger(answer.at("axis"), -32, 31, "axis");
-    const size_t expected = ScaleGroups(groups.granularity, shape).count();
+        regions.granularity.axis = readInteger(answer.at("axis"), -32, 31, "axis");
+    const size_t expected = Regions(regions.granularity, shape).count();
     const Json& scales = answer.at("scales");
     const Json& zeroPoints = answer.at("zero_points");
     if (scales.size() != expected || zeroPoints.size() != expected) {
@@ -66,12 +66,12 @@ Proposal readScales(const Json& answer, Scheme scheme, const Shape& shape)
             refuse(fmt::format("Its scale {} is not a positive float32", scale));
         const int zeroPoint = readInteger(zeroPoints.at(i), hasZeroPoint ? grid.qmin : 0,
                                           hasZeroPoint ? grid.qmax : 0, "zero point");
-        groups.quantizers.push_back({grid, static_cast<float>(scale), zeroPoint});
-        groups.ranges.push_back({scale * (grid.qmin - zeroPoint), scale * (grid.qmax - zeroPoint)});
+        regions.quantizers.push_back({grid, static_cast<float>(scale), zeroPoint});
+        regions.ranges.push_back({scale * (grid.qmin - zeroPoint), scale * (grid.qmax - zeroPoint)});
     }
-    if (!groups.granularity.axis)
-        return {groups.ranges[0], groups.quantizers[0]};
-    return proposalFromGroups(std::move(groups));
+    if (!regions.granularity.axis)
+        return {regions.ranges[0], regions.quantizers[0]};
+    return proposalFromRegions(std::move(regions));
 }
 
 Json describeChannels(const AxisExtents& channels)
@@ -109,7 +109,7 @@ std::string writeRequest(const std::string& method, const MethodInput& input)
 {
     const Summary& summary = input.summary;
     const Scheme& scheme = input.scheme;
-    const LinearHistogram& histogram = input.survey.histograms.at(pluginBins(summary));
+    const LinearHistogram& histogram = input.exactCounts.histograms.at(pluginBins(summary));
     const double magnitudeSum =
         input.distribution.negative.excessAbove(0) + input.distribution.positive.excessAbove(0);
     const Json request{
@@ -119,8 +119,8 @@ std::string writeRequest(const std::string& method, const MethodInput& input)
          {{"name", input.layer.name},
           {"op_type", input.layer.opType},
           {"shape", input.layer.shape},
-          {"channel_axis", orNull(input.layer.channelAxis)},
-          {"channel_ranges", describeChannels(summary.channels)},
+          {"channel_axis", orNull(input.layer.axes[AxisRole::Channel])},
+          {"channel_ranges", describeChannels(summary.extents[AxisRole::Channel])},
           {"histogram", {{"edges", histogram.edges}, {"counts", histogram.counts}}},
           {"statistics",
            {{"count", summary.count},

@@ -26,11 +26,11 @@ void requireScheme(const Abilities& toolkit, const Scheme& scheme)
 Method histogramMethod(Method method, LinearBins (*layout)(const MethodInput&),
                        Proposal (*choose)(const MethodInput&, const LinearHistogram&))
 {
-    method.request = [=](const MethodInput& input, SurveyRequest& request) {
+    method.request = [=](const MethodInput& input, ExactCountRequest& request) {
         request.histograms.insert(layout(input));
     };
     method.choose = [=](const MethodInput& input) {
-        return choose(input, input.survey.histograms.at(layout(input)));
+        return choose(input, input.exactCounts.histograms.at(layout(input)));
     };
     return method;
 }

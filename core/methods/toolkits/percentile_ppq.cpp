@@ -28,16 +28,16 @@ Ranks ranksFor(const MethodInput& input)
     return {rankAt(1 - fraction), rankAt(fraction)};
 }
 
-void request(const MethodInput& input, SurveyRequest& survey)
+void request(const MethodInput& input, ExactCountRequest& exactCounts)
 {
     const Ranks ranks = ranksFor(input);
-    survey.ranks.insert({ranks.low, ranks.high});
+    exactCounts.ranks.insert({ranks.low, ranks.high});
 }
 
 Proposal choose(const MethodInput& input)
 {
     const Ranks ranks = ranksFor(input);
-    const auto& values = input.survey.valueAtRank;
+    const auto& values = input.exactCounts.valueAtRank;
     return ppq::propose({values.at(ranks.low), values.at(ranks.high)}, input.scheme, input.options);
 }
 

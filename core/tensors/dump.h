@@ -1,0 +1,88 @@
+// One or more files of activations, seen as a list of layers.
+#pragma once
+
+#include "core/tensors/layer_values.h"
+#include "core/tensors/tensor_store.h"
+
+namespace calibscope {
+
+/// The user's word on what the files leave open.
+struct ReadOptions {
+    std::optional<size_t> batchLevel; ///< The path component at this depth, from 0, is a batch.
+    std::optional<int> layerAxis;     ///< Each index of this axis is a layer.
+    std::optional<int> channelAxis;
+    std::optional<ValueType> readAs; ///< What integers and opaque bytes of its size really hold.
+    bool dropTrailingFill = false;
+
+    bool operator==(const ReadOptions&) const = default;
+};
+
+/// A dataset, or a slice of one, and its place in a layer.
+struct Part {
+    std::shared_ptr<const Dataset> dataset;
+    Box region;                       ///< What is read, in the dataset's coordinates.
+    std::optional<size_t> slicedAxis; ///< A dataset axis that the layer lacks.
+    bool addsSampleAxis = false;      ///< The dataset is one sample, stored without an axis for it.
+    uint64_t offset = 0;              ///< Where it begins along the layer's `joinAxis`.
+    uint64_t length = 0;              ///< Along that axis.
+    size_t input = 0;                 ///< Which of the dump's `inputs` it was found under.
+
+    /// A box of the dataset with the layer's axes, before `offset` is added.
+    Box reshape(Box box) const;
+};
+
+struct Layer {
+    LayerInfo info;
+    std::vector<Part> parts;
+    size_t joinAxis = 0;
+    bool flattened = false;         ///< The parts differ in rank, so positions mean nothing.
+    std::optional<Failure> failure; ///< Known before any value is read.
+};
+
+struct Skipped {
+    std::string path;
+    SkipReason reason;
+    std::string detail;
+};
+
+std::string_view skipCode(SkipReason reason);
+std::string explain(const Skipped& skipped);
+
+/// Something about the data that may skew a scale.
+struct Warning {
+    std::string code;
+    std::vector<std::string> layers; ///< Empty for the whole dump.
+    std::string message;
+    std::optional<ReadOptions> otherReading;
+};
+
+/// Immutable. It holds no file open.
+struct Dump {
+    std::vector<Path> requested; ///< Files and folders, as they were given.
+    size_t filesFound = 0;       ///< What those stood for, repeats included.
+    std::vector<DumpFile> inputs;
+    std::vector<DumpFile> files;        ///< The inputs and all that they refer to. Datasets point into this list.
+    std::vector<CaptureMark> captures;  ///< Of the files that hold its values.
+    const TensorStore* store = nullptr; ///< Null for summary files, whose layers have no parts.
+    ReadOptions options;
+    std::vector<Layer> layers; ///< In display order.
+    std::vector<Skipped> skipped;
+    std::vector<Warning> warnings;
+
+    /// The files that were reached through links, or hold virtual or external data.
+    std::vector<Path> otherFiles() const;
+    /// Also when a folder has gained a file.
+    bool changedOnDisk() const;
+    uint64_t sampleCount() const;
+    /// "acts.h5", or "rank0.h5 and 3 more".
+    std::string title() const;
+};
+
+/// Lists the layers of the files. Throws Error if an input is unusable or there is no layer.
+Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadOptions& options = {},
+              const std::stop_token& stop = {});
+
+/// Puts the file and the layer before a reader's message, which starts in lower case.
+Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer);
+
+} // namespace calibscope
