@@ -1,8 +1,12 @@
 """The companion of calibscope: capture activations, apply scales, measure the result, and define methods."""
 
+import sys
+from pathlib import Path
+
 # None of these imports more than the standard library, so custom methods run with nothing installed.
 from calibscope.errors import Error
 from calibscope.methods import Histogram, Layer, Range, Scales, Scheme, Statistics, method
+from calibscope.old_paths import OldPathImporter
 from calibscope.steps import apply, capture, sensitivity, verify
 
 __all__ = [
@@ -19,3 +23,15 @@ __all__ = [
     "sensitivity",
     "verify",
 ]
+
+
+def _is_this_folder(entry: str) -> bool:
+    try:
+        return Path(entry).samefile(__path__[0])
+    except (OSError, TypeError):
+        return False
+
+
+# Running one of our files as a script puts this folder on the path, where onnx/ and torch/ hide the libraries.
+sys.path[:] = [entry for entry in sys.path if not _is_this_folder(entry)]
+sys.meta_path.append(OldPathImporter())

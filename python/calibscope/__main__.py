@@ -13,8 +13,8 @@ from pathlib import Path
 
 import calibscope
 from calibscope.errors import Error, listed
-from calibscope.file_kinds import Kind
-from calibscope.files import check_output
+from calibscope.io.file_kinds import Kind
+from calibscope.io.files import check_output
 
 # As calibscope-cli has them; argparse gives 2 for wrong usage.
 _DONE, _FAILED, _PARTLY_DONE, _INTERRUPTED = 0, 1, 3, 130
@@ -102,7 +102,7 @@ def _verify(arguments: argparse.Namespace) -> int:
 def _sensitivity(arguments: argparse.Namespace) -> int:
     inputs = arguments.inputs
     if arguments.exclude_sample or arguments.max_samples is not None:
-        from calibscope.onnx_inputs import files_among, some_samples
+        from calibscope.onnx.inputs import files_among, some_samples
 
         if arguments.max_samples is not None and arguments.max_samples < 1:
             raise Error(f"--max-samples is {arguments.max_samples}, but must be at least 1")

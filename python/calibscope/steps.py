@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from torch import nn
 
     from calibscope.apply_report import ApplyReport
-    from calibscope.files import PathLike
+    from calibscope.io.files import PathLike
+    from calibscope.io.scale_file import ScaleSource
     from calibscope.name_filter import Patterns
-    from calibscope.onnx_inputs import Inputs
-    from calibscope.onnx_quantizer import Weights
+    from calibscope.onnx.inputs import Inputs
+    from calibscope.onnx.quantizer import Weights
     from calibscope.output_error import Verification
-    from calibscope.scale_file import ScaleSource
-    from calibscope.torch_apply import FakeQuantization
+    from calibscope.torch.apply import FakeQuantization
 
 
 def _is_onnx(model: object) -> bool:
@@ -83,12 +83,12 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
     if _is_onnx(model):
         if inputs is None:
             raise TypeError("an ONNX model needs inputs: capture(model, path, inputs)")
-        from calibscope import onnx_capture
+        from calibscope.onnx import capture as onnx_capture
 
         return onnx_capture.capture(model, path, inputs, **options)
     if inputs is not None:
         raise TypeError("a PyTorch model takes no inputs here; run it inside `with capture(model, path):`")
-    from calibscope import torch_capture
+    from calibscope.torch import capture as torch_capture
 
     return torch_capture.capture(model, path, **options)
 
@@ -111,7 +111,7 @@ def apply(model: Any, scales: ScaleSource, output: Any = None, **options: Any) -
     if _is_onnx(model):
         if output is None:
             raise TypeError("an ONNX model needs a file to write: apply(model, scales, output)")
-        from calibscope import onnx_apply
+        from calibscope.onnx import apply as onnx_apply
 
         report = onnx_apply.apply(model, scales, output, **options)
         if report.problems:
@@ -119,8 +119,8 @@ def apply(model: Any, scales: ScaleSource, output: Any = None, **options: Any) -
         return report
     if output is not None or options:
         raise TypeError("a PyTorch model is changed in place, and takes no options: apply(model, scales)")
-    from calibscope.scale_file import read_scales
-    from calibscope.torch_apply import FakeQuantization
+    from calibscope.io.scale_file import read_scales
+    from calibscope.torch.apply import FakeQuantization
 
     return FakeQuantization(model, read_scales(scales))
 
@@ -145,10 +145,10 @@ def verify(model: Any, quantized: Any, inputs: Any, **options: Any) -> Verificat
     floating-point outputs by pattern.
     """
     if _is_onnx(model):
-        from calibscope import onnx_verify
+        from calibscope.onnx import verify as onnx_verify
 
         return onnx_verify.verify(model, quantized, inputs, **options)
-    from calibscope import torch_measure
+    from calibscope.torch import measure as torch_measure
 
     return torch_measure.verify(model, quantized, inputs, **options)
 
@@ -180,9 +180,9 @@ def sensitivity(
     It runs the model once for each layer and batch. With `path` it also writes the file that calibscope loads.
     """
     if _is_onnx(model):
-        from calibscope import onnx_sensitivity
+        from calibscope.onnx import sensitivity as onnx_sensitivity
 
         return onnx_sensitivity.sensitivity(model, scales, inputs, path, **options)
-    from calibscope import torch_measure
+    from calibscope.torch import measure as torch_measure
 
     return torch_measure.sensitivity(model, scales, inputs, path, **options)

@@ -4,7 +4,7 @@ import pytest
 from networks import grid, table
 
 from calibscope import Error
-from calibscope.scale_file import read_scales
+from calibscope.io.scale_file import read_scales
 
 TEXT = json.dumps(table({"größe": grid(0.25, -3), "head": {"type": "float"}}), indent=1, ensure_ascii=False)
 

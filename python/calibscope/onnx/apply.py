@@ -10,13 +10,13 @@ from onnx import external_data_helper
 
 from calibscope.apply_report import ApplyReport
 from calibscope.errors import Error, explained, listed
-from calibscope.file_kinds import Kind
-from calibscope.files import PathLike, check_output, staged
-from calibscope.onnx_model import Model, Session, graphs_within, load, load_float
-from calibscope.onnx_precision_guards import protect_float_weights, protect_wide_products
-from calibscope.onnx_quantizer import Layout, Weights, layout_for, quantize
+from calibscope.io.file_kinds import Kind
+from calibscope.io.files import PathLike, check_output, staged
+from calibscope.io.scale_file import ScaleSource, ScaleTable, read_scales
+from calibscope.onnx.model import Model, Session, graphs_within, load, load_float
+from calibscope.onnx.precision_guards import protect_float_weights, protect_wide_products
+from calibscope.onnx.quantizer import Layout, Weights, layout_for, quantize
 from calibscope.progress import Progress
-from calibscope.scale_file import ScaleSource, ScaleTable, read_scales
 
 _OPSET_OF_16_BITS = 21
 _LEAST_EXTERNAL_BYTES = 1024

@@ -9,15 +9,15 @@ import torch
 from torch import nn
 
 from calibscope.errors import Error, listed
-from calibscope.file_kinds import Kind
-from calibscope.files import PathLike, check_output
+from calibscope.io.file_kinds import Kind
+from calibscope.io.files import PathLike, check_output
+from calibscope.io.scale_file import ScaleSource, read_scales
+from calibscope.io.sensitivity_file import write_sensitivity
 from calibscope.name_filter import Patterns, matches
 from calibscope.output_error import Arrays, ErrorMeter, Verification, check_reference
 from calibscope.progress import Progress
-from calibscope.scale_file import ScaleSource, read_scales
-from calibscope.sensitivity_file import write_sensitivity
-from calibscope.torch_apply import FakeQuantization
-from calibscope.torch_hooks import tensors_in, with_tensors
+from calibscope.torch.apply import FakeQuantization
+from calibscope.torch.hooks import tensors_in, with_tensors
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """Compares a quantized ONNX model with the float one, each run as it would be deployed."""
 
 from calibscope.errors import Error, listed
-from calibscope.files import PathLike
+from calibscope.io.files import PathLike
 from calibscope.name_filter import Patterns
-from calibscope.onnx_inputs import Batches, Inputs
-from calibscope.onnx_model import Session, load
+from calibscope.onnx.inputs import Batches, Inputs
+from calibscope.onnx.model import Session, load
 from calibscope.output_error import ErrorMeter, Verification, check_reference
 from calibscope.progress import Progress
 

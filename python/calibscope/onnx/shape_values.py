@@ -4,7 +4,7 @@ import math
 
 from onnx import TensorProto
 
-from calibscope.onnx_model import Model
+from calibscope.onnx.model import Model
 
 
 def shape_values(model: Model) -> set[str]:

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from calibscope.errors import Error
-from calibscope.files import PathLike
+from calibscope.io.files import PathLike
+from calibscope.io.recording import Recording
 from calibscope.name_filter import Patterns, matches, warn_of_unmatched
-from calibscope.recording import Recording
-from calibscope.torch_hooks import Site, Tap, named_modules
+from calibscope.torch.hooks import Site, Tap, named_modules
 
 _PASS_THROUGH = (nn.Identity, nn.Dropout, nn.Dropout2d, nn.Dropout3d)
 _CHANNELS_FIRST = (nn.Conv1d, nn.ConvTranspose1d, nn.BatchNorm1d, nn.GroupNorm)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from calibscope.file_kinds import Kind
-from calibscope.files import staged
+from calibscope.io.file_kinds import Kind
+from calibscope.io.files import staged
 from calibscope.output_error import METRIC
 
 # JSON has no infinity, and such a layer must still rank first.

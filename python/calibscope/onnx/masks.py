@@ -7,7 +7,7 @@ and one that clips it lets the masked positions through, so these tensors must s
 import numpy as np
 from onnx import NodeProto, TensorProto
 
-from calibscope.onnx_model import Model
+from calibscope.onnx.model import Model
 
 # The original BERT's. Later models use the least float.
 _LEAST_MAGNITUDE = 1e4

@@ -11,16 +11,16 @@ import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from calibscope.errors import listed
-from calibscope.file_kinds import Kind
-from calibscope.files import PathLike, check_output
+from calibscope.io.file_kinds import Kind
+from calibscope.io.files import PathLike, check_output
+from calibscope.io.scale_file import Grid, ScaleSource, read_scales
+from calibscope.io.sensitivity_file import write_sensitivity
 from calibscope.name_filter import Patterns
-from calibscope.onnx_inputs import Batch, Batches, Inputs, files_among
-from calibscope.onnx_model import Model, Session, load_float
-from calibscope.onnx_quantizer import layout_for
+from calibscope.onnx.inputs import Batch, Batches, Inputs, files_among
+from calibscope.onnx.model import Model, Session, load_float
+from calibscope.onnx.quantizer import layout_for
 from calibscope.output_error import Arrays, ErrorMeter, check_reference
 from calibscope.progress import Progress
-from calibscope.scale_file import Grid, ScaleSource, read_scales
-from calibscope.sensitivity_file import write_sensitivity
 
 _SELECTOR = "calibscope/selected"
 _NONE_SELECTED = -1

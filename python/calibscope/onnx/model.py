@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, TensorProto, external_data_helper, numpy_helper
 
 from calibscope.errors import Error, explained, listed
-from calibscope.files import PathLike
+from calibscope.io.files import PathLike
 from calibscope.name_filter import Patterns, each_pattern, matches
 from calibscope.output_error import Arrays
 

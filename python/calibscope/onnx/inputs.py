@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 
 from calibscope.errors import Error, explained, listed
-from calibscope.onnx_model import Model
+from calibscope.onnx.model import Model
 
 Item = str | PathLike[str] | NDArray[Any] | Mapping[str, Any]
 Inputs = Item | Iterable[Item]

@@ -15,10 +15,10 @@ from onnxruntime.quantization.quant_utils import add_infer_metadata
 from onnxruntime.quantization.registry import CreateQDQQuantizer, QDQRegistry, QLinearOpsRegistry
 
 from calibscope.errors import Error, explained, listed
-from calibscope.onnx_masks import masked_tensors
-from calibscope.onnx_model import Model, graphs_within
-from calibscope.onnx_shape_values import shape_values
-from calibscope.scale_file import Grid, ScaleTable
+from calibscope.io.scale_file import Grid, ScaleTable
+from calibscope.onnx.masks import masked_tensors
+from calibscope.onnx.model import Model, graphs_within
+from calibscope.onnx.shape_values import shape_values
 
 Weights = Literal["per-channel", "per-tensor", "float"]
 

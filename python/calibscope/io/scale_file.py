@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibscope.errors import Error, explained, listed
-from calibscope.files import PathLike
+from calibscope.io.files import PathLike
 
 ScaleSource = PathLike | Mapping[str, Any]
 """The path of a scale JSON file, or its parsed content."""

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from calibscope.onnx_model import Model
+from calibscope.onnx.model import Model
 
 _EIGHT_BITS = (TensorProto.INT8, TensorProto.UINT8)
 

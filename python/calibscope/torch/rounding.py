@@ -5,7 +5,7 @@ import math
 import torch
 
 from calibscope.errors import Error
-from calibscope.scale_file import Grid
+from calibscope.io.scale_file import Grid
 
 # The bits after the point, and the exponent of the least normal value.
 _FLOAT8 = {"fp8-e4m3": (3, -6), "fp8-e5m2": (2, -14)}

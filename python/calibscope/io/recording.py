@@ -10,11 +10,11 @@ from typing import Any
 import h5py
 from numpy.typing import NDArray
 
-from calibscope.dump_writer import DumpWriter
 from calibscope.errors import Error, explained, listed
-from calibscope.file_kinds import Kind
-from calibscope.files import PathLike, check_output, put_in_place
-from calibscope.ranks import Rank
+from calibscope.io.dump_writer import DumpWriter
+from calibscope.io.file_kinds import Kind
+from calibscope.io.files import PathLike, check_output, put_in_place
+from calibscope.io.ranks import Rank
 
 
 def _create_draft(target: Path) -> Path:

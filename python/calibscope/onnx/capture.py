@@ -5,13 +5,13 @@ from pathlib import Path
 import onnx
 
 from calibscope.errors import Error, listed
-from calibscope.files import PathLike
+from calibscope.io.files import PathLike
+from calibscope.io.recording import Recording
 from calibscope.name_filter import Patterns, matches, warn_of_unmatched
-from calibscope.onnx_inputs import Batches, Inputs, files_among
-from calibscope.onnx_model import Model, Session, load_float
-from calibscope.onnx_quantizer import Layout, narrowed, survey
+from calibscope.onnx.inputs import Batches, Inputs, files_among
+from calibscope.onnx.model import Model, Session, load_float
+from calibscope.onnx.quantizer import Layout, narrowed, survey
 from calibscope.progress import Progress
-from calibscope.recording import Recording
 
 _CHANNELS_FIRST = {
     "AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool", "InstanceNormalization",

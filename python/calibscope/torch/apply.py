@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from calibscope.errors import Error, listed
-from calibscope.scale_file import ScaleTable
-from calibscope.torch_hooks import Site, Tap, named_modules
-from calibscope.torch_rounding import fake_quantize
+from calibscope.io.scale_file import ScaleTable
+from calibscope.torch.hooks import Site, Tap, named_modules
+from calibscope.torch.rounding import fake_quantize
 
 
 class FakeQuantization:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from calibscope.errors import Error, explained
-from calibscope.file_kinds import Kind, kind_of
+from calibscope.io.file_kinds import Kind, kind_of
 
 PathLike = str | os.PathLike[str]
 

@@ -1,0 +1,1 @@
+"""Reads and writes dumps, scale files and results. Nothing here depends on a framework."""

@@ -1,0 +1,1 @@
+"""The steps for ONNX models. These modules need onnx and onnxruntime."""

@@ -1,0 +1,1 @@
+"""The steps for PyTorch modules. These modules need torch."""
