@@ -13,7 +13,7 @@ _NEW_PATHS = {
     "onnx_capture": ["onnx.capture"],
     "onnx_inputs": ["onnx.inputs"],
     "onnx_masks": ["onnx.masks"],
-    "onnx_model": ["onnx.model"],
+    "onnx_model": ["onnx.model", "onnx.float_model", "onnx.session"],
     "onnx_precision_guards": ["onnx.precision_guards"],
     "onnx_quantizer": ["onnx.quantizer"],
     "onnx_sensitivity": ["onnx.sensitivity"],

@@ -8,9 +8,11 @@ from calibscope.errors import Error, listed
 from calibscope.io.files import PathLike
 from calibscope.io.recording import Recording
 from calibscope.name_filter import Patterns, matches, warn_of_unmatched
+from calibscope.onnx.float_model import load_float
 from calibscope.onnx.inputs import Batches, Inputs, files_among
-from calibscope.onnx.model import Model, Session, load_float
+from calibscope.onnx.model import Model
 from calibscope.onnx.quantizer import Layout, narrowed, survey
+from calibscope.onnx.session import Session
 from calibscope.progress import Progress
 
 _CHANNELS_FIRST = {

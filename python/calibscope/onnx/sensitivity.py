@@ -16,9 +16,11 @@ from calibscope.io.files import PathLike, check_output
 from calibscope.io.scale_file import Grid, ScaleSource, read_scales
 from calibscope.io.sensitivity_file import write_sensitivity
 from calibscope.name_filter import Patterns
+from calibscope.onnx.float_model import load_float
 from calibscope.onnx.inputs import Batch, Batches, Inputs, files_among
-from calibscope.onnx.model import Model, Session, load_float
+from calibscope.onnx.model import Model
 from calibscope.onnx.quantizer import layout_for
+from calibscope.onnx.session import Session
 from calibscope.output_error import Arrays, ErrorMeter, check_reference
 from calibscope.progress import Progress
 

@@ -4,7 +4,8 @@ from calibscope.errors import Error, listed
 from calibscope.io.files import PathLike
 from calibscope.name_filter import Patterns
 from calibscope.onnx.inputs import Batches, Inputs
-from calibscope.onnx.model import Session, load
+from calibscope.onnx.model import load
+from calibscope.onnx.session import Session
 from calibscope.output_error import ErrorMeter, Verification, check_reference
 from calibscope.progress import Progress
 
