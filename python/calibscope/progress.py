@@ -1,47 +1,39 @@
-"""A progress bar on standard error, shown only on a terminal."""
+"""Reports how far a step has come to a callback, which decides how to show it."""
 
-import shutil
-import sys
-import time
-from types import TracebackType
-
-_BAR_WIDTH = 24
-_SECONDS_BETWEEN_DRAWS = 0.1
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 
+@dataclass(frozen=True)
 class Progress:
-    def __init__(self, label: str, total: int | None) -> None:
-        self._label = label
-        self._total = total
-        self._done = 0
-        self._start = self._drawn = time.monotonic()
-        self._visible = sys.stderr is not None and sys.stderr.isatty()
+    step: str
+    done: int
+    total: int | None
+    """None if it is not known in advance, as with a generator of inputs."""
+    ended: bool = False
+    """Set in the last report, whether the step succeeded or not."""
 
-    def __enter__(self) -> "Progress":
-        self._draw()
-        return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self._show("")
+ProgressCallback = Callable[[Progress], None]
 
-    def advance(self) -> None:
-        self._done += 1
-        if self._done == self._total or time.monotonic() - self._drawn >= _SECONDS_BETWEEN_DRAWS:
-            self._draw()
 
-    def _draw(self) -> None:
-        self._drawn = time.monotonic()
-        if not self._total:
-            self._show(f"{self._label} {self._done or '...'}")
-            return
-        bar = "#" * (_BAR_WIDTH * self._done // self._total)
-        text = f"{self._label} [{bar:.<{_BAR_WIDTH}}] {self._done}/{self._total}"
-        if self._done:
-            left = round((self._drawn - self._start) * (self._total - self._done) / self._done)
-            text += f", {left // 60}:{left % 60:02} left"
-        self._show(text)
+def ignore_progress(_progress: Progress) -> None:
+    pass
 
-    def _show(self, text: str) -> None:
-        if self._visible:
-            width = shutil.get_terminal_size().columns - 1
-            print(f"\r{text:<{width}.{width}}", end="\r", file=sys.stderr, flush=True)
+
+@contextmanager
+def counting(step: str, total: int | None, on_progress: ProgressCallback) -> Iterator[Callable[[], None]]:
+    """Reports the start and the end of the block, and yields a function to call after each unit of work."""
+    done = 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        on_progress(Progress(step, done, total))
+
+    try:
+        on_progress(Progress(step, done, total))
+        yield advance
+    finally:
+        on_progress(Progress(step, done, total, ended=True))

@@ -24,7 +24,14 @@ if TYPE_CHECKING:
     from calibscope.onnx.inputs import Inputs
     from calibscope.onnx.quantizer import Weights
     from calibscope.output_error import Verification
+    from calibscope.progress import ProgressCallback
     from calibscope.torch.apply import FakeQuantization
+
+
+def _progress_bar() -> ProgressCallback:
+    from calibscope.io.progress_bar import ProgressBar
+
+    return ProgressBar()
 
 
 def _is_onnx(model: object) -> bool:
@@ -85,7 +92,7 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
             raise TypeError("an ONNX model needs inputs: capture(model, path, inputs)")
         from calibscope.onnx import capture as onnx_capture
 
-        return onnx_capture.capture(model, path, inputs, **options)
+        return onnx_capture.capture(model, path, inputs, on_progress=_progress_bar(), **options)
     if inputs is not None:
         raise TypeError("a PyTorch model takes no inputs here; run it inside `with capture(model, path):`")
     from calibscope.torch import capture as torch_capture
@@ -113,7 +120,7 @@ def apply(model: Any, scales: ScaleSource, output: Any = None, **options: Any) -
             raise TypeError("an ONNX model needs a file to write: apply(model, scales, output)")
         from calibscope.onnx import apply as onnx_apply
 
-        report = onnx_apply.apply(model, scales, output, **options)
+        report = onnx_apply.apply(model, scales, output, on_progress=_progress_bar(), **options)
         if report.problems:
             warnings.warn("\n".join(report.problems), stacklevel=2)
         return report
@@ -147,10 +154,10 @@ def verify(model: Any, quantized: Any, inputs: Any, **options: Any) -> Verificat
     if _is_onnx(model):
         from calibscope.onnx import verify as onnx_verify
 
-        return onnx_verify.verify(model, quantized, inputs, **options)
+        return onnx_verify.verify(model, quantized, inputs, on_progress=_progress_bar(), **options)
     from calibscope.torch import measure as torch_measure
 
-    return torch_measure.verify(model, quantized, inputs, **options)
+    return torch_measure.verify(model, quantized, inputs, on_progress=_progress_bar(), **options)
 
 
 @overload
@@ -182,7 +189,7 @@ def sensitivity(
     if _is_onnx(model):
         from calibscope.onnx import sensitivity as onnx_sensitivity
 
-        return onnx_sensitivity.sensitivity(model, scales, inputs, path, **options)
+        return onnx_sensitivity.sensitivity(model, scales, inputs, path, on_progress=_progress_bar(), **options)
     from calibscope.torch import measure as torch_measure
 
-    return torch_measure.sensitivity(model, scales, inputs, path, **options)
+    return torch_measure.sensitivity(model, scales, inputs, path, on_progress=_progress_bar(), **options)

@@ -201,9 +201,9 @@ def test_a_signal_to_the_command_says_where_the_batches_are(convnet, dump, numbe
     np.save(dump.with_name("x.npy"), images(4))
     script = f"""
 import os, runpy, signal
-from calibscope.progress import Progress
+from calibscope.io.progress_bar import ProgressBar
 signal.signal(signal.SIGINT, signal.default_int_handler)
-Progress.advance = lambda _: os.kill(os.getpid(), {int(number)})
+ProgressBar.__call__ = lambda _, now: now.done and not now.ended and os.kill(os.getpid(), {int(number)})
 runpy.run_module("calibscope", run_name="__main__")
 """
     result = python("-c", script, "capture", convnet, "x.npy", "--batch-size", "2", "-o", dump, cwd=dump.parent)

@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 import subprocess
 import sys
 
@@ -77,19 +75,6 @@ def test_a_fault_is_one_line_and_changes_no_file(command, folder, line, message)
     before = {file: file.read_bytes() for file in folder.iterdir()}
     assert command(line, status=1).err == f"calibscope: error: {message}\n"
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
-
-
-@pytest.mark.usefixtures("folder")
-def test_a_terminal_gets_a_progress_bar():
-    ours, theirs = pty.openpty()
-    line = "-m calibscope capture float.onnx x.npy --batch-size 2 -o a.h5"
-    subprocess.run([sys.executable, *line.split()], stderr=theirs, check=True)
-    os.close(theirs)
-    shown = b""
-    while b"4/4" not in shown:
-        shown += os.read(ours, 4096)
-    os.close(ours)
-    assert b"capture [####" in shown
 
 
 def test_without_the_extra_it_says_what_to_install():

@@ -18,7 +18,7 @@ from calibscope.onnx.quantizer import Weights, layout_for, quantize
 from calibscope.onnx.read_back import report_on
 from calibscope.onnx.saving import check_data_file, save
 from calibscope.onnx.session import Session
-from calibscope.progress import Progress
+from calibscope.progress import ProgressCallback, counting, ignore_progress
 
 _OPSET_OF_16_BITS = 21
 
@@ -28,7 +28,12 @@ def _activation_functions(model: Model) -> Counter[str]:
 
 
 def apply(
-    model: PathLike, scales: ScaleSource, output: PathLike, *, weights: Weights = "per-channel"
+    model: PathLike,
+    scales: ScaleSource,
+    output: PathLike,
+    *,
+    weights: Weights = "per-channel",
+    on_progress: ProgressCallback = ignore_progress,
 ) -> ApplyReport:
     if weights not in get_args(Weights):
         raise Error(f"weights is {weights!r}, but must be one of {listed(get_args(Weights))}")
@@ -38,7 +43,7 @@ def apply(
     if external:
         check_data_file(file, [*source.files, *table.files])
 
-    with Progress("apply", 3) as progress:
+    with counting("apply", 3, on_progress) as advance:
         full, layout = layout_for(source, table)
         stored = {tensor.name for tensor in source.graph.initializer}
         known = {item.name for item in source.graph.input}.union(*(node.output for node in source.graph.node))
@@ -47,13 +52,13 @@ def apply(
             source.raise_opset(_OPSET_OF_16_BITS)
         with explained(f"cannot read the external data of {source.path}"):
             external_data_helper.load_external_data_for_model(source.proto, source.folder)
-        progress.advance()
+        advance()
 
         functions = _activation_functions(source)
         quantize(source, layout, table.grids, weights)
         protect_wide_products(source)
         protect_float_weights(source)
-        progress.advance()
+        advance()
 
         with staged(file, Kind.ONNX_MODEL) as draft:
             save(source, draft, external)
@@ -63,5 +68,5 @@ def apply(
             # The quantizer can make models that the runtime then refuses.
             Session(result)
             report = report_on(table, result, layout, known, stored, missing)
-        progress.advance()
+        advance()
     return report

@@ -13,7 +13,7 @@ from calibscope.onnx.inputs import Batches, Inputs, files_among
 from calibscope.onnx.model import Model
 from calibscope.onnx.quantizer import Layout, narrowed, survey
 from calibscope.onnx.session import Session
-from calibscope.progress import Progress
+from calibscope.progress import ProgressCallback, counting, ignore_progress
 
 _CHANNELS_FIRST = {
     "AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool", "InstanceNormalization",
@@ -69,6 +69,7 @@ def capture(
     exclude: Patterns = (),
     compress: bool = False,
     batch_size: int | None = None,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> Path:
     recording = Recording(path, compress, [Path(model), *files_among(inputs)])
     source = load_float(model)
@@ -91,7 +92,7 @@ def capture(
     source.graph.output.extend(onnx.ValueInfoProto(name=name) for name in computed if name not in outputs)
     session = Session(source)
 
-    with recording, Progress("capture", batches.count()) as progress:
+    with recording, counting("capture", batches.count(), on_progress) as advance:
         for batch in batches:
             tensors = batch.feed | session.run(computed, batch.feed, batch.label)
             samples = next((len(values) for values in batch.feed.values() if values.ndim > 1), None)
@@ -104,5 +105,5 @@ def capture(
                 if values.size:
                     recording.write(name, values, attributes)
             recording.end_pass()
-            progress.advance()
+            advance()
     return recording.file

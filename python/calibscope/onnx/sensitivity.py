@@ -22,7 +22,7 @@ from calibscope.onnx.model import Model
 from calibscope.onnx.quantizer import layout_for
 from calibscope.onnx.session import Session
 from calibscope.output_error import Arrays, ErrorMeter, check_reference
-from calibscope.progress import Progress
+from calibscope.progress import ProgressCallback, counting, ignore_progress
 
 _SELECTOR = "calibscope/selected"
 _NONE_SELECTED = -1
@@ -85,6 +85,7 @@ def sensitivity(
     *,
     outputs: Patterns | None = None,
     batch_size: int | None = None,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> dict[str, float]:
     table = read_scales(scales)
     if path is not None:
@@ -105,7 +106,7 @@ def sensitivity(
     fetched = [renamed.get(name, name) for name in names]
 
     meters, count = {name: ErrorMeter() for name in numbers}, batches.count()
-    with Progress("sensitivity", count and count * len(meters)) as progress:
+    with counting("sensitivity", count and count * len(meters), on_progress) as advance:
         session = Session(source)
 
         def run(batch: Batch, number: int) -> Arrays:
@@ -117,7 +118,7 @@ def sensitivity(
             check_reference(expected, batch.label)
             for name, meter in meters.items():
                 meter.add(expected, run(batch, numbers[name]))
-                progress.advance()
+                advance()
 
     errors = {name: meter.result().error for name, meter in meters.items()}
     if path is not None:

@@ -7,7 +7,7 @@ from calibscope.onnx.inputs import Batches, Inputs
 from calibscope.onnx.model import load
 from calibscope.onnx.session import Session
 from calibscope.output_error import ErrorMeter, Verification, check_reference
-from calibscope.progress import Progress
+from calibscope.progress import ProgressCallback, counting, ignore_progress
 
 
 def verify(
@@ -17,6 +17,7 @@ def verify(
     *,
     outputs: Patterns | None = None,
     batch_size: int | None = None,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> Verification:
     reference, candidate = load(model), load(quantized)
     if reference.is_quantized:
@@ -28,11 +29,11 @@ def verify(
         raise Error(f"{candidate.path} lacks the output {listed(missing)} of {reference.path}")
 
     batches, meter = Batches(inputs, reference, batch_size), ErrorMeter()
-    with Progress("verify", batches.count()) as progress:
+    with counting("verify", batches.count(), on_progress) as advance:
         float_session, quantized_session = Session(reference), Session(candidate)
         for batch in batches:
             expected = float_session.run(names, batch.feed, batch.label)
             check_reference(expected, batch.label)
             meter.add(expected, quantized_session.run(names, batch.feed, batch.label))
-            progress.advance()
+            advance()
     return meter.result()

@@ -15,7 +15,7 @@ from calibscope.io.scale_file import ScaleSource, read_scales
 from calibscope.io.sensitivity_file import write_sensitivity
 from calibscope.name_filter import Patterns, matches
 from calibscope.output_error import Arrays, ErrorMeter, Verification, check_reference
-from calibscope.progress import Progress
+from calibscope.progress import ProgressCallback, counting, ignore_progress
 from calibscope.torch.apply import FakeQuantization
 from calibscope.torch.hooks import tensors_in, with_tensors
 
@@ -54,13 +54,15 @@ def _measure(
     trials: Sequence[Collection[str]],
     inputs: Iterable[Any],
     outputs: Patterns | None,
-    label: str,
+    step: str,
+    on_progress: ProgressCallback,
 ) -> list[Verification]:
     """The error with each of these sets of layers rounded."""
     meters, index = [ErrorMeter() for _ in trials], -1
     with quantization, _evaluating(model):
         batches = [inputs] if isinstance(inputs, torch.Tensor | Mapping) else inputs
-        with Progress(label, len(batches) * len(trials) if isinstance(batches, Sized) else None) as progress:
+        total = len(batches) * len(trials) if isinstance(batches, Sized) else None
+        with counting(step, total, on_progress) as advance:
             for index, batch in enumerate(batches):
                 quantization.active = ()
                 expected = _run(model, batch, outputs)
@@ -68,7 +70,7 @@ def _measure(
                 for layers, meter in zip(trials, meters, strict=True):
                     quantization.active = layers
                     meter.add(expected, _run(model, batch, outputs))
-                    progress.advance()
+                    advance()
         if index < 0:
             raise Error("there are no inputs")
         if quantization.unused == quantization.layers:
@@ -77,10 +79,15 @@ def _measure(
 
 
 def verify(
-    model: nn.Module, scales: ScaleSource, inputs: Iterable[Any], *, outputs: Patterns | None = None
+    model: nn.Module,
+    scales: ScaleSource,
+    inputs: Iterable[Any],
+    *,
+    outputs: Patterns | None = None,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> Verification:
     quantization = FakeQuantization(model, read_scales(scales))
-    return _measure(model, quantization, [set(quantization.layers)], inputs, outputs, "verify")[0]
+    return _measure(model, quantization, [set(quantization.layers)], inputs, outputs, "verify", on_progress)[0]
 
 
 def sensitivity(
@@ -90,13 +97,15 @@ def sensitivity(
     path: PathLike | None = None,
     *,
     outputs: Patterns | None = None,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> dict[str, float]:
     table = read_scales(scales)
     if path is not None:
         check_output(Path(path), Kind.TEXT, table.files)
     quantization = FakeQuantization(model, table)
     layers = quantization.layers
-    results = _measure(model, quantization, [{name} for name in layers], inputs, outputs, "sensitivity")
+    trials = [{name} for name in layers]
+    results = _measure(model, quantization, trials, inputs, outputs, "sensitivity", on_progress)
     # A layer that never ran has not been shown to be harmless.
     unused = set(quantization.unused)
     errors = {name: result.error for name, result in zip(layers, results, strict=True) if name not in unused}
