@@ -1,7 +1,6 @@
 """Reads and checks the scale JSON that calibscope exports."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,33 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibscope.errors import Error, explained, listed
+from calibscope.grid import FLOAT8_LARGEST, Grid, type_limits
 from calibscope.io.files import PathLike
 
 ScaleSource = PathLike | Mapping[str, Any]
 """The path of a scale JSON file, or its parsed content."""
 
-_FLOAT8_LARGEST = {"fp8-e4m3": 448, "fp8-e5m2": 57344}
 _FLOAT32_LARGEST = float(np.finfo(np.float32).max)
 # As in calibscope-cli.
 _LARGEST_FILE_BYTES = 256 << 20
 _HOW_TO_MAKE = "`calibscope-cli calibrate --format json` writes one"
-
-
-@dataclass(frozen=True)
-class Grid:
-    """q = clamp(round(x / scale) + zero_point, qmin, qmax). The arrays have no axes, unless there are groups."""
-
-    type: str
-    qmin: int
-    qmax: int
-    scale: NDArray[np.float32]
-    zero_point: NDArray[np.int64]
-    axis: int | None = None
-    block: tuple[int, ...] | None = None
-
-    @property
-    def per_tensor(self) -> bool:
-        return self.axis is None and self.block is None
 
 
 @dataclass(frozen=True)
@@ -52,16 +34,6 @@ class ScaleTable:
     @property
     def grids(self) -> dict[str, Grid]:
         return {name: grid for name, grid in self.layers.items() if grid is not None}
-
-
-def _type_limits(name: object) -> tuple[int, int]:
-    if isinstance(name, str) and name in _FLOAT8_LARGEST:
-        return -_FLOAT8_LARGEST[name], _FLOAT8_LARGEST[name]
-    parts = re.fullmatch(r"(u?)int([2-9]|1[0-6])", name) if isinstance(name, str) else None
-    if not parts:
-        raise Error(f'"type" is {name!r}, not int2 to int16, uint2 to uint16, fp8-e4m3, fp8-e5m2 or float')
-    codes = 1 << int(parts[2])
-    return (0, codes - 1) if parts[1] else (-codes // 2, codes // 2 - 1)
 
 
 def _numbers(entry: Mapping[str, Any], key: str, *, many: bool, whole: bool) -> NDArray[np.float64]:
@@ -86,7 +58,7 @@ def _grid(entry: object) -> Grid | None:
         raise Error('it must be an object with "type", "scale" and "zero_point"')
     if entry.get("type") == "float":
         return None
-    least, greatest = _type_limits(entry.get("type"))
+    least, greatest = type_limits(entry.get("type"))
     qmin = _integer(entry, "qmin") if "qmin" in entry else least
     qmax = _integer(entry, "qmax") if "qmax" in entry else greatest
     # A type edited by hand, with the rest left as it was, would otherwise widen nothing.
@@ -108,7 +80,7 @@ def _grid(entry: object) -> Grid | None:
         raise Error(f"its scale is {scale.min():g}, but must be a positive, normal float32")
     if zero_point.min() < qmin or zero_point.max() > qmax:
         raise Error(f"its zero point lies outside {qmin}..{qmax}")
-    if entry["type"] in _FLOAT8_LARGEST and zero_point.any():
+    if entry["type"] in FLOAT8_LARGEST and zero_point.any():
         raise Error("the zero point of float8 must be 0")
     return Grid(entry["type"], qmin, qmax, scale, zero_point.astype(np.int64), axis, block)
 

@@ -15,7 +15,8 @@ from onnxruntime.quantization.quant_utils import add_infer_metadata
 from onnxruntime.quantization.registry import CreateQDQQuantizer, QDQRegistry, QLinearOpsRegistry
 
 from calibscope.errors import Error, explained, listed
-from calibscope.io.scale_file import Grid, ScaleTable
+from calibscope.grid import Grid
+from calibscope.io.scale_file import ScaleTable
 from calibscope.onnx.masks import masked_tensors
 from calibscope.onnx.model import Model, graphs_within
 from calibscope.onnx.shape_values import shape_values

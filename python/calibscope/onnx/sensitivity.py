@@ -11,9 +11,10 @@ import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from calibscope.errors import listed
+from calibscope.grid import Grid
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import PathLike, check_output
-from calibscope.io.scale_file import Grid, ScaleSource, read_scales
+from calibscope.io.scale_file import ScaleSource, read_scales
 from calibscope.io.sensitivity_file import write_sensitivity
 from calibscope.name_filter import Patterns
 from calibscope.onnx.float_model import load_float
@@ -35,8 +36,8 @@ def _branch(nodes: list[NodeProto], constants: Mapping[str, float]) -> GraphProt
 
 
 def _switch(graph: GraphProto, name: str, grid: Grid, number: int) -> list[NodeProto]:
-    """Plain operators do the arithmetic of QuantizeLinear, which has 16 bits only from opset 21."""
-    at, codes, zero_point = f"calibscope/{name}", np.iinfo(grid.type), grid.zero_point.item()
+    """Plain operators round, since QuantizeLinear ignores qmin, and has 16 bits only from opset 21."""
+    at, (low, high) = f"calibscope/{name}", grid.step_limits
     rounding = _branch(
         [
             helper.make_node("Div", [name, f"{at}/scale"], [f"{at}/steps"]),
@@ -46,8 +47,8 @@ def _switch(graph: GraphProto, name: str, grid: Grid, number: int) -> list[NodeP
         ],
         {
             f"{at}/scale": grid.scale.item(),
-            f"{at}/low": codes.min - zero_point,
-            f"{at}/high": codes.max - zero_point,
+            f"{at}/low": low.item(),
+            f"{at}/high": high.item(),
         },
     )
     unchanged = _branch([helper.make_node("Identity", [name], [f"{at}/same"])], {})

@@ -5,7 +5,7 @@ import math
 import torch
 
 from calibscope.errors import Error
-from calibscope.io.scale_file import Grid
+from calibscope.grid import Grid
 
 # The bits after the point, and the exponent of the least normal value.
 _FLOAT8 = {"fp8-e4m3": (3, -6), "fp8-e5m2": (2, -14)}
@@ -40,12 +40,12 @@ def fake_quantize(tensor: torch.Tensor, grid: Grid) -> torch.Tensor:
         raise Error(
             f"its shape {tuple(tensor.shape)} needs {math.prod(scale_shape)} scales, not {grid.scale.size}"
         )
-    scale, zero_point = (
+    scale, low, high = (
         torch.tensor(array.tolist(), dtype=torch.float32, device=tensor.device).reshape(scale_shape)
-        for array in (grid.scale, grid.zero_point)
+        for array in (grid.scale, *grid.step_limits)
     )
     # In float32 whatever the model's type: bfloat16 cannot even count to 257.
-    steps = (tensor.float().reshape(value_shape) / scale).clamp(grid.qmin - zero_point, grid.qmax - zero_point)
+    steps = (tensor.float().reshape(value_shape) / scale).clamp(low, high)
     fixed = steps.detach()
     rounded = _nearest_float8(fixed, *_FLOAT8[grid.type]) if grid.type in _FLOAT8 else fixed.round()
     if steps.requires_grad:

@@ -1,0 +1,44 @@
+"""The values that a quantized tensor can take. Every step gets a grid's ends from here."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibscope.errors import Error
+
+FLOAT8_LARGEST = {"fp8-e4m3": 448, "fp8-e5m2": 57344}
+
+
+def type_limits(name: object) -> tuple[int, int]:
+    """The ends of the whole type. A grid may leave out the least code, so clip with `Grid.step_limits`."""
+    if isinstance(name, str) and name in FLOAT8_LARGEST:
+        return -FLOAT8_LARGEST[name], FLOAT8_LARGEST[name]
+    parts = re.fullmatch(r"(u?)int([2-9]|1[0-6])", name) if isinstance(name, str) else None
+    if not parts:
+        raise Error(f'"type" is {name!r}, not int2 to int16, uint2 to uint16, fp8-e4m3, fp8-e5m2 or float')
+    codes = 1 << int(parts[2])
+    return (0, codes - 1) if parts[1] else (-codes // 2, codes // 2 - 1)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """q = clamp(round(x / scale) + zero_point, qmin, qmax). The arrays have no axes, unless there are groups."""
+
+    type: str
+    qmin: int
+    qmax: int
+    scale: NDArray[np.float32]
+    zero_point: NDArray[np.int64]
+    axis: int | None = None
+    block: tuple[int, ...] | None = None
+
+    @property
+    def per_tensor(self) -> bool:
+        return self.axis is None and self.block is None
+
+    @property
+    def step_limits(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Where x / scale is clipped. The floor is the scale file's qmin: -127, not -128, for symmetric int8."""
+        return np.asarray(self.qmin - self.zero_point), np.asarray(self.qmax - self.zero_point)
