@@ -29,6 +29,7 @@ class Grid:
     type: str
     qmin: int
     qmax: int
+    symmetric: bool
     scale: NDArray[np.float32]
     zero_point: NDArray[np.int64]
     axis: int | None = None

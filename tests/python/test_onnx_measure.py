@@ -83,7 +83,7 @@ def test_sensitivity_is_the_error_of_each_tensor_alone(tmp_path):
         "format": "calibscope-sensitivity",
         "version": 1,
         "metric": "relative RMS error of the outputs",
-        "layers": {name: {"error": error} for name, error in errors.items()},
+        "layers": {name: {"error": error, "type": "int8", "symmetric": True} for name, error in errors.items()},
     }
 
 
@@ -106,3 +106,4 @@ def test_a_tensor_that_breaks_the_output_ranks_first_with_a_finite_number(tmp_pa
     assert errors["a"] == math.inf
     written = json.loads((tmp_path / "s.json").read_text())["layers"]
     assert 0 < written["x"]["error"] < written["a"]["error"] < math.inf
+    assert (written["a"]["type"], written["a"]["symmetric"]) == ("int8", True)

@@ -82,7 +82,10 @@ def _grid(entry: object) -> Grid | None:
         raise Error(f"its zero point lies outside {qmin}..{qmax}")
     if entry["type"] in FLOAT8_LARGEST and zero_point.any():
         raise Error("the zero point of float8 must be 0")
-    return Grid(entry["type"], qmin, qmax, scale, zero_point.astype(np.int64), axis, block)
+    symmetric = entry.get("symmetric")
+    if not isinstance(symmetric, bool | np.bool_):
+        symmetric = least < 0 and not zero_point.any()
+    return Grid(entry["type"], qmin, qmax, bool(symmetric), scale, zero_point.astype(np.int64), axis, block)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

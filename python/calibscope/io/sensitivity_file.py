@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from calibscope.grid import Grid
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import staged
 from calibscope.output_error import METRIC
@@ -15,8 +16,15 @@ from calibscope.output_error import METRIC
 _UNBOUNDED = {"error": float(np.finfo(np.float32).max), "note": "the error has no bound"}
 
 
-def write_sensitivity(errors: Mapping[str, float], path: Path) -> None:
-    layers = {name: {"error": error} if math.isfinite(error) else _UNBOUNDED for name, error in errors.items()}
+def _entry(error: float, grid: Grid) -> dict[str, object]:
+    """The scheme lets a reader tell when the measurement is outdated."""
+    scheme = {"type": grid.type, "symmetric": grid.symmetric, "axis": grid.axis, "block": grid.block}
+    measured = {"error": error} if math.isfinite(error) else _UNBOUNDED
+    return {**measured, **{key: value for key, value in scheme.items() if value is not None}}
+
+
+def write_sensitivity(errors: Mapping[str, float], grids: Mapping[str, Grid], path: Path) -> None:
+    layers = {name: _entry(error, grids[name]) for name, error in errors.items()}
     document = {"format": "calibscope-sensitivity", "version": 1, "metric": METRIC, "layers": layers}
     with staged(path, Kind.TEXT) as draft:
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

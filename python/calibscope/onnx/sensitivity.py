@@ -123,5 +123,5 @@ def sensitivity(
 
     errors = {name: meter.result().error for name, meter in meters.items()}
     if path is not None:
-        write_sensitivity(errors, Path(path))
+        write_sensitivity(errors, grids, Path(path))
     return errors

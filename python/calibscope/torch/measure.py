@@ -110,5 +110,5 @@ def sensitivity(
     unused = set(quantization.unused)
     errors = {name: result.error for name, result in zip(layers, results, strict=True) if name not in unused}
     if path is not None:
-        write_sensitivity(errors, Path(path))
+        write_sensitivity(errors, table.grids, Path(path))
     return errors
