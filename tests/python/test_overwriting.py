@@ -16,6 +16,8 @@ from networks import table
 import calibscope
 
 PROJECT = '{"format": "calibscope-project", "version": 1, "inputs": ["a.h5"]}'
+COMMENTED = '// Ours.\n{"inputs": ["a.h5"], "format" /* a * b */ : // c\r\n\t"calibscope-project", "version": 1}'
+CONFLICTED = PROJECT.replace('"inputs"', '\n<<<<<<< HEAD\n"method": "mse",\n=======\n>>>>>>> theirs\n"inputs"')
 
 
 def keras2(path):
@@ -51,6 +53,10 @@ EXISTING = {
     "text.pbtxt": lambda path: path.write_text("node { name: 'a' }"),
     "project": lambda path: path.write_text(PROJECT),
     "project16": lambda path: path.write_text(PROJECT, "utf-16"),
+    "project16be": lambda path: path.write_text(f"\ufeff{PROJECT}", "utf-16-be"),
+    "project with a mark": lambda path: path.write_text(PROJECT, "utf-8-sig"),
+    "commented project": lambda path: path.write_text(COMMENTED),
+    "conflicted project": lambda path: path.write_text(CONFLICTED),
     "conflicted.calibscope": lambda path: path.write_text("<<<<<<< HEAD"),
     "summary": summary,
     "export": lambda path: path.write_text('{"größe": 2.54}\r\n'),
@@ -117,6 +123,14 @@ def test_an_output_replaces_only_its_own_kind_or_text(writers, writer, tmp_path)
         assert contents(folder)[name] != before[name]
         assert ((folder / name).stat().st_mode & 0o777, (folder / "link.out").is_symlink()) == (0o640, True)
     assert replaced == REPLACES[writer]
+
+
+@pytest.mark.parametrize("name", ["calibscope-project", '"format": "calibscope-project"'])
+def test_a_layer_name_does_not_make_a_scale_file_a_project(writers, name, tmp_path):
+    path = tmp_path / "scales.json"
+    path.write_text(json.dumps(table({name: networks.grid(0.1), "format": networks.grid(0.1, scale_from=name)})))
+    writers["sensitivity"](path)
+    assert json.loads(path.read_text())["format"] == "calibscope-sensitivity"
 
 
 @pytest.mark.parametrize("command", ["calibrate", "report", "summarize"])

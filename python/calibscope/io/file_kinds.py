@@ -12,6 +12,9 @@ _MODEL_SUFFIXES = {
 }  # fmt: skip
 # The field ir_version, then the tag of a later field of ModelProto.
 _ONNX_START = re.compile(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]")
+_SPACE_OR_COMMENTS = r"(?:\s|//[^\r\n]*[\r\n]|/\*(?:[^*]|\*(?!/))*\*/)*"
+# Searched for, not parsed, so that a project with a merge conflict is still recognised.
+_PROJECT_FORMAT = re.compile(rf'"format"{_SPACE_OR_COMMENTS}:{_SPACE_OR_COMMENTS}"calibscope-project"')
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -56,7 +59,7 @@ def kind_of(path: Path) -> Kind:
         return Kind.KERAS_MODEL if _is_keras(path) else Kind.DUMP
     if start.startswith(b"\x89CALSUM") or suffix == ".calsum":
         return Kind.SUMMARY
-    if '"calibscope-project"' in text or suffix == ".calibscope":
+    if _PROJECT_FORMAT.search(text) or suffix == ".calibscope":
         return Kind.PROJECT
     if _ONNX_START.match(start) or suffix == ".onnx":
         return Kind.ONNX_MODEL
