@@ -4,9 +4,9 @@ cmake_minimum_required(VERSION 3.25)
 
 # A folder may include itself and those before it.
 set(order
-    core/base core/system core/quant core/tensors core/summary core/archive core/methods core/findings core/project
-    core/formats core/report app/cli ui/common ui/document ui/models ui/dialogs ui/plots ui/panels ui/views ui/window
-    app/gui)
+    core/base core/system core/quant core/tensors core/graph core/summary core/archive core/methods core/findings
+    core/plan core/analysis core/formats core/session core/report app/cli
+    ui/common ui/jobs ui/document ui/workbench ui/models ui/dialogs ui/plots ui/panels ui/views ui/window app/gui)
 
 # Pairs of a pattern of headers, and of the files that alone may include them.
 set(confined

@@ -25,14 +25,17 @@ add_core_folder(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threa
 add_core_folder(system PUBLIC core_base)
 add_core_folder(quant PUBLIC core_base)
 add_core_folder(tensors PUBLIC core_system PRIVATE HDF5::HDF5 hwy::hwy PkgConfig::Codecs liblzf::liblzf)
+add_core_folder(graph PUBLIC core_tensors)
 add_core_folder(summary PUBLIC core_tensors core_quant PRIVATE hwy::hwy Eigen3::Eigen)
 add_core_folder(archive PUBLIC core_summary PRIVATE PkgConfig::Codecs)
 add_core_folder(methods PUBLIC core_summary PRIVATE Eigen3::Eigen)
 add_core_folder(findings PUBLIC core_methods)
-add_core_folder(project PUBLIC core_findings core_archive)
-add_core_folder(formats PUBLIC core_project PRIVATE ${CSV_LIBRARY})
+add_core_folder(plan PUBLIC core_findings core_graph)
+add_core_folder(analysis PUBLIC core_plan core_archive)
+add_core_folder(formats PUBLIC core_analysis PRIVATE ${CSV_LIBRARY})
 target_include_directories(core_formats SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
-add_core_folder(report PUBLIC core_formats)
+add_core_folder(session PUBLIC core_formats)
+add_core_folder(report PUBLIC core_session)
 
 # GCC vectorises plain loops only at -O3.
 set_source_files_properties(tensors/convert_kernels.cpp summary/selection.cpp methods/toolkits/kl_onnxruntime.cpp

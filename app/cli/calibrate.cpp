@@ -1,6 +1,6 @@
+#include "app/cli/advice.h"
 #include "app/cli/output.h"
 #include "app/cli/run.h"
-#include "app/cli/setup.h"
 #include "core/formats/export.h"
 
 #include <ranges>
@@ -15,13 +15,13 @@ ExitStatus calibrateCommand(const Arguments& arguments)
         format.option->check(option);
 
     const Run run(arguments, Run::ChosenMethod);
-    const std::vector<Finding> faultyInputs = findingsOf(run.dump(), run.results());
-    for (const Finding& finding : faultyInputs | std::views::take(3))
+    // Without a diagnosis, these are about faulty inputs alone.
+    for (const Finding& finding : run.overview().findings | std::views::take(3))
         complain("warning", finding.message + " " + flagsFor(finding));
     const ScaleTable table = scaleTableOf(run.dump(), run.results());
     // An earlier export is worth more than an empty one.
     if (!table.entries.empty()) {
-        const Export exported = exportScales(table, format, run.side(), option);
+        const Export exported = exportScales(table, format, run.session().attachments().names(), option);
         run.deliver(exported.text);
         if (!exported.advice.empty())
             complain("note", exported.advice);

@@ -29,11 +29,16 @@ Json candidateToJson(const Candidate& candidate)
     return json;
 }
 
+std::optional<QuotedHarm> harmOf(const Run& run, const LayerResult& result)
+{
+    return harmOf(run.session(), result.layer(), &result);
+}
+
 Results sorted(const Run& run, const std::string& key)
 {
-    if (key == "harm" && run.side().sensitivity.empty())
+    if (key == "harm" && run.session().attachments().sensitivity().empty())
         throw UsageError("--sort harm needs a --sensitivity file.");
-    const auto bestSqnr = [](const LayerResult* result) {
+    const auto bestSqnr = [](const SharedResult& result) {
         std::optional<double> best;
         for (const Candidate& candidate : result->candidates) {
             if (candidate.hasNumbers())
@@ -43,8 +48,10 @@ Results sorted(const Run& run, const std::string& key)
     };
     Results results = run.results();
     if (key == "harm")
-        std::ranges::stable_sort(results, std::greater(),
-                                 [&](auto* result) { return run.side().harmOf(run.infoOf(*result).name); });
+        std::ranges::stable_sort(results, std::greater(), [&](const SharedResult& result) {
+            const auto harm = harmOf(run, *result);
+            return harm ? harm->error : -1;
+        });
     else if (key == "sqnr")
         std::ranges::stable_sort(results, {}, bestSqnr);
     return results;
@@ -53,17 +60,17 @@ Results sorted(const Run& run, const std::string& key)
 Json comparisonJson(const Run& run, const Results& results)
 {
     Json layers = Json::object();
-    for (const LayerResult* result : results) {
+    for (const SharedResult& result : results) {
         Json candidates = Json::array();
         std::ranges::transform(result->candidates, std::back_inserter(candidates), candidateToJson);
         Json layer{{"candidates", std::move(candidates)}};
-        if (const auto harm = run.side().harmOf(run.infoOf(*result).name))
-            layer["harm"] = *harm;
+        if (const auto harm = harmOf(run, *result))
+            layer[harm->outdated ? "outdated_harm" : "harm"] = harm->error;
         if (!result->failure)
             appendMember(layers, run.infoOf(*result).name, std::move(layer));
     }
     Json methods = Json::array();
-    for (const MethodScore& score : scoreMethods(run.plan().compared, run.results())) {
+    for (const MethodScore& score : run.overview().scores) {
         methods.push_back({{"method", score.label},
                            {"layers", score.served},
                            {"best", score.best},
@@ -100,7 +107,7 @@ std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& 
     std::string owner;
     for (const Candidate& candidate : result.candidates) {
         if (candidate.scaleFrom.empty())
-            rows.push_back(candidateCells(candidate, run.heldOut() != nullptr));
+            rows.push_back(candidateCells(candidate, run.session().heldOut() != nullptr));
         else
             owner = candidate.scaleFrom;
     }
@@ -111,19 +118,19 @@ std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& 
 
 std::string comparisonText(const Run& run, const Results& results)
 {
-    const bool hasHarm = !run.side().sensitivity.empty();
+    const bool hasHarm = !run.session().attachments().sensitivity().empty();
     std::vector<std::string> headings{"layer",  "method",      ">min",     ">max",
                                       ">scale", ">zero point", ">SQNR dB", ">clipped"};
-    if (run.heldOut())
+    if (run.session().heldOut())
         headings.insert(headings.end(), {">held-out dB", ">held-out clipped"});
     headings.emplace_back("");
     if (hasHarm)
         headings.insert(headings.begin() + 1, ">harm");
     Table table(headings);
-    for (const LayerResult* result : results) {
+    for (const SharedResult& result : results) {
         std::vector<std::vector<std::string>> rows = rowsOf(run, *result);
         rows[0][0] = run.infoOf(*result).name;
-        const auto harm = run.side().harmOf(rows[0][0]);
+        const auto harm = harmOf(run, *result);
         for (std::vector<std::string>& cells : rows) {
             if (hasHarm)
                 cells.insert(cells.begin() + 1, harm && &cells == rows.data() ? harmText(*harm) : "");
@@ -131,12 +138,12 @@ std::string comparisonText(const Run& run, const Results& results)
         }
     }
     Table scores({"method", ">layers", ">best in", ">tied in", ">median dB", ">worst dB"});
-    for (const MethodScore& score : scoreMethods(run.plan().compared, run.results())) {
+    for (const MethodScore& score : run.overview().scores) {
         scores.add({score.label, std::to_string(score.served), std::to_string(score.best),
                     std::to_string(score.tied), sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
     }
-    return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(), describe(run.plan().scheme),
-                       hasHarm ? harmMeaning : sqnrCaveat);
+    return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(),
+                       describe(run.session().plan().scheme), hasHarm ? harmMeaning : sqnrCaveat);
 }
 
 } // namespace

@@ -1,8 +1,9 @@
+#include "app/cli/advice.h"
 #include "app/cli/output.h"
 #include "app/cli/run.h"
-#include "app/cli/setup.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/scale_table.h"
 
 #include <fmt/core.h>
 
@@ -69,11 +70,11 @@ ExitStatus diagnoseCommand(const Arguments& arguments)
     const Failures omitted = scaleTableOf(run.dump(), run.results()).omitted;
     // Checking an imported file is the very task, so a layer that it lacks has failed.
     const bool checksImport = std::ranges::any_of(
-        run.results(), [](const LayerResult* result) { return result->chosen() && result->chosen()->imported; });
+        run.results(), [](const SharedResult& result) { return result->chosen() && result->chosen()->imported; });
     if (!omitted.empty() && !checksImport)
         run.warn(notChecked(omitted));
-    const Failures& failures = checksImport ? omitted : run.failures();
-    const std::vector<Finding> findings = findingsOf(run.dump(), run.results(), run.side().sensitivity);
+    const Failures& failures = checksImport ? omitted : run.overview().failures;
+    const std::vector<Finding>& findings = run.overview().findings;
     if (arguments.json) {
         Json list = Json::array();
         std::ranges::transform(findings, std::back_inserter(list), findingToJson);

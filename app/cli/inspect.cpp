@@ -39,7 +39,7 @@ Json layerToJson(const LayerInfo& info, const Statistics& statistics)
 Json inspectionJson(const Run& run)
 {
     Json layers = Json::object();
-    for (const LayerResult* result : run.results()) {
+    for (const SharedResult& result : run.results()) {
         if (!result->failure)
             appendMember(layers, run.infoOf(*result).name, layerToJson(run.infoOf(*result), result->statistics));
     }
@@ -55,7 +55,7 @@ Json inspectionJson(const Run& run)
 std::string inspectionText(const Run& run)
 {
     Table table({"layer", "shape", "type", ">values", ">min", ">max", ">mean", ">std", ">zeros", ">NaN", ">Inf"});
-    for (const LayerResult* result : run.results()) {
+    for (const SharedResult& result : run.results()) {
         const LayerInfo& info = run.infoOf(*result);
         const Statistics& s = result->statistics;
         const auto number = [&](double value) { return s.count > 0 ? formatNumber(value) : "–"; };

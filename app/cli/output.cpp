@@ -83,17 +83,16 @@ std::string Table::text() const
     return text;
 }
 
-ProgressLine::ProgressLine(uint64_t total)
+ProgressLine::ProgressLine()
 {
-    if (!isTerminal(stderr) || total == 0)
+    if (!isTerminal(stderr))
         return;
-    m_thread = std::jthread([this, total](const std::stop_token& stop) {
+    m_thread = std::jthread([this](const std::stop_token& stop) {
         std::mutex mutex;
         std::condition_variable_any tick;
         std::unique_lock lock(mutex);
         while (!tick.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); })) {
-            const double share = std::min(1.0, static_cast<double>(m_done) / static_cast<double>(total));
-            std::fputs(fmt::format("\rreading {:3.0f}%", 100 * share).c_str(), stderr);
+            std::fputs(fmt::format("\rreading {:3.0f}%", 100 * m_progress.share()).c_str(), stderr);
         }
         std::fputs("\r\033[K", stderr);
     });

@@ -1,9 +1,9 @@
 // Results go to standard output and all else to standard error. Users' text never reaches a terminal raw.
 #pragma once
 
+#include "core/analysis/job.h"
 #include "core/base/error.h"
 
-#include <atomic>
 #include <thread>
 #include <vector>
 
@@ -35,12 +35,12 @@ private:
 /// Shows a percentage on standard error while it lives, if that is a terminal.
 class ProgressLine {
 public:
-    explicit ProgressLine(uint64_t total);
+    ProgressLine();
 
-    std::atomic<uint64_t>& done() { return m_done; }
+    Progress& progress() { return m_progress; }
 
 private:
-    std::atomic<uint64_t> m_done = 0;
+    Progress m_progress;
     std::jthread m_thread;
 };
 

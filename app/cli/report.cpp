@@ -7,7 +7,7 @@ namespace calibscope::cli {
 ExitStatus reportCommand(const Arguments& arguments)
 {
     const Run run(arguments, Run::ComparedMethods, true);
-    run.deliver(writeReport(run.source(), run.plan(), run.results(), run.heldOut()));
+    run.deliver(writeReport(run.session(), run.results()));
     return run.finish();
 }
 

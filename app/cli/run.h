@@ -2,12 +2,9 @@
 
 #include "app/cli/arguments.h"
 #include "core/base/json.h"
-#include "core/formats/side_data.h"
-#include "core/project/overview.h"
+#include "core/session/overview.h"
 
 namespace calibscope::cli {
-
-using Failures = std::vector<std::pair<std::string, Failure>>;
 
 /// What every command that reads a dump does: open it, analyse its layers, and say what went wrong.
 class Run {
@@ -16,48 +13,39 @@ public:
 
     Run(const Arguments& arguments, Depth depth, bool diagnose = false);
 
-    const Source& source() const { return *m_source; }
-    const Source* heldOut() const { return m_heldOut.get(); }
-    const Dump& dump() const { return m_source->dump(); }
-    const Plan& plan() const { return m_project.plan; }
-    const SideData& side() const { return m_side; }
+    const Session& session() const { return m_session; }
+    const Dump& dump() const { return m_session.dump(); }
     const Results& results() const { return m_results; }
-    const LayerInfo& infoOf(const LayerResult& result) const { return calibscope::infoOf(dump(), result); }
+    const Overview& overview() const { return m_overview; }
+    const LayerInfo& infoOf(const LayerResult& result) const { return dump().infoOf(result.layer()); }
 
     /// On standard error now, and in the JSON.
     void warn(Warning warning);
     /// Adds "failed" and "warnings", and prints the object.
-    void printJson(Json object) const { printJson(std::move(object), m_failures); }
+    void printJson(Json object) const { printJson(std::move(object), m_overview.failures); }
     void printJson(Json object, const Failures& failures) const;
     /// To the output file, or else to standard output.
     void deliver(std::string_view content) const;
 
-    /// The layers that could not be read.
-    const Failures& failures() const { return m_failures; }
-    /// Reports those.
-    ExitStatus finish() const { return finish(m_failures); }
+    /// Reports the layers that could not be read.
+    ExitStatus finish() const { return finish(m_overview.failures); }
     ExitStatus finish(const Failures& failures) const;
 
 private:
-    std::optional<Warning> openHeldOut();
-    void loadSideFiles();
-    std::vector<LayerRequest> requestsAt(Depth depth, bool diagnose) const;
-    void analyzeLayers(Depth depth, bool diagnose);
+    Session open();
+    std::vector<LayerRequest> requests(bool diagnose) const;
+    Results analyzeLayers(bool diagnose) const;
+    void reportWarnings();
     bool writesFile() const { return !m_arguments.output.empty() && m_arguments.output != "-"; }
-    void requireOutputReplaceable(Depth depth) const;
-    /// Every file that an output must not replace.
-    std::vector<Path> inputFiles() const;
+    void requireOutputReplaceable() const;
 
     const Arguments& m_arguments;
-    MethodRegistry m_methods;
-    Project m_project;
-    std::unique_ptr<Source> m_source;
-    std::unique_ptr<Source> m_heldOut;
-    SideData m_side;
-    std::vector<LayerResult> m_storage;
+    Depth m_depth;
+    std::vector<Path> m_inputFiles; ///< An output must not replace these.
+    std::vector<Warning> m_flagWarnings;
+    Session m_session;
     Results m_results;
-    Failures m_failures;
-    std::vector<Warning> m_warnings;
+    Overview m_overview;
 };
 
 } // namespace calibscope::cli

@@ -33,33 +33,98 @@ void applyReadingFlags(const Arguments& arguments, ReadOptions& reading)
     }
 }
 
-void applySchemeFlags(const Arguments& arguments, Scheme& scheme)
+SchemeChange schemeChangeFor(const Arguments& arguments)
 {
+    SchemeChange change;
     if (arguments.target)
-        scheme = findTarget(*arguments.target).scheme;
+        change.preset = findTarget(*arguments.target).scheme;
     if (arguments.type)
-        scheme = withType(scheme, parseNumberType(*arguments.type));
-    if (arguments.target && scheme.type.isInteger())
-        scheme.symmetric = findTarget(*arguments.target).scheme.symmetric;
+        change.type = parseNumberType(*arguments.type);
     if (arguments.symmetric || arguments.asymmetric)
-        scheme.symmetric = arguments.symmetric;
-    scheme.fullRange |= arguments.fullRange;
-    scheme.powerOfTwo |= arguments.powerOfTwo;
+        change.symmetric = arguments.symmetric;
+    if (arguments.fullRange)
+        change.fullRange = true;
+    if (arguments.powerOfTwo)
+        change.powerOfTwo = true;
     if (arguments.axis)
-        scheme.granularity = {arguments.axis};
+        change.granularity = Granularity{arguments.axis};
     if (arguments.block)
-        scheme.granularity = {.block = parseBlock(*arguments.block)};
-    validate(scheme);
+        change.granularity = Granularity{.block = parseBlock(*arguments.block)};
+    return change;
 }
 
-LayerNames namesMatching(const Dump& dump, const std::string& pattern, std::string_view flag)
+void checkMethodFlags(const Arguments& arguments, const Proposers& proposers, const Scheme& scheme)
 {
-    LayerNames names;
-    for (const size_t layer : matchingLayers(dump, {&pattern, 1}))
-        names.push_back(dump.layers[layer].info.name);
-    if (names.empty())
-        throw UsageError(fmt::format("{} '{}' matches no layer of {}.", flag, pattern, dump.title()));
-    return names;
+    const auto method = arguments.method ? proposers.require(*arguments.method).method() : nullptr;
+    if (method && !scheme.granularity.perTensor() && !method->fromRange && !method->isCustom)
+        throw UsageError(fmt::format("--axis and --block need a min-max method, not {}.", *arguments.method));
+    for (const std::string& label : arguments.compared)
+        proposers.require(label);
+}
+
+void applyMethodFlags(const Arguments& arguments, const AttachedFiles& attached, Plan& plan)
+{
+    const std::vector<std::string> ids = importIds(attached.imports);
+    const auto imported = std::span(ids).last(arguments.imports.size());
+    if (arguments.method)
+        plan.chooseForAll(*arguments.method);
+    else if (arguments.choosesMethod && imported.size() == 1)
+        plan.chooseForAll(imported[0]);
+    else if (arguments.choosesMethod && !imported.empty())
+        throw UsageError(fmt::format("Say with --method which to use: {}.", join(imported, " or ")));
+    if (!arguments.compared.empty())
+        plan.compared = arguments.compared;
+    else if (!plan.scheme.granularity.perTensor() && plan.compared == ownMethodIds())
+        plan.compared = {defaultMethodFor(plan.scheme)};
+    for (const std::string& id : imported)
+        plan.setCompared(id, true);
+}
+
+void excludeSamples(const Arguments& arguments, const Dump& dump, Selection& selection)
+{
+    for (const int64_t sample : arguments.excludedSamples) {
+        if (dump.sampleCount == 0)
+            throw UsageError(
+                fmt::format("No samples can be told apart in {}, so none can be excluded.", dump.title()));
+        if (sample < 0 || static_cast<uint64_t>(sample) >= dump.sampleCount) {
+            throw UsageError(fmt::format("There is no sample {}: {} has {}, counted from 0.", sample, dump.title(),
+                                         counted(dump.sampleCount, "sample")));
+        }
+        selection.excludedSamples.insert(static_cast<uint64_t>(sample));
+    }
+}
+
+std::vector<LayerId> layersMatching(const Session& session, const std::string& pattern, std::string_view flag)
+{
+    std::vector<LayerId> layers = session.graph().matching({&pattern, 1});
+    if (layers.empty())
+        throw UsageError(fmt::format("{} '{}' matches no layer of {}.", flag, pattern, session.dump().title()));
+    return layers;
+}
+
+struct Override {
+    NumberType type;
+    std::vector<LayerId> layers;
+};
+
+Override parseOverride(const Session& session, const std::string& text)
+{
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos)
+        throw UsageError(fmt::format("--override takes GLOB=TYPE, such as 'head.*=int16', not '{}'.", text));
+    return {parseNumberType(text.substr(equals + 1)),
+            layersMatching(session, text.substr(0, equals), "--override")};
+}
+
+void widen(const std::string& amount, const Session& session, PlanEditor& editor)
+{
+    const Sensitivity& sensitivity = session.attachments().sensitivity();
+    if (byHarm(sensitivity, session.graph(), editor.units()).empty())
+        throw UsageError(
+            fmt::format("--widen needs a --sensitivity file that lists layers of {}.", session.dump().title()));
+    const LayerNames names = session.graph().namesOf(widenMostHarmful(editor, sensitivity, amount));
+    complain("note", names.empty() ? fmt::format("--widen {} changed no layers.", amount)
+                                   : fmt::format("Widened to 16 bits: {}.", listOfNames(names, 10)));
 }
 
 } // namespace
@@ -77,95 +142,69 @@ MethodRegistry registryFor(const Arguments& arguments)
     return registry;
 }
 
-Project projectFor(const Arguments& arguments, const MethodRegistry& methods)
+Project projectFor(const Arguments& arguments, const MethodRegistry& methods, std::vector<Warning>& warnings)
 {
-    Project project{{arguments.inputs.begin(), arguments.inputs.end()}};
-    if (project.inputs.size() == 1 && isProjectFile(project.inputs[0]))
+    Project project{{{arguments.inputs.begin(), arguments.inputs.end()}}};
+    if (namesProjectFile(project.inputs))
         project = loadProject(project.inputs[0]);
     else if (std::ranges::any_of(project.inputs,
                                  [](const Path& input) { return input.extension() == projectExtension; }))
         throw UsageError("A project file names its own inputs, so give it alone.");
 
-    if (!arguments.heldOut.empty())
-        project.heldOut = {arguments.heldOut.begin(), arguments.heldOut.end()};
     applyReadingFlags(arguments, project.reading);
     Plan& plan = project.plan;
-    applySchemeFlags(arguments, plan.scheme);
+    if (LayerNames exempt = plan.changeScheme(schemeChangeFor(arguments)); !exempt.empty()) {
+        const std::string message = fmt::format("The project gives {} a type of its own, which the scheme flags "
+                                                "leave as it is. To change it: --override",
+                                                listOfNames(exempt));
+        warnings.push_back({"own_type_kept", std::move(exempt), message});
+    }
+    validate(plan.scheme);
     plan.selection.ignoreMasks |= arguments.ignoreMasks;
     // A misspelt method should not have to wait for a large dump to be listed.
-    if (arguments.imports.empty() && project.side.imports.empty())
-        applyMethodFlags(arguments, methods, project);
+    if (arguments.imports.empty() && project.attached.imports.empty())
+        checkMethodFlags(arguments, {methods}, plan.scheme);
     return project;
 }
 
-void applySideFlags(const Arguments& arguments, SideFiles& files)
+Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods)
 {
-    files.imports.insert(files.imports.end(), arguments.imports.begin(), arguments.imports.end());
-    if (!arguments.nameMap.empty())
-        files.nameMap = arguments.nameMap;
-    if (!arguments.sensitivity.empty())
-        files.sensitivity = arguments.sensitivity;
-}
-
-void applyMethodFlags(const Arguments& arguments, const MethodRegistry& methods, Project& project)
-{
-    Plan& plan = project.plan;
-    const std::vector<std::string> ids = importIds(project.side.imports);
-    const auto imported = std::span(ids).last(arguments.imports.size());
-    if (arguments.method) {
-        const BoundMethod bound = methods.bind(*arguments.method);
-        if (!plan.scheme.granularity.perTensor() && !bound.method->fromRange && !bound.method->isCustom)
-            throw UsageError(fmt::format("--axis and --block need a min-max method, not {}.", bound.label));
-        plan.chooseForAll(bound.label);
-    } else if (arguments.choosesMethod && imported.size() == 1) {
-        plan.chooseForAll(imported[0]);
-    } else if (arguments.choosesMethod && !imported.empty()) {
-        throw UsageError(fmt::format("Say with --method which to use: {}.", join(imported, " or ")));
+    // The project's own files may be missing, but not those that a flag names, so those are attached afterwards.
+    AttachedFiles attached = project.attached;
+    attached.imports.insert(attached.imports.end(), arguments.imports.begin(), arguments.imports.end());
+    if (!arguments.nameMap.empty()) {
+        attached.nameMap = arguments.nameMap;
+        project.attached.nameMap.clear();
     }
-    for (const std::string& label : arguments.compared)
-        methods.bind(label);
-    if (!arguments.compared.empty())
-        plan.compared = arguments.compared;
-    else if (!plan.scheme.granularity.perTensor() && plan.compared == ownMethodIds())
-        plan.compared = {defaultMethodFor(plan.scheme)};
-    for (const std::string& id : imported)
-        plan.setCompared(id, true);
-}
+    if (!arguments.sensitivity.empty()) {
+        attached.sensitivity = arguments.sensitivity;
+        project.attached.sensitivity.clear();
+    }
+    if (!arguments.heldOut.empty())
+        project.heldOut.clear();
 
-void widen(const std::string& amount, const SideData& side, const Dump& dump, Plan& plan)
-{
-    if (byHarm(side.sensitivity, dump, plan).empty())
-        throw UsageError(fmt::format("--widen needs a --sensitivity file that lists layers of {}.", dump.title()));
-    const LayerNames names = widenMostHarmful(plan, side.sensitivity, dump, amount);
-    complain("note", names.empty() ? fmt::format("--widen {} comes to no layer.", amount)
-                                   : fmt::format("Widened to 16 bits: {}.", listOfNames(names, 10)));
-}
-
-void applyLayerFlags(const Arguments& arguments, const Dump& dump, Plan& plan)
-{
-    for (const int64_t sample : arguments.excludedSamples) {
-        if (dump.sampleCount() == 0)
-            throw UsageError(
-                fmt::format("No samples can be told apart in {}, so none can be excluded.", dump.title()));
-        if (sample < 0 || static_cast<uint64_t>(sample) >= dump.sampleCount()) {
-            throw UsageError(fmt::format("There is no sample {}: {} has {}, counted from 0.", sample, dump.title(),
-                                         counted(dump.sampleCount(), "sample")));
+    // A group's members are summarized for its scale and again for their errors. Most groups fit in here.
+    const bool hasGroups = !arguments.groups.empty() || !project.plan.groups.empty();
+    Session session(project, methods, {.summaries = hasGroups ? size_t{32} << 20 : 0});
+    if (!arguments.heldOut.empty())
+        session = session.with(session.openHeldOut({arguments.heldOut.begin(), arguments.heldOut.end()}));
+    session = session.with(session.readAttachments(attached));
+    checkMethodFlags(arguments, session.proposers(), session.plan().scheme);
+    return session.edited([&](PlanEditor& editor) {
+        applyMethodFlags(arguments, attached, editor.plan());
+        excludeSamples(arguments, session.dump(), editor.plan().selection);
+        for (const std::string& pattern : arguments.groups)
+            editor.group(layersMatching(session, pattern, "--group"));
+        for (const std::string& text : arguments.overrides) {
+            const Override change = parseOverride(session, text);
+            editor.changeScheme(change.layers, {.type = change.type});
         }
-        plan.selection.excludedSamples.insert(static_cast<uint64_t>(sample));
-    }
-    for (const std::string& pattern : arguments.groups)
-        plan.regroup(namesMatching(dump, pattern, "--group"));
-    for (const std::string& text : arguments.overrides) {
-        const size_t equals = text.rfind('=');
-        if (equals == std::string::npos)
-            throw UsageError(fmt::format("--override takes GLOB=TYPE, such as 'head.*=int16', not '{}'.", text));
-        const NumberType type = parseNumberType(text.substr(equals + 1));
-        plan.setScheme(namesMatching(dump, text.substr(0, equals), "--override"),
-                       [&](const Scheme& scheme) { return withType(scheme, type); });
-    }
+        if (arguments.widen)
+            widen(*arguments.widen, session, editor);
+    });
 }
 
-std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Dump& dump, const Plan& plan)
+std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Session& session)
 {
     std::vector<Warning> warnings;
     const auto warn = [&](std::string_view flag, const std::string& text, std::string_view which) {
@@ -173,48 +212,20 @@ std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Dump& d
             {"unmatched_pattern", {}, fmt::format("{} '{}' matches no layer{}.", flag, text, which)});
     };
     for (const std::string& pattern : arguments.layers) {
-        if (matchingLayers(dump, {&pattern, 1}).empty())
+        if (session.graph().matching({&pattern, 1}).empty())
             warn("--layer", pattern, "");
     }
     if (arguments.layers.empty() || arguments.overrides.empty())
         return warnings;
-    const auto decidingLayer = [&](size_t layer) {
-        const std::string owner = plan.ownerOf(dump.layers[layer].info.name);
-        const LayerNames* group = plan.groupOf(owner);
-        return group ? group->front() : owner;
-    };
-    std::set<std::string> selected;
-    for (const size_t layer : matchingLayers(dump, arguments.layers))
-        selected.insert(decidingLayer(layer));
+    std::set<UnitId> selected;
+    for (const LayerId layer : session.graph().matching(arguments.layers))
+        selected.insert(session.units().idOf(layer));
+    const auto isSelected = [&](LayerId layer) { return selected.contains(session.units().idOf(layer)); };
     for (const std::string& text : arguments.overrides) {
-        const std::string pattern = text.substr(0, text.rfind('='));
-        if (std::ranges::none_of(matchingLayers(dump, {&pattern, 1}),
-                                 [&](size_t layer) { return selected.contains(decidingLayer(layer)); }))
+        if (std::ranges::none_of(parseOverride(session, text).layers, isSelected))
             warn("--override", text, " that --layer selects");
     }
     return warnings;
-}
-
-std::string flagsFor(const Finding& finding)
-{
-    const Remedy& remedy = finding.worst().remedy;
-    if (!remedy.excludeSamples.empty())
-        return fmt::format("To exclude it: --exclude-sample {}", remedy.excludeSamples.front());
-    return finding.worst().code == "harmful_layers"
-               ? fmt::format("To widen them: --widen {}", finding.sightings.size())
-               : "";
-}
-
-std::string flagsFor(const Warning& warning, const ReadOptions& current)
-{
-    const ReadOptions other = warning.otherReading.value_or(current);
-    if (warning.code == "mask_values")
-        return "To leave them out: --ignore-masks";
-    if (other.batchLevel != current.batchLevel)
-        return fmt::format("To merge them as batches: --batch-level {}", *other.batchLevel);
-    if (other.readAs != current.readAs)
-        return fmt::format("For the other reading: --read-as {}", nameOf(*other.readAs));
-    return other.dropTrailingFill != current.dropTrailingFill ? "To leave them out: --drop-trailing-fill" : "";
 }
 
 } // namespace calibscope::cli

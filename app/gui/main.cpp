@@ -25,8 +25,8 @@ int main(int argc, char** argv)
     MainWindow window;
     window.show();
     if (parser.isSet("plugin"))
-        window.document().loadPlugins(toPaths(parser.values("plugin")));
+        window.bench().plugins.load(toPaths(parser.values("plugin")));
     if (!parser.positionalArguments().isEmpty())
-        window.document().open(toPaths(parser.positionalArguments()));
+        window.bench().opener.open(toPaths(parser.positionalArguments()));
     return QApplication::exec();
 }

@@ -214,4 +214,18 @@ std::shared_ptr<const json> parseJson(std::string_view text, JsonNode::Tolerance
     return root;
 }
 
+std::string peekAtMember(std::string_view text, std::string_view key)
+{
+    std::string value;
+    bool isWanted = false;
+    const auto watch = [&](int depth, json::parse_event_t event, const json& parsed) {
+        if (isWanted && event == json::parse_event_t::value && parsed.is_string())
+            value = parsed.get<std::string>();
+        isWanted = depth == 1 && event == json::parse_event_t::key && parsed == key;
+        return true;
+    };
+    [[maybe_unused]] const json ignored = json::parse(text, watch, false, true);
+    return value;
+}
+
 } // namespace calibscope

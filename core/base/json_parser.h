@@ -9,4 +9,7 @@ namespace calibscope {
 /// Throws Malformed, and past a limit does so before it builds anything.
 std::shared_ptr<const nlohmann::json> parseJson(std::string_view text, JsonNode::Tolerance tolerance);
 
+/// The text of a member of the top-level object, if that comes before any fault. So the start of a file will do.
+std::string peekAtMember(std::string_view text, std::string_view key);
+
 } // namespace calibscope

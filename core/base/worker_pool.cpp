@@ -1,6 +1,9 @@
 #include "core/base/worker_pool.h"
 
+#include "core/base/error.h"
+
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <utility>
 
@@ -43,6 +46,31 @@ void WorkerPool::share(const std::function<void()>& work)
     }
     if (task.error)
         std::rethrow_exception(task.error);
+}
+
+void WorkerPool::forEach(size_t count, const std::stop_token& stop, const std::function<void(size_t)>& work)
+{
+    std::atomic<size_t> next = 0;
+    std::mutex failing;
+    size_t firstFailed = count;
+    std::exception_ptr error;
+    const auto takeItems = [&] {
+        for (size_t item = next++; item < count; item = next++) {
+            try {
+                if (stop.stop_requested())
+                    throw Cancelled{};
+                work(item);
+            } catch (...) {
+                next = count;
+                const std::lock_guard lock(failing);
+                error = item < firstFailed ? std::current_exception() : error;
+                firstFailed = std::min(firstFailed, item);
+            }
+        }
+    };
+    count > 1 ? share(takeItems) : takeItems();
+    if (error)
+        std::rethrow_exception(error);
 }
 
 void WorkerPool::serve(const std::stop_token& stop)

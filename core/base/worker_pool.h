@@ -22,6 +22,10 @@ public:
     /// `work` should take items from a shared counter until none is left. The first exception is rethrown.
     void share(const std::function<void()>& work);
 
+    /// Shares out the items from 0 to `count`. Throws Cancelled if it is stopped. If items throw, the exception is
+    /// that of the first of them, whatever the threads did.
+    void forEach(size_t count, const std::stop_token& stop, const std::function<void(size_t)>& work);
+
 private:
     struct Task;
 

@@ -80,14 +80,14 @@ Observations observeSamples(const LayerFacts& layer)
     return observeWith(std::span(diagnoses).first(1), layer);
 }
 
-std::vector<std::string> Finding::worstLayers() const
+std::vector<LayerId> Finding::worstLayers() const
 {
-    std::vector<std::string> names;
+    std::vector<LayerId> layers;
     for (const Sighting& sighting : sightings) {
         if (sighting.observation.severity == worst().severity)
-            names.push_back(sighting.layerName);
+            layers.push_back(sighting.layer);
     }
-    return names;
+    return layers;
 }
 
 std::vector<Finding> conclude(std::vector<Sighting> sightings)

@@ -11,7 +11,7 @@ Observations observe(const LayerFacts& layer);
 Observations observeSamples(const LayerFacts& layer);
 
 struct Sighting {
-    size_t layer;
+    LayerId layer;
     std::string layerName;
     Observation observation;
 };
@@ -23,11 +23,11 @@ struct Finding {
 
     const Observation& worst() const { return sightings.front().observation; }
     /// Those in which it is as serious as in the worst. A remedy applies to these.
-    std::vector<std::string> worstLayers() const;
+    std::vector<LayerId> worstLayers() const;
 };
 
 struct MeasuredLayer {
-    size_t layer;
+    LayerId layer;
     std::string name;
     Scheme scheme;
     double harm; ///< The error of the model's output when only this layer is quantized.

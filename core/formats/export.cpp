@@ -6,28 +6,28 @@
 
 namespace calibscope {
 
-Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side, std::string_view option)
+Export exportScales(ScaleTable table, const ScaleFormat& format, const NameMap& map, std::string_view option)
 {
     const auto refused = [](const std::string& reason) {
         return Error(Cause::NoScale, "Nothing was exported. " + reason);
     };
-    if (!side.namesFailure.empty())
-        throw refused("The name map is needed: " + side.namesFailure);
-    std::erase_if(table.entries, [&](const ScaleEntry& entry) { return !side.names.deployed(entry.layer); });
+    if (!map.failure.empty())
+        throw refused("The name map is needed: " + map.failure);
+    std::erase_if(table.entries, [&](const ScaleEntry& entry) { return !map.deployed(entry.layer); });
     if (table.entries.empty())
         throw refused("The name map leaves out every layer.");
 
     std::map<std::string, std::string> layerByName;
     std::deque<Candidate> renamed;
     for (ScaleEntry& entry : table.entries) {
-        const auto [named, isNew] = layerByName.emplace(*side.names.deployed(entry.layer), entry.layer);
+        const auto [named, isNew] = layerByName.emplace(*map.deployed(entry.layer), entry.layer);
         if (!isNew)
             throw refused(fmt::format("With the name map, both {} and {} are called {}.", named->second,
                                       entry.layer, named->first));
         entry.layer = named->first;
-        if (entry.candidate && side.names.names.contains(entry.candidate->scaleFrom)) {
+        if (entry.candidate && map.names.contains(entry.candidate->scaleFrom)) {
             Candidate& copy = renamed.emplace_back(*entry.candidate);
-            copy.scaleFrom = side.names.deployed(copy.scaleFrom).value_or("");
+            copy.scaleFrom = map.deployed(copy.scaleFrom).value_or("");
             entry.candidate = &copy;
         }
     }

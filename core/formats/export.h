@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/formats.h"
-#include "core/formats/side_data.h"
+#include "core/formats/name_map.h"
 
 namespace calibscope {
 
@@ -11,6 +11,6 @@ struct Export {
 };
 
 /// The table, which has an entry, under its deployed names. Throws Error if the format cannot express it.
-Export exportScales(ScaleTable table, const ScaleFormat& format, const SideData& side, std::string_view option);
+Export exportScales(ScaleTable table, const ScaleFormat& format, const NameMap& map, std::string_view option);
 
 } // namespace calibscope

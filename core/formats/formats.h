@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/formats/scale_rules.h"
-#include "core/project/overview.h"
+#include "core/formats/scale_table.h"
 
 namespace calibscope {
 

@@ -7,32 +7,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfloat>
 #include <unordered_set>
 
 namespace calibscope {
 namespace {
 
 using RulesByName = std::map<std::string, ScaleRule>;
-
-Proposal lookUp(const RulesByName& rules, const MethodInput& input)
-{
-    const auto found = rules.find(input.layer.name);
-    if (found == rules.end())
-        refuse("The file does not list this layer");
-    Proposal proposal = found->second(input.scheme);
-    if (proposal.range.peak() > 2.0 * FLT_MAX)
-        refuse("The file's scale reaches beyond float32's range");
-    if (!proposal.quantizer.grid.type.isInteger() && proposal.quantizer.zeroPoint != 0)
-        refuse("The file gives a float8 type a zero point");
-    if (proposal.regions) {
-        const size_t needed = Regions(proposal.regions->granularity, input.layer.shape).count();
-        if (needed != proposal.regions->quantizers.size())
-            refuse(fmt::format("The file has {} scales here, and the layer's shape needs {}",
-                               proposal.regions->quantizers.size(), needed));
-    }
-    return proposal;
-}
 
 /// HDF5 drops the slash that ONNX names start with, and people put their datasets in groups. So a layer's path may
 /// end in a listed name. The longest come first.
@@ -121,7 +101,7 @@ std::vector<std::string> importIds(std::span<const Path> files)
     std::vector<std::string> ids;
     for (const Path& file : files) {
         std::string name = validUtf8(file.filename().string());
-        // A colon would start options. No other method has a dot in its id.
+        // A colon would start options. No method has a dot in its id.
         std::ranges::replace(name, ':', '-');
         if (!file.has_extension())
             name += ".table";
@@ -140,8 +120,8 @@ Warning unmatchedNames(const char* code, const Path& file, std::vector<std::stri
     return {code, std::move(names), message};
 }
 
-Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
-                    std::vector<Warning>& warnings)
+ImportedScales importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
+                            std::vector<Warning>& warnings)
 {
     std::unordered_set<std::string> endings;
     for (const Layer& layer : dump.layers)
@@ -153,14 +133,14 @@ Method importScales(const Path& file, const std::string& id, const Dump& dump, c
     if (!table.unusable().empty())
         warnings.push_back(unusableEntries(table, id));
 
-    const auto rules = std::make_shared<RulesByName>();
+    RulesByName rules;
     std::set<std::string> used;
     Warning loose{"import_matched_loosely"};
     Warning missing{"import_missing"};
     const std::map<std::string, std::string> matches = matchNames(listed, dump, names, loose);
     for (const Layer& layer : dump.layers) {
         if (const auto match = matches.find(layer.info.name); match != matches.end()) {
-            rules->emplace(layer.info.name, listed.at(match->second));
+            rules.emplace(layer.info.name, listed.at(match->second));
             used.insert(match->second);
         } else if (names.deployed(layer.info.name) && layer.info.scaleFrom.empty()) {
             missing.layers.push_back(layer.info.name);
@@ -188,12 +168,7 @@ Method importScales(const Path& file, const std::string& id, const Dump& dump, c
         listOfNames(missing.layers, 8), hasUnused ? " If it has them under other names, give a name map." : "");
     if (!missing.layers.empty())
         warnings.push_back(std::move(missing));
-    return {.id = id,
-            .source = "Imported",
-            .description = fmt::format("{}, from {}.", title, validUtf8(file.string())),
-            .choose = [rules](const MethodInput& input) { return lookUp(*rules, input); },
-            .isCustom = true,
-            .isTable = true};
+    return {id, fmt::format("{}, from {}.", title, validUtf8(file.string())), std::move(rules)};
 }
 
 } // namespace calibscope

@@ -1,4 +1,4 @@
-// Scales from elsewhere, as one more method whose answer is looked up.
+// Scales from elsewhere, matched to a dump's layers.
 #pragma once
 
 #include "core/formats/formats.h"
@@ -9,7 +9,7 @@ namespace calibscope {
 /// Recognises the format from a file's bytes. Throws Malformed.
 const ScaleFormat& parseScales(std::string_view bytes, ScaleRules& rules);
 
-/// The id of the method that each file becomes: its name, made unique.
+/// What a plan calls each file: its name, made unique.
 std::vector<std::string> importIds(std::span<const Path> files);
 
 /// "FILE has 3 names that DUMP lacks: …".
@@ -17,7 +17,7 @@ Warning unmatchedNames(const char* code, const Path& file, std::vector<std::stri
 
 /// Warns of the entries that cannot be used, and of the names that only the file or only the dump has. Throws
 /// Error.
-Method importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
-                    std::vector<Warning>& warnings);
+ImportedScales importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
+                            std::vector<Warning>& warnings);
 
 } // namespace calibscope

@@ -10,6 +10,8 @@ namespace calibscope {
 struct NameMap {
     /// A layer that is not listed keeps its name. One without a value is left out.
     std::map<std::string, std::optional<std::string>> names;
+    /// Why the map could not be read. Nothing is exported then, since it would carry the wrong names.
+    std::string failure;
 
     std::optional<std::string> deployed(const std::string& layer) const;
 };

@@ -2,15 +2,12 @@
 #pragma once
 
 #include "core/base/json_reader.h"
-#include "core/methods/method.h"
+#include "core/plan/proposer.h"
 
 #include <map>
 #include <set>
 
 namespace calibscope {
-
-/// One layer's entry in a table. Some formats leave part of the answer to the scheme. It may `refuse`.
-using ScaleRule = std::function<Proposal(const Scheme&)>;
 
 /// Takes a table's entries one by one, so that one that cannot be used does not spoil the others.
 class ScaleRules {

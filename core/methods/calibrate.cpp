@@ -15,21 +15,16 @@ namespace {
 
 constexpr double heavyClipping = 0.01;
 
-std::span<const Quantizer> quantizersOf(const Proposal& proposal)
+void requireValues(const Summary& summary)
 {
-    return proposal.regions ? std::span(proposal.regions->quantizers) : std::span(&proposal.quantizer, 1);
-}
-
-Granularity granularityOf(const Proposal& proposal)
-{
-    return proposal.regions ? proposal.regions->granularity : Granularity{};
+    if (summary.count == 0)
+        refuse("The layer has no finite value");
 }
 
 ExactCountRequest requestOf(const Method& method, const MethodInput& input)
 {
     ExactCountRequest request;
-    if (input.summary.count == 0)
-        refuse("The layer has no finite value");
+    requireValues(input.summary);
     if (!input.scheme.granularity.perTensor() && !method.isCustom) {
         if (!method.fromRange)
             refuse("Only min-max methods give a scale for each channel or block");
@@ -72,7 +67,7 @@ Proposal propose(const Method& method, const MethodInput& input)
 
 void checkQuantizers(Candidate& candidate)
 {
-    for (const Quantizer& quantizer : quantizersOf(candidate)) {
+    for (const Quantizer& quantizer : candidate.quantizers()) {
         const Grid& grid = quantizer.grid;
         if (grid.type == keptFloat)
             refuse("The file keeps this layer in floating point");
@@ -84,15 +79,26 @@ void checkQuantizers(Candidate& candidate)
     }
 }
 
-void noteCircumstances(Candidate& candidate, const Method& method, const Summary& summary)
+void noteCircumstances(Candidate& candidate, const Summary& summary, const Method* method)
 {
     if (candidate.metrics.clipped >= heavyClipping)
         candidate.notes.push_back(fmt::format("Clips {} of the values.", formatShare(candidate.metrics.clipped)));
-    if (summary.nan + summary.inf > 0 && !method.source.empty() && !method.isCustom)
+    if (summary.nan + summary.inf > 0 && method && !method->source.empty() && !method->isCustom)
         candidate.notes.push_back(
-            fmt::format("NaN and infinity are left out here; {} may fail on them.", method.source));
+            fmt::format("NaN and infinity are left out here; {} may fail on them.", method->source));
     if (summary.max > FLT_MAX || summary.min < -FLT_MAX)
         candidate.notes.emplace_back("Values beyond float32's range count as its largest.");
+}
+
+/// The Summary pools all regions, so the error of their scales is left for a pass of its own.
+void accept(Candidate& candidate, Proposal proposal, const Scan& scan, const Distribution& distribution)
+{
+    static_cast<Proposal&>(candidate) = std::move(proposal);
+    checkQuantizers(candidate);
+    if (!candidate.regions)
+        candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
+    else if (!scan.values.holdsValues())
+        refuse(needsDumpText("It"));
 }
 
 template <typename Step>
@@ -107,6 +113,18 @@ void attempt(Candidate& candidate, Step step)
 }
 
 } // namespace
+
+Scheme Candidate::schemeUnder(const Scheme& asked) const
+{
+    return imported ? importedScheme(*this, asked) : proposedScheme(*this, asked);
+}
+
+size_t Candidate::memoryUse() const
+{
+    const size_t perRegion = sizeof(Range) + sizeof(Quantizer);
+    return sizeof(Candidate) + (regions ? regions->ranges.size() * perRegion : 0) +
+           2 * sizeof(double) * divergences.values.size();
+}
 
 void requireScale(float scale)
 {
@@ -126,7 +144,6 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
     ExactCountRequest request;
     for (size_t i = 0; i < methods.size(); ++i) {
         candidates[i].label = methods[i].label;
-        candidates[i].imported = methods[i].method->isTable;
         attempt(candidates[i], [&] {
             ExactCountRequest own = requestOf(*methods[i].method, inputFor(methods[i]));
             if (!own.isEmpty() && !scan.values.holdsValues())
@@ -136,27 +153,40 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
     }
     exactCounts = countExactly(scan, summary, request);
 
-    // The Summary pools all regions, so the error of per-region scales takes a pass of its own.
     std::vector<Candidate*> unmeasured;
     for (size_t i = 0; i < methods.size(); ++i) {
         if (scan.stop.stop_requested())
             throw Cancelled{};
         Candidate& candidate = candidates[i];
-        attempt(candidate, [&] {
-            static_cast<Proposal&>(candidate) = propose(*methods[i].method, inputFor(methods[i]));
-            checkQuantizers(candidate);
-            if (candidate.regions && !scan.values.holdsValues())
-                refuse(needsDumpText("It"));
-            if (candidate.regions)
-                unmeasured.push_back(&candidate);
-            else
-                candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
-        });
+        attempt(candidate,
+                [&] { accept(candidate, propose(*methods[i].method, inputFor(methods[i])), scan, distribution); });
+        if (candidate.regions)
+            unmeasured.push_back(&candidate);
     }
     measureCandidates(scan, unmeasured);
     for (size_t i = 0; i < methods.size(); ++i)
-        noteCircumstances(candidates[i], *methods[i].method, summary);
+        noteCircumstances(candidates[i], summary, methods[i].method.get());
     return candidates;
+}
+
+Candidate adoptImported(const Scan& scan, const Summary& summary, const Distribution& distribution,
+                        const std::function<Proposal()>& lookUp)
+{
+    Candidate candidate;
+    candidate.imported = true;
+    attempt(candidate, [&] {
+        requireValues(summary);
+        Proposal entry = lookUp();
+        const size_t needed = Regions(entry.granularity(), scan.values.info().shape).count();
+        if (needed != entry.quantizers().size())
+            refuse(fmt::format("The file has {} scales here, and the layer's shape needs {}",
+                               entry.quantizers().size(), needed));
+        accept(candidate, std::move(entry), scan, distribution);
+    });
+    if (candidate.regions)
+        measureCandidates(scan, std::array{&candidate});
+    noteCircumstances(candidate, summary, nullptr);
+    return candidate;
 }
 
 Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme, Range range)
@@ -174,13 +204,13 @@ void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates)
     for (const Candidate* first : candidates) {
         if (!isPending(first))
             continue;
-        const Granularity granularity = granularityOf(*first);
+        const Granularity granularity = first->granularity();
         std::vector<Candidate*> alike;
         std::vector<std::vector<Quantizer>> sets;
         for (Candidate* candidate : candidates) {
-            if (isPending(candidate) && granularityOf(*candidate) == granularity) {
+            if (isPending(candidate) && candidate->granularity() == granularity) {
                 alike.push_back(candidate);
-                sets.emplace_back(quantizersOf(*candidate).begin(), quantizersOf(*candidate).end());
+                sets.emplace_back(candidate->quantizers().begin(), candidate->quantizers().end());
             }
         }
         const auto metrics = measureExactly(scan, Regions(granularity, scan.values.info().shape), sets);

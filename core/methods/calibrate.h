@@ -18,12 +18,20 @@ struct Candidate : Proposal {
 
     bool hasNumbers() const { return error.empty(); }
     bool isExportable() const { return error.empty() && obstacle.empty(); }
+    /// What its scale amounts to, where that scheme was asked for.
+    Scheme schemeUnder(const Scheme& asked) const;
+    size_t memoryUse() const;
 };
 
 /// One candidate for each method, in their order. Reads the layer again only if a method needs it, once for all.
 /// Throws Error if that reading fails.
 std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const Distribution& distribution,
                                  const Scheme& scheme, std::span<const BoundMethod> methods);
+
+/// A file's entry, checked and measured as a method's proposal is. `lookUp` may `refuse`. Throws Error if reading
+/// the layer fails.
+Candidate adoptImported(const Scan& scan, const Summary& summary, const Distribution& distribution,
+                        const std::function<Proposal()>& lookUp);
 
 /// A range that the user set, with one scale for the whole tensor.
 Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme, Range range);

@@ -72,7 +72,8 @@ Method klMethod()
         .options =
             {{"max_clipped", OptionSpec::Number, "", 0, 1,
               "The largest fraction of non-zero values clipped; 0.001 at 8 bits, doubling with each bit less"}},
-        .choose = chooseKl};
+        .choose = chooseKl,
+        .hasCurve = true};
 }
 
 } // namespace calibscope

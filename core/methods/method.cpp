@@ -4,6 +4,21 @@
 
 namespace calibscope {
 
+Scheme proposedScheme(const Proposal& proposal, Scheme asked)
+{
+    const auto isCentred = [](const Quantizer& quantizer) { return quantizer.zeroPoint == 0; };
+    asked.type = proposal.quantizer.grid.type;
+    asked.symmetric = asked.symmetric && std::ranges::all_of(proposal.quantizers(), isCentred);
+    asked.granularity = proposal.granularity();
+    return asked;
+}
+
+Scheme importedScheme(const Proposal& entry, Scheme asked)
+{
+    asked.symmetric = entry.quantizer.grid.type.family != NumberType::Unsigned;
+    return proposedScheme(entry, std::move(asked));
+}
+
 Proposal proposalFromRegions(RegionScales regions)
 {
     Proposal proposal;

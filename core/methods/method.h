@@ -6,6 +6,8 @@
 #include "core/summary/distribution.h"
 #include "core/summary/exact_counts.h"
 
+#include <filesystem>
+
 namespace calibscope {
 
 /// The layer has at least one finite value.
@@ -46,7 +48,18 @@ struct Proposal {
     Divergences divergences;
     std::optional<int> index; ///< The bin that a toolkit's search ended on, for comparing with the toolkit.
     std::optional<int> indexLow;
+
+    std::span<const Quantizer> quantizers() const
+    {
+        return regions ? std::span(regions->quantizers) : std::span(&quantizer, 1);
+    }
+    Granularity granularity() const { return regions ? regions->granularity : Granularity{}; }
 };
+
+/// `asked`, with the type, symmetry and granularity that the proposal really has.
+Scheme proposedScheme(const Proposal& proposal, Scheme asked);
+/// The same for a file's entry, which does not say whether it was meant to be symmetric.
+Scheme importedScheme(const Proposal& entry, Scheme asked);
 
 /// Sums up per-region scales, of which there is at least one.
 Proposal proposalFromRegions(RegionScales regions);
@@ -64,8 +77,9 @@ struct Method {
     std::function<Proposal(Range, const Scheme&, const Options&)> fromRange;
     /// A custom method looks after granularity itself.
     bool isCustom = false;
-    /// A custom method that only looks layers up in an imported file.
-    bool isTable = false;
+    /// It fills `Proposal::divergences`.
+    bool hasCurve = false;
+    std::filesystem::path pluginFile;
 };
 
 } // namespace calibscope

@@ -39,41 +39,38 @@ const std::string& idOf(const std::shared_ptr<const Method>& method)
 
 } // namespace
 
+BoundMethod::BoundMethod(std::shared_ptr<const Method> unbound, std::string_view withOptions)
+    : label(withOptions),
+      method(std::move(unbound)),
+      options(method->id, method->options, withOptions.substr(std::min(method->id.size() + 1, withOptions.size())))
+{}
+
 MethodRegistry::MethodRegistry()
 {
     for (const auto make : builtIn)
         m_methods.push_back(std::make_shared<Method>(make()));
 }
 
-const Method* MethodRegistry::find(std::string_view id) const
+std::shared_ptr<const Method> MethodRegistry::find(std::string_view id) const
 {
     const auto found = std::ranges::find(m_methods, id, idOf);
-    return found != m_methods.end() ? found->get() : nullptr;
+    return found != m_methods.end() ? *found : nullptr;
 }
 
 void MethodRegistry::add(Method method)
 {
-    if (const Method* existing = find(method.id); method.id == manualLabel || (existing && !existing->isCustom))
+    if (const auto existing = find(method.id); method.id == manualLabel || (existing && !existing->isCustom))
         throw UsageError(fmt::format("{} defines '{}', which is a built-in name.", method.source, method.id));
     std::erase_if(m_methods, [&](const auto& other) { return other->id == method.id; });
     m_methods.push_back(std::make_shared<Method>(std::move(method)));
 }
 
-void MethodRegistry::setTables(std::span<const Method> tables)
-{
-    std::erase_if(m_methods, [](const auto& method) { return method->isTable; });
-    for (const Method& table : tables)
-        add(table);
-}
-
 BoundMethod MethodRegistry::bind(std::string_view label) const
 {
-    const std::string_view id = methodId(label);
-    const auto found = std::ranges::find(m_methods, id, idOf);
-    if (found == m_methods.end())
-        throw UsageError(fmt::format("There is no method '{}'. `calibscope-cli methods` lists them.", id));
-    return {std::string(label), *found,
-            Options(id, (*found)->options, label.substr(std::min(id.size() + 1, label.size())))};
+    if (auto method = find(methodId(label)))
+        return {std::move(method), label};
+    throw UsageError(
+        fmt::format("There is no method '{}'. `calibscope-cli methods` lists them.", methodId(label)));
 }
 
 std::string_view methodId(std::string_view label)

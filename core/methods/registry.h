@@ -6,6 +6,9 @@ namespace calibscope {
 
 /// A method with its options set.
 struct BoundMethod {
+    /// Reads the options in the label. Throws UsageError.
+    BoundMethod(std::shared_ptr<const Method> unbound, std::string_view withOptions);
+
     std::string label; ///< As the user wrote it: "percentile:99.9".
     std::shared_ptr<const Method> method;
     Options options;
@@ -18,13 +21,11 @@ public:
     MethodRegistry();
 
     std::span<const std::shared_ptr<const Method>> all() const { return m_methods; }
-    const Method* find(std::string_view id) const;
+    /// Null if there is none.
+    std::shared_ptr<const Method> find(std::string_view id) const;
 
     /// Replaces a custom method of the same id. Throws UsageError for the id of a built-in one.
     void add(Method method);
-
-    /// Replaces all imported tables.
-    void setTables(std::span<const Method> tables);
 
     /// Reads "ID" or "ID:KEY=VALUE,…". Throws UsageError.
     BoundMethod bind(std::string_view label) const;

@@ -86,13 +86,13 @@ std::string scaleText(const Candidate& candidate)
                : scale;
 }
 
-std::string harmText(double harm)
+std::string harmText(const QuotedHarm& harm)
 {
-    return harm > 0 && harm < 1e-5 ? "<0.001%"
-                                   : fmt::format("{:.{}f}%", 100 * harm,
-                                                 harm < 0.01 ? 3
-                                                 : harm < 1  ? 2
-                                                             : 0);
+    const double error = harm.error;
+    const int decimals = error < 0.01 ? 3 : error < 1 ? 2 : 0;
+    const std::string text =
+        error > 0 && error < 1e-5 ? "<0.001%" : fmt::format("{:.{}f}%", 100 * error, decimals);
+    return harm.outdated ? '(' + text + ')' : text;
 }
 
 std::string ownerText(const LayerInfo& layer, std::string_view owner)

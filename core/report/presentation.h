@@ -1,7 +1,7 @@
 // How results read, wherever they are shown: in the window, the terminal or the report.
 #pragma once
 
-#include "core/methods/calibrate.h"
+#include "core/session/overview.h"
 
 namespace calibscope {
 
@@ -18,8 +18,8 @@ std::string rangeText(Range range);
 /// "0.0403", or "64 scales up to 0.0403".
 std::string scaleText(const Candidate& candidate);
 
-/// A relative error, in percent: "1.23%", "0.046%".
-std::string harmText(double harm);
+/// In percent: "1.23%", "0.046%". An outdated one is in parentheses.
+std::string harmText(const QuotedHarm& harm);
 
 /// Where a layer's scale comes from, if it is not its own.
 std::string ownerText(const LayerInfo& layer, std::string_view owner);
@@ -28,7 +28,8 @@ std::string ownerText(const LayerInfo& layer, std::string_view owner);
 std::vector<std::string> remarksOn(const Candidate& candidate);
 
 constexpr std::string_view harmMeaning =
-    "Harm is the error of the model's output when only this layer is quantized.";
+    "Harm is the error of the model's output when only this layer is quantized. In parentheses, it was "
+    "measured with another scheme.";
 constexpr std::string_view sqnrCaveat =
     "SQNR is a proxy for accuracy: it measures each tensor alone, not what its error does to the model's output.";
 

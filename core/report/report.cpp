@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/scale_table.h"
 #include "core/report/presentation.h"
 #include "core/report/report_plots.h"
 
@@ -40,61 +41,68 @@ std::string row(std::string_view tag, const std::vector<std::string>& cells)
     return fmt::format("<tr><{0}>{1}</{0}></tr>\n", tag, join(cells, fmt::format("</{0}><{0}>", tag)));
 }
 
-std::string settingsSection(const Dump& dump, const Plan& plan, const Results& results, const Source* heldOut)
+std::string settingsSection(const Session& session, const Overview& overview, const Results& results)
 {
-    uint64_t values = 0;
-    for (const LayerResult* result : results)
-        values += result->statistics.count;
-    std::vector<std::string> facts{counted(results.size(), "layer"), formatCount(values) + " values",
+    const Dump& dump = session.dump();
+    const Plan& plan = session.plan();
+    std::vector<std::string> facts{counted(results.size(), "layer"), formatCount(overview.values) + " values",
                                    describe(plan.scheme)};
-    if (dump.sampleCount() > 0)
-        facts.push_back(counted(dump.sampleCount(), "sample"));
+    if (dump.sampleCount > 0)
+        facts.push_back(counted(dump.sampleCount, "sample"));
     if (!plan.selection.excludedSamples.empty())
         facts.push_back(fmt::format("excluded: {}", fmt::join(plan.selection.excludedSamples, ", ")));
     if (plan.selection.ignoreMasks)
         facts.emplace_back("attention masks left out");
-    if (heldOut)
-        facts.push_back("held-out data: " + heldOut->dump().title());
+    if (session.heldOut())
+        facts.push_back("held-out data: " + session.heldOut()->dump().title());
     std::string html = fmt::format("<p class=\"quiet\">{}</p>\n", escapeHtml(join(facts, " · ")));
     for (const LayerNames& group : plan.groups)
         html += fmt::format("<p class=\"quiet\">One scale for {}.</p>\n", escapeHtml(join(group, ", ")));
     return html;
 }
 
-std::string findingsSection(const Source& source, const Results& results, const Source* heldOut)
+std::string findingsSection(const Overview& overview, const ScaleTable& scales)
 {
     std::string html;
     const auto add = [&](Severity severity, const std::string& message) {
         html += fmt::format("<p class=\"finding {}\">{}</p>\n", nameOf(severity), escapeHtml(message));
     };
-    for (const auto& [layer, failure] : scaleTableOf(source.dump(), results).omitted)
+    for (const auto& [layer, failure] : scales.omitted)
         add(Severity::Serious, failure.message);
-    for (const Finding& finding : findingsOf(source.dump(), results))
+    for (const Finding& finding : overview.findings)
         add(finding.worst().severity, finding.message);
-    for (const Warning& warning : warningsOf(source, results, heldOut))
+    for (const Warning& warning : overview.warnings)
         add(Severity::Warning, warning.message);
     return "<h2>Findings</h2>\n" + (html.empty() ? "<p>None.</p>\n" : html);
 }
 
-std::string methodsSection(const Plan& plan, const Results& results)
+std::string methodsSection(const Plan& plan, const Overview& overview, const Results& results)
 {
     std::string html = "<h2>Methods</h2>\n" + sqnrSvg(plan.compared, results) + "\n<table>\n" +
                        row("th", {"Method", "Best in", "Tied for best in", "Median SQNR, dB", "Worst SQNR, dB"});
-    for (const MethodScore& score : scoreMethods(plan.compared, results)) {
+    for (const MethodScore& score : overview.scores) {
         html += row("td", {methodChip(score.label), std::to_string(score.best), std::to_string(score.tied),
                            sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
     }
     return html + fmt::format("</table>\n<p class=\"quiet\">{}</p>\n", escapeHtml(sqnrCaveat));
 }
 
-std::string choicesSection(const Dump& dump, const Results& results, bool heldOut)
+std::string choicesSection(const Session& session, const Results& results, const ScaleTable& scales)
 {
+    std::map<std::string, std::string> harmByLayer;
+    for (const SharedResult& result : results) {
+        if (const auto harm = harmOf(session, result->layer(), result.get()))
+            harmByLayer[session.graph().nameOf(result->layer())] = escapeHtml(harmText(*harm));
+    }
+    const bool hasHarm = !harmByLayer.empty();
     std::vector<std::string> heads{"Layer", "Type",       "Method",   "Range",
                                    "Scale", "Zero point", "SQNR, dB", "Clipped"};
-    if (heldOut)
+    if (session.heldOut())
         heads.insert(heads.end(), {"Held-out SQNR", "Held-out clipped"});
+    if (hasHarm)
+        heads.emplace_back("Harm");
     std::string html = "<h2>Choices</h2>\n<table>\n" + row("th", heads);
-    for (const ScaleEntry& entry : scaleTableOf(dump, results).entries) {
+    for (const ScaleEntry& entry : scales.entries) {
         const Candidate* candidate = entry.candidate;
         std::vector<std::string> cells{escapeHtml(entry.layer),
                                        nameOf(candidate ? candidate->quantizer.grid.type : keptFloat)};
@@ -108,22 +116,25 @@ std::string choicesSection(const Dump& dump, const Results& results, bool heldOu
             cells.insert(cells.end(),
                          {sqnrText(*candidate->heldOut), escapeHtml(formatShare(candidate->heldOut->clipped))});
         cells.resize(heads.size());
+        if (hasHarm)
+            cells.back() = harmByLayer[entry.layer];
         html += row("td", cells);
         if (candidate && !candidate->notes.empty()) {
             html += fmt::format("<tr class=\"notes\"><td colspan=\"{}\">{}</td></tr>\n", heads.size(),
                                 escapeHtml(join(candidate->notes, " ")));
         }
     }
-    return html + "</table>\n";
+    html += "</table>\n";
+    return hasHarm ? html + fmt::format("<p class=\"quiet\">{}</p>\n", escapeHtml(harmMeaning)) : html;
 }
 
 std::string histogramsSection(const Dump& dump, const Plan& plan, Results results)
 {
-    std::erase_if(results, [](const LayerResult* result) { return result->failure.has_value(); });
+    std::erase_if(results, [](const SharedResult& result) { return result->failure.has_value(); });
     std::string html =
         "<h2>Histograms</h2>\n<p class=\"quiet\">Log counts without zeros. The chosen range is solid.";
     if (results.size() > mostHistograms) {
-        std::ranges::stable_sort(results, {}, [](const LayerResult* result) {
+        std::ranges::stable_sort(results, {}, [](const SharedResult& result) {
             return result->chosen() ? result->chosen()->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
         });
         results.resize(mostHistograms);
@@ -132,8 +143,8 @@ std::string histogramsSection(const Dump& dump, const Plan& plan, Results result
     for (const std::string& label : plan.compared)
         html += " &nbsp; " + methodChip(label);
     html += "</p>\n<div class=\"plots\">\n";
-    for (const LayerResult* result : results) {
-        const LayerInfo& info = dump.layers[result->request.view.layer].info;
+    for (const SharedResult& result : results) {
+        const LayerInfo& info = dump.infoOf(result->layer());
         html +=
             fmt::format("<figure><figcaption><b>{}</b> <span class=\"quiet\">{}</span></figcaption>{}</figure>\n",
                         escapeHtml(info.name), shapeText(info.shape), histogramSvg(*result));
@@ -143,15 +154,18 @@ std::string histogramsSection(const Dump& dump, const Plan& plan, Results result
 
 } // namespace
 
-std::string writeReport(const Source& source, const Plan& plan, const Results& results, const Source* heldOut)
+std::string writeReport(const Session& session, const Results& results)
 {
-    const Dump& dump = source.dump();
+    const Dump& dump = session.dump();
+    const Plan& plan = session.plan();
+    const Overview overview = overviewOf(session, results);
+    const ScaleTable scales = scaleTableOf(dump, results);
     return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                        "<meta name=\"viewport\" content=\"width=device-width\">\n"
                        "<title>Calibration of {0}</title>\n<style>{1}</style>\n<h1>Calibration of {0}</h1>\n",
                        escapeHtml(dump.title()), style) +
-           settingsSection(dump, plan, results, heldOut) + findingsSection(source, results, heldOut) +
-           methodsSection(plan, results) + choicesSection(dump, results, heldOut != nullptr) +
+           settingsSection(session, overview, results) + findingsSection(overview, scales) +
+           methodsSection(plan, overview, results) + choicesSection(session, results, scales) +
            histogramsSection(dump, plan, results) + "</html>\n";
 }
 

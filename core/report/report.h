@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/project/overview.h"
+#include "core/session/session.h"
 
 namespace calibscope {
 
 /// One HTML page of choices, findings and plots, which loads nothing else and runs no script. The results must
-/// come from an analysis with `diagnose` set.
-std::string writeReport(const Source& source, const Plan& plan, const Results& results, const Source* heldOut);
+/// come from requests with `diagnose` set.
+std::string writeReport(const Session& session, const Results& results);
 
 } // namespace calibscope

@@ -81,14 +81,14 @@ std::string sqnrSvg(std::span<const std::string> labels, const Results& results)
     constexpr double width = 1000;
     constexpr double height = 200;
     constexpr double ceilingDb = 100;
-    const auto sqnrOf = [&](const LayerResult* result, const std::string& method) -> std::optional<double> {
+    const auto sqnrOf = [&](const SharedResult& result, const std::string& method) -> std::optional<double> {
         const Candidate* candidate = result->find(method);
         const auto sqnr = candidate && candidate->hasNumbers() ? candidate->metrics.sqnrDb() : std::nullopt;
         return sqnr ? std::optional(std::clamp(*sqnr, 0.0, ceilingDb)) : std::nullopt;
     };
     double low = ceilingDb;
     double high = 0;
-    for (const LayerResult* result : results) {
+    for (const SharedResult& result : results) {
         for (const std::string& method : labels) {
             if (const auto sqnr = sqnrOf(result, method)) {
                 low = std::min(low, 10 * std::floor(*sqnr / 10));

@@ -1,7 +1,7 @@
 // The report's plots, as inline SVG: the command line has no Qt to draw with.
 #pragma once
 
-#include "core/project/overview.h"
+#include "core/analysis/result.h"
 
 namespace calibscope {
 

@@ -192,7 +192,7 @@ void Accumulator::drainTable()
             kernels::drainTable({&m_table[offset + first], size}, first, keys.data(), counts.data()));
         SignedPart drained{{keys.begin(), keys.begin() + found}, {counts.begin(), counts.begin() + found}};
         if (!into.keys.empty())
-            drained.merge({std::move(into.keys), std::move(into.counts)});
+            drained.addBinsOf({std::move(into.keys), std::move(into.counts)});
         into.keys = std::move(drained.keys);
         into.counts = std::move(drained.counts);
     };

@@ -27,6 +27,14 @@ void addCounts(std::vector<uint32_t>& keys, std::vector<uint64_t>& counts, std::
     counts = std::move(allCounts);
 }
 
+void mergeExtremes(std::vector<Extreme>& into, const std::vector<Extreme>& other)
+{
+    std::vector<Extreme> merged;
+    std::ranges::merge(into, other, std::back_inserter(merged), isMoreExtreme);
+    merged.resize(std::min(merged.size(), SignedPart::extremesKept));
+    into = std::move(merged);
+}
+
 void mergeExtents(AxisExtents& into, const AxisExtents& other)
 {
     if (into.length != other.length)
@@ -44,13 +52,9 @@ bool isMoreExtreme(const Extreme& a, const Extreme& b)
     return std::tuple(-std::abs(a.value), a.at.values) < std::tuple(-std::abs(b.value), b.at.values);
 }
 
-void SignedPart::merge(const SignedPart& other)
+void SignedPart::addBinsOf(const SignedPart& other)
 {
     addCounts(keys, counts, other.keys, other.counts);
-    std::vector<Extreme> merged;
-    std::ranges::merge(extremes, other.extremes, std::back_inserter(merged), isMoreExtreme);
-    merged.resize(std::min(merged.size(), extremesKept));
-    extremes = std::move(merged);
 }
 
 void DistinctValues::merge(const DistinctValues& other)
@@ -110,6 +114,13 @@ size_t Summary::memoryUse() const
 
 void Summary::merge(const Summary& other)
 {
+    negative.addBinsOf(other.negative);
+    positive.addBinsOf(other.positive);
+    mergeAllButBins(other);
+}
+
+void Summary::mergeAllButBins(const Summary& other)
+{
     count += other.count;
     zeros += other.zeros;
     nan += other.nan;
@@ -121,8 +132,8 @@ void Summary::merge(const Summary& other)
     leastMagnitude = std::min(leastMagnitude, other.leastMagnitude);
     sum += other.sum;
     sumOfSquares += other.sumOfSquares;
-    negative.merge(other.negative);
-    positive.merge(other.positive);
+    mergeExtremes(negative.extremes, other.negative.extremes);
+    mergeExtremes(positive.extremes, other.positive.extremes);
 
     droppedSum += other.droppedSum;
     distinct.merge(other.distinct);

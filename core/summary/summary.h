@@ -57,7 +57,7 @@ struct SignedPart {
     std::vector<uint64_t> counts;
     std::vector<Extreme> extremes; ///< Most extreme first. They are in the bins as well.
 
-    void merge(const SignedPart& other);
+    void addBinsOf(const SignedPart& other);
     bool operator==(const SignedPart&) const = default;
 };
 
@@ -129,6 +129,7 @@ struct Summary : Statistics {
 
     /// Adds more values. If the two differ in their number of samples or channels, those records are dropped.
     void merge(const Summary& other);
+    void mergeAllButBins(const Summary& other);
 };
 
 } // namespace calibscope

@@ -116,12 +116,12 @@ std::string Dump::title() const
     return inputs.size() == 1 ? first : fmt::format("{} and {} more", first, inputs.size() - 1);
 }
 
-uint64_t Dump::sampleCount() const
+void Dump::setLayers(std::vector<Layer> inDisplayOrder)
 {
-    uint64_t count = 0;
+    layers = Indexed<LayerId, Layer>(std::move(inDisplayOrder));
+    sampleCount = 0;
     for (const Layer& layer : layers)
-        count = std::max(count, layer.info.lengthOf(AxisRole::Sample));
-    return count;
+        sampleCount = std::max(sampleCount, layer.info.lengthOf(AxisRole::Sample));
 }
 
 Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer)
@@ -149,7 +149,7 @@ Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadO
         for (LayerDraft& draft : assembly.drafts)
             dropTrailingFill(draft.layer, dump, *open, stop);
     }
-    dump.layers = shapeLayers(std::move(assembly.drafts), options);
+    dump.setLayers(shapeLayers(std::move(assembly.drafts), options));
     std::ranges::move(unusedOverrides(dump, listing), std::back_inserter(dump.warnings));
     return dump;
 }

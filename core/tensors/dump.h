@@ -65,15 +65,17 @@ struct Dump {
     std::vector<CaptureMark> captures;  ///< Of the files that hold its values.
     const TensorStore* store = nullptr; ///< Null for summary files, whose layers have no parts.
     ReadOptions options;
-    std::vector<Layer> layers; ///< In display order.
+    Indexed<LayerId, Layer> layers; ///< In display order.
+    uint64_t sampleCount = 0;       ///< The most that any layer has.
     std::vector<Skipped> skipped;
     std::vector<Warning> warnings;
 
+    const LayerInfo& infoOf(LayerId layer) const { return layers[layer].info; }
+    void setLayers(std::vector<Layer> inDisplayOrder);
     /// The files that were reached through links, or hold virtual or external data.
     std::vector<Path> otherFiles() const;
     /// Also when a folder has gained a file.
     bool changedOnDisk() const;
-    uint64_t sampleCount() const;
     /// "acts.h5", or "rank0.h5 and 3 more".
     std::string title() const;
 };

@@ -1,11 +1,15 @@
 #pragma once
 
+#include "core/base/indexed.h"
 #include "core/tensors/axis_role.h"
 #include "core/tensors/box.h"
 
 #include <string>
 
 namespace calibscope {
+
+/// A layer's place in its dump.
+enum class LayerId : uint32_t {};
 
 /// In a layer's shape: the batches disagree about this extent.
 constexpr uint64_t varyingExtent = 0;

@@ -1,7 +1,8 @@
 // What the command line cannot time: one search apart from its reading, and a lesser instruction set.
 // usage: bench_core search DUMP METHOD | bench_core avx2 DUMP
+#include "core/analysis/slice_reader.h"
 #include "core/formats/formats.h"
-#include "core/project/reading.h"
+#include "core/session/session.h"
 
 #include <fmt/core.h>
 #include <hwy/targets.h>
@@ -14,20 +15,18 @@ using namespace calibscope;
 namespace {
 
 /// The median, in seconds, on the first layer.
-double timeSearch(const Source& source, WorkerPool& pool, const std::string& label)
+double timeSearch(const Session& session, WorkerPool& pool, const std::string& label)
 {
-    Reading reading(source, pool, {});
-    const View view;
-    const auto blocks = reading.open(view);
-    const auto summary = reading.summarize(*blocks, view).summary;
-    const Distribution distribution(*summary);
+    const SliceReader reader(session.activations(), {pool});
+    const OpenSlice open = reader.open(LayerSlice{}).withDistribution();
     const BoundMethod bound = MethodRegistry().bind(label);
     const Scheme scheme;
     ExactCounts exactCounts;
-    const MethodInput input{blocks->info(), *summary, distribution, scheme, bound.options, exactCounts, {}};
+    const MethodInput input{open.info(), *open.summary, *open.distribution, scheme, bound.options, exactCounts,
+                            {}};
     ExactCountRequest request;
     bound.method->request(input, request);
-    exactCounts = countExactly(reading.scanOf(*blocks, view.selection), *summary, request);
+    exactCounts = countExactly(reader.scanOf(open), *open.summary, request);
 
     std::vector<double> seconds(51);
     for (double& time : seconds) {
@@ -39,15 +38,15 @@ double timeSearch(const Source& source, WorkerPool& pool, const std::string& lab
     return seconds[seconds.size() / 2];
 }
 
-std::string calibrateWithAvx2(const Source& source, WorkerPool& pool)
+std::string calibrateWithAvx2(const Session& session, WorkerPool& pool)
 {
     // Better targets have lower bits.
     hwy::DisableTargets(HWY_AVX2 - 1);
     std::vector<LayerRequest> requests;
-    for (size_t layer = 0; layer < source.dump().layers.size(); ++layer)
-        requests.push_back(requestFor(source, {}, layer, false));
-    const std::vector<LayerResult> results = analyze({source, {}, pool}, requests);
-    return jsonFormat().write(scaleTableOf(source.dump(), pointersTo(results)), {});
+    for (const LayerId layer : session.graph().layers())
+        requests.push_back(session.requestFor(layer, false));
+    const Results results = analyze(session.activations(), requests, {pool});
+    return jsonFormat().write(scaleTableOf(session.dump(), results), {});
 }
 
 } // namespace
@@ -56,12 +55,12 @@ int main(int argc, char** argv)
 {
     try {
         const std::vector<std::string> arguments(argv + 1, argv + argc);
-        const Source source(std::vector<Path>{arguments.at(1)});
+        const Session session({{{Path(arguments.at(1))}}}, {}, {});
         WorkerPool pool;
         if (arguments[0] == "search")
-            fmt::print("{}\n", timeSearch(source, pool, arguments.at(2)));
+            fmt::print("{}\n", timeSearch(session, pool, arguments.at(2)));
         else
-            fmt::print("{}", calibrateWithAvx2(source, pool));
+            fmt::print("{}", calibrateWithAvx2(session, pool));
         return 0;
     } catch (const std::exception& error) {
         std::fputs(error.what(), stderr);

@@ -76,7 +76,7 @@ void timeScans(const User& user, const Path& dump)
     const auto isSettled = [&] { return document.calibration().isSettled(); };
     {
         const StallMeter stalls;
-        const double first = millisecondsOf([&] { document.open({dump}); },
+        const double first = millisecondsOf([&] { user.bench().opener.open({dump}); },
                                             [&] { return document.focus().distribution() != nullptr; });
         report("First histogram", first);
         report("All layers, four methods", first + millisecondsOf([] {}, isSettled));
@@ -95,7 +95,7 @@ void timeScans(const User& user, const Path& dump)
     QTest::qWait(40);
     // The pool is held by the window, and by each job until its threads have stopped.
     report("Cancel, until the workers have stopped",
-           millisecondsOf([&] { document.cancel(); }, [&] { return document.inputs().pool.use_count() == 1; }));
+           millisecondsOf([&] { document.cancel(); }, [&] { return document.pool().use_count() == 1; }));
     document.resume();
     user.settle();
 }
@@ -104,7 +104,7 @@ void timeFrames(const User& user)
 {
     ui::Focus& focus = user.document().focus();
     reportNinthDecile("Layer switch", [&](int frame) {
-        return millisecondsOf([&] { focus.setLayer(static_cast<size_t>(frame) + 1); },
+        return millisecondsOf([&] { focus.setLayer(static_cast<LayerId>(frame + 1)); },
                               [&] { return focus.detail() != nullptr; });
     });
     auto* plot = user.find<ui::Canvas>("Histogram");

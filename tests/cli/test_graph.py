@@ -1,5 +1,6 @@
 """What the graph and the model's output say about a layer: whose scale it has, and how much it harms."""
 
+import html
 import json
 
 import h5py
@@ -72,6 +73,22 @@ def test_ties_in_a_circle_do_not_count(dump, ties):
         for name, owner in ties.items():
             file[name].attrs["scale_from"] = owner
     assert not any("scale_from" in entry for entry in scales(dump).values())
+    assert warning_codes(report("compare", dump)) == {"tie_cycle": ["conv", "pool", "relu"]}
+
+
+def test_a_long_chain_of_ties_has_one_scale(tmp_path):
+    path = write_dump(tmp_path / "a.h5", {f"x{i}": np.float32([[1 + i, -1]]) for i in range(200)})
+    with h5py.File(path, "r+") as file:
+        for i in range(1, 200):
+            file[f"x{i}"].attrs["scale_from"] = f"x{i - 1}"
+    layers = scales(path)
+    assert {grid(entry) for entry in layers.values()} == {grid(layers["x0"])}
+
+
+def test_an_override_keeps_a_layer_asymmetric(dump):
+    wide = scales(dump, "--type", "uint8", "--override", "relu=int16")["relu"]
+    assert (wide["type"], wide["symmetric"], wide["zero_point"]) == ("int16", False, -32768)
+    assert wide["sqnr_db"] == pytest.approx(scales(dump, "--type", "uint16")["relu"]["sqnr_db"], abs=0.01)
 
 
 def test_scales_per_channel_are_each_layers_own(dump):
@@ -115,7 +132,7 @@ def test_widening_needs_a_sound_file_and_amount(dump):
 def test_widening_counts_the_layers_that_it_changes(dump):
     flags = ["--sensitivity", sensitivity(dump, relu=0.01, fc=0.2), "--widen", "1"]
     assert "16 bits: relu." in cli("calibrate", dump, *flags, "--override", "fc=float").stderr
-    assert "comes to no layer" in cli("calibrate", dump, *flags, "--group", "[rf]*").stderr
+    assert "changed no layers" in cli("calibrate", dump, *flags, "--group", "[rf]*").stderr
 
 
 def test_an_imported_table_keeps_its_own_entry_for_a_tied_layer(dump):
@@ -173,3 +190,58 @@ def test_calibrate_warns_of_a_faulty_sample_with_the_flag_that_excludes_it(dump)
         file["fc"][5] *= 60
     assert "--exclude-sample 5" in cli("calibrate", dump).stderr
     assert cli("calibrate", dump, "--exclude-sample", "5").stderr == ""
+
+
+def test_widening_an_import_goes_by_the_files_types(tmp_path):
+    values = np.random.default_rng(0).normal(1, size=(8, 100)).astype("f4")
+    dump = write_dump(tmp_path / "a.h5", dict.fromkeys("abcd", values))
+    table = tmp_path / "t.json"
+    cli("calibrate", dump, "--type", "uint8", "--override", "a=int16", "--override", "b=float", "-o", table)
+    file = sensitivity(dump, a=0.4, b=0.3, c=0.2, d=0.1)
+    result = cli("calibrate", dump, "--import", table, "--sensitivity", file, "--widen", "2")
+    assert "Widened to 16 bits: c, d." in result.stderr
+    layers = json.loads(result.stdout)["layers"]
+    assert [entry["type"] for entry in layers.values()] == ["int16", "float", "uint16", "uint16"]
+    assert grid(layers["a"]) == grid(json.loads(table.read_text())["layers"]["a"])
+    assert not layers["c"]["symmetric"]
+
+
+def measured_as_uint8(dump):
+    file = sensitivity(dump, fc=0.2)
+    content = json.loads(file.read_text())
+    content["layers"]["fc"] |= {"type": "uint8", "symmetric": False}
+    file.write_text(json.dumps(content))
+    return ["--sensitivity", file]
+
+
+def test_harm_is_quoted_with_the_scheme_that_it_was_measured_with(dump):
+    flags = [*measured_as_uint8(dump), "--type", "uint8"]
+    result = report("compare", dump, *flags)
+    assert (result["layers"]["fc"]["harm"], result["warnings"]) == (0.2, [])
+    assert "harmful_layers" in cli("diagnose", dump, *flags).stdout
+    widened = report("compare", dump, *flags, "--widen", "1")
+    assert ("harm" in widened["layers"]["fc"], widened["warnings"]) == (False, [])
+
+
+@pytest.mark.parametrize("scheme", ["--type int8", "--type uint8 --symmetric", "--type uint8 --axis 0"])
+def test_harm_is_outdated_by_another_scheme(dump, scheme):
+    flags = [*measured_as_uint8(dump), *scheme.split()]
+    result = report("compare", dump, *flags)
+    assert result["layers"]["fc"].keys() == {"candidates", "outdated_harm"}
+    assert warning_codes(result) == {"sensitivity_outdated": ["fc"]}
+    assert "(20.00%)" in cli("compare", dump, *flags).stdout
+    assert "harmful_layers" not in cli("diagnose", dump, *flags).stdout
+
+
+def test_the_report_has_the_harm_and_the_warnings_of_an_import(dump):
+    table = dump.parent / "t.json"
+    table.write_text(json.dumps({"relu": 12.7, "fc": 4, "elsewhere": 1}))
+    flags = ["--import", table, "--sensitivity", sensitivity(dump, fc=0.2)]
+    page = html.unescape(cli("report", dump, *flags).stdout)
+    diagnosis = report("diagnose", dump, *flags)
+    assert {"harmful_layers", "import_unmatched"} <= {
+        item["code"] for item in diagnosis["findings"] + diagnosis["warnings"]
+    }
+    for item in diagnosis["findings"] + diagnosis["warnings"]:
+        assert item["message"] in page
+    assert "<td>20.00%</td>" in page

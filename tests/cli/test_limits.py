@@ -11,14 +11,14 @@ import storage
 from harness import SANITIZED, cli, parse, write_dump
 
 
-def capped(path, *flags, status=0, megabytes=1024):
+def capped(path, *flags, status=0, megabytes=1024, command="inspect"):
     def limit():
         # The sanitizers reserve terabytes of address space.
         if not SANITIZED:
             resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
         resource.setrlimit(resource.RLIMIT_CPU, (200, 200))
 
-    return parse(cli("inspect", path, "--json", "--threads", 2, *flags, status=status, preexec_fn=limit).stdout)
+    return parse(cli(command, path, "--json", "--threads", 2, *flags, status=status, preexec_fn=limit).stdout)
 
 
 @pytest.fixture
@@ -135,3 +135,9 @@ def test_a_hundred_thousand_datasets_in_twenty_thousand_layers(tmp_path):
     layers = capped(tmp_path / "a.h5")["layers"]
     assert len(layers) == 20_000
     assert layers["l19999"]["sum"] == 15
+
+
+def test_a_group_of_ten_thousand_layers(tmp_path):
+    dump = write_dump(tmp_path / "a.h5", {f"x{i}": np.float32([[-1, i]]) for i in range(10_000)})
+    layers = capped(dump, "--group", "*", "--method", "minmax", command="compare", megabytes=640)["layers"]
+    assert [layer["candidates"][0]["max"] for layer in layers.values()] == [9999] * 10_000

@@ -94,3 +94,22 @@ def test_a_missing_held_out_dump_does_not_stop_an_export(save, tmp_path):
 
 def test_a_group_takes_its_first_members_choices(save):
     assert scales(save(groups=[["ä", "x"]]))["x"]["scale"] == np.float32(0.01)
+
+
+def test_scheme_flags_reach_layers_with_a_scheme_of_their_own(save):
+    project = save(layers={"x": {"scheme": {"type": "int16"}}})
+    result = cli("calibrate", project, "--power-of-two", "--asymmetric")
+    layer = parse(result.stdout)["layers"]["x"]
+    assert (layer["type"], layer["symmetric"], np.log2(layer["scale"]) % 1, result.stderr) == ("int16", False, 0, "")
+
+    result = cli("calibrate", project, "--type", "int4")
+    assert [entry["type"] for entry in parse(result.stdout)["layers"].values()] == ["int16", "int4"]
+    assert "The project gives x a type of its own" in result.stderr
+
+
+def test_a_project_is_known_by_its_format_key(save, tmp_path):
+    renamed = tmp_path / "work.json"
+    renamed.write_text("// Reviewed.\n" + save().read_text())
+    assert scales(renamed) == scales(save())
+    renamed.write_text(json.dumps({"note": {"format": "calibscope-project"}}))
+    assert "is not an HDF5 file" in cli("calibrate", renamed, status=1).stderr

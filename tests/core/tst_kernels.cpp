@@ -130,12 +130,14 @@ private slots:
                     }
                 }
                 kernels::extentsAlong(values, stride, min, max);
-                QVERIFY(min == plainMin && max == plainMax);
+                QVERIFY(min == plainMin);
+                QVERIFY(max == plainMax);
 
                 const Values finite = draw("gaussian", values.size());
                 kernels::extentsAlong(finite, stride, plainMin, plainMax);
                 kernels::extentsAlong(finite, stride, min, max, true);
-                QVERIFY(min == plainMin && max == plainMax);
+                QVERIFY(min == plainMin);
+                QVERIFY(max == plainMax);
             }
         }
     }
@@ -206,7 +208,8 @@ private slots:
                 std::vector<std::byte> restored(plain.size());
                 unshuffle(shuffled, size, restored.data());
                 swapByteOrder(swapped, size);
-                QVERIFY(restored == plain && swapped == plain);
+                QVERIFY(restored == plain);
+                QVERIFY(swapped == plain);
             }
         }
     }

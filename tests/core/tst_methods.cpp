@@ -77,8 +77,10 @@ private slots:
     void oneOutlierDoesNotSetTheRange()
     {
         for (const Candidate& candidate :
-             Tensor(joined(draw("laplace", 100'000), {1000})).calibrate(int8, {"kl", "percentile"}))
-            QVERIFY2(candidate.range.max > 3 && candidate.range.max < 100, candidate.label.c_str());
+             Tensor(joined(draw("laplace", 100'000), {1000})).calibrate(int8, {"kl", "percentile"})) {
+            QVERIFY2(candidate.range.max > 3, candidate.label.c_str());
+            QVERIFY2(candidate.range.max < 100, candidate.label.c_str());
+        }
     }
 
     void asymmetricPercentileCutsEachTail()
@@ -117,13 +119,17 @@ private slots:
 
     void zerosGetAPositiveScale()
     {
-        for (const Candidate& candidate : Tensor(Values(100)).calibrate(int8, ownMethodIds()))
-            QVERIFY(candidate.quantizer.scale > 0 && hasNote(candidate, "dead") && !candidate.metrics.sqnrDb());
+        for (const Candidate& candidate : Tensor(Values(100)).calibrate(int8, ownMethodIds())) {
+            QVERIFY(candidate.quantizer.scale > 0);
+            QVERIFY(hasNote(candidate, "dead"));
+            QVERIFY(!candidate.metrics.sqnrDb());
+        }
         Scheme perChannel = int8;
         perChannel.granularity.axis = 1;
         const Candidate candidate = Tensor({1, 0, 2, 0}, {2, 2}).calibrateOne(perChannel, "minmax");
-        QVERIFY(candidate.regions->quantizers[1].scale > 0 && hasNote(candidate, "For 1 of 2 scales") &&
-                hasNote(candidate, "dead"));
+        QVERIFY(candidate.regions->quantizers[1].scale > 0);
+        QVERIFY(hasNote(candidate, "For 1 of 2 scales"));
+        QVERIFY(hasNote(candidate, "dead"));
     }
 
     void float16ExtremesAreCovered()
@@ -131,9 +137,10 @@ private slots:
         // The float16 numbers nearest to -54800, 1, 54800 and to 0, 1e-6, 2e-6.
         for (const Values& values : {Values{-54784, 1, 54784}, Values{0, 17 * 0x1p-24F, 34 * 0x1p-24F}}) {
             for (const char* scheme : {"int8", "uint8"}) {
-                for (const Candidate& candidate : Tensor(values).calibrate(schemeNamed(scheme), ownMethodIds()))
-                    QVERIFY2(std::isnormal(candidate.quantizer.scale) && candidate.metrics.clipped == 0,
-                             candidate.label.c_str());
+                for (const Candidate& candidate : Tensor(values).calibrate(schemeNamed(scheme), ownMethodIds())) {
+                    QVERIFY2(std::isnormal(candidate.quantizer.scale), candidate.label.c_str());
+                    QVERIFY2(candidate.metrics.clipped == 0, candidate.label.c_str());
+                }
             }
         }
         QVERIFY(hasNote(Tensor({0, 2e-6F}).calibrateOne(int8, "minmax"), "underflow"));
@@ -199,7 +206,8 @@ private slots:
                 measureCandidates(tensor.scan(),
                                   std::array{&measured[0], &measured[1], &measured[2], &measured[3]});
                 const Range full = measured[1].range;
-                QVERIFY2(measured[0].range.min >= full.min && measured[0].range.max <= full.max, name.c_str());
+                QVERIFY2(measured[0].range.min >= full.min, name.c_str());
+                QVERIFY2(measured[0].range.max <= full.max, name.c_str());
                 for (size_t i = 0; i < measured.size(); ++i) {
                     const double real = measured[i].metrics.sqnrDb().value_or(999);
                     if (!measured[i].hasNumbers() || real >= 60)
@@ -254,13 +262,15 @@ private slots:
         QVERIFY(hasNote(offset.calibrateOne(int8, "kl-nvidia"), "NaN wins"));
         QVERIFY(hasNote(offset.calibrateOne(int8, "kl-onnxruntime"), "equals min-max"));
         const Candidate floored = offset.calibrateOne(int8, "minmax-ppq:min_scale=5");
-        QVERIFY(floored.quantizer.scale == 5 && hasNote(floored, "floor"));
+        QVERIFY(floored.quantizer.scale == 5);
+        QVERIFY(hasNote(floored, "floor"));
         QCOMPARE(offset.calibrateOne(schemeNamed("uint8"), "kl-ppq").error,
                  std::string("PPQ's KL method has no asymmetric mode"));
 
         const Candidate offGrid = Tensor({-3, 1}).calibrateOne(schemeNamed("int8 asymmetric"), "minmax-ppq");
         QCOMPARE(offGrid.quantizer.zeroPoint, 191);
-        QVERIFY(offGrid.hasNumbers() && !offGrid.isExportable());
+        QVERIFY(offGrid.hasNumbers());
+        QVERIFY(!offGrid.isExportable());
     }
 
     void allToolkitsShareOneMorePass()

@@ -1,4 +1,6 @@
 #include "core/formats/formats.h"
+#include "core/session/session.h"
+#include "core/summary/summary_pool.h"
 #include "core/tensors/layer_reader.h"
 #include "tests/support/fixtures.h"
 
@@ -88,9 +90,22 @@ private slots:
             const Summary selected = summaryOf(Tensor(values, {6, 4, 10}, 1, blockSize), {{2, 5}, 1, true});
             QCOMPARE(selected.count, expected.count);
             QCOMPARE(selected.nan, uint64_t{1});
-            QVERIFY(selected.range() == expected.range() && selected.negative.keys == expected.negative.keys);
-            QVERIFY(!selected.extents[AxisRole::Sample].hasValues(2) &&
-                    !selected.extents[AxisRole::Channel].hasValues(0));
+            QVERIFY(selected.range() == expected.range());
+            QVERIFY(selected.negative.keys == expected.negative.keys);
+            QVERIFY(!selected.extents[AxisRole::Sample].hasValues(2));
+            QVERIFY(!selected.extents[AxisRole::Channel].hasValues(0));
+        }
+    }
+
+    void poolingGivesWhatMergingGives()
+    {
+        Summary merged;
+        SummaryPool pool;
+        for (const std::string& name : distributions()) {
+            const Summary summary = summaryOf(Tensor(draw(name, 3000)));
+            merged.merge(summary);
+            pool.add(summary);
+            QVERIFY2(identical(pool.total(), merged), name.c_str());
         }
     }
 
@@ -110,17 +125,15 @@ private slots:
             layers.push_back({name, {12, 40'000}, draw(name, 480'000)});
         layers.resize(5);
         writeDump(folder / "a.h5", layers, {5, 30'000});
-        Source source(std::vector{folder / "a.h5"});
-        source.keepSummaries(1 << 20);
-        Plan plan{.method = "kl-nvidia"};
-        plan.regroup({"big", "uniform"});
-        std::vector<LayerRequest> requests;
-        for (size_t layer = 0; layer < layers.size(); ++layer)
-            requests.push_back(requestFor(source, plan, layer, true));
+        const Project project{{{folder / "a.h5"}}, {.method = "kl-nvidia", .groups = {{"big", "uniform"}}}};
         const auto exported = [&](unsigned threads) {
+            const Session session(project, {}, {.summaries = 1 << 20});
+            std::vector<LayerRequest> requests;
+            for (const LayerId layer : session.graph().layers())
+                requests.push_back(session.requestFor(layer, true));
             WorkerPool pool(threads);
-            const auto results = analyze({source, MethodRegistry(), pool}, requests);
-            return jsonFormat().write(scaleTableOf(source.dump(), pointersTo(results)), {});
+            const Results results = analyze(session.activations(), requests, {pool});
+            return jsonFormat().write(scaleTableOf(session.dump(), results), {});
         };
         const std::string threaded = exported(4);
         QVERIFY(threaded.find("\"big\"") != std::string::npos);
@@ -139,7 +152,7 @@ private slots:
         int lockable = 0;
         {
             const auto files = dump.store->open(dump.files);
-            LayerReader(dump, dump.layers[0], *files).read(0, [&](const Slab&) {
+            LayerReader(dump, dump.layers.front(), *files).read(0, [&](const Slab&) {
                 const int descriptor = ::open((folder / "a.h5").c_str(), O_RDONLY);
                 lockable += ::flock(descriptor, LOCK_EX | LOCK_NB) == 0 ? 1 : 0;
                 ::close(descriptor);
@@ -194,7 +207,7 @@ private slots:
         };
         Failure failure;
         try {
-            LayerReader(dump, dump.layers[0], *files).read(0, [&](const Slab&) {
+            LayerReader(dump, dump.layers.front(), *files).read(0, [&](const Slab&) {
                 std::call_once(once, interfere);
             });
         } catch (const Error& error) {

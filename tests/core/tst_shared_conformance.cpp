@@ -120,7 +120,8 @@ private slots:
         qInfo("%d cases asserted, %d wrong", asserted, static_cast<int>(failures.size()));
         for (const QString& failure : failures.mid(0, 30))
             qWarning("%s", qPrintable(failure));
-        QVERIFY(asserted > 2000 && failures.isEmpty());
+        QVERIFY(asserted > 2000);
+        QVERIFY(failures.isEmpty());
     }
 
     void searchesOnGivenHistograms()

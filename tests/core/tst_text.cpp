@@ -1,3 +1,4 @@
+#include "core/base/json_reader.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/system/glob.h"
@@ -26,10 +27,13 @@ private slots:
     {
         QVERIFY(globMatches("layer3.*.conv?", "layer3.10.conv2"));
         QVERIFY(globMatches("*", "a/b"));
-        QVERIFY(globMatches("h.[0-2]", "h.1") && !globMatches("h.[!0-2]", "h.1"));
+        QVERIFY(globMatches("h.[0-2]", "h.1"));
+        QVERIFY(!globMatches("h.[!0-2]", "h.1"));
         QVERIFY(globMatches("out[0]", "out[0]"));
-        QVERIFY(globMatches("?層", "卷層") && globMatches("卷*", "卷層"));
-        QVERIFY(!globMatches("conv", "conv1") && !globMatches("conv?", "conv"));
+        QVERIFY(globMatches("?層", "卷層"));
+        QVERIFY(globMatches("卷*", "卷層"));
+        QVERIFY(!globMatches("conv", "conv1"));
+        QVERIFY(!globMatches("conv?", "conv"));
     }
 
     void spellsOutWhatIsNotText()
@@ -44,6 +48,7 @@ private slots:
         QCOMPARE(decodeText("\xEF\xBB\xBF{é}"), "{é}"s);
         QCOMPARE(decodeText("\xFF\xFE{\0\xE9\0\x3D\xD8\x25\xDD"s), "{é🔥"s);
         QCOMPARE(decodeText("\xFE\xFF\0{\x53\x77"s), "{卷"s);
+        QVERIFY_THROWS_EXCEPTION(Malformed, textFrom("\xFF\xFE{\0\x3D\xD8{\0"s));
     }
 
     void defusesFormulas()

@@ -11,6 +11,22 @@ class TestWorkerPool : public QObject {
     Q_OBJECT
 
 private slots:
+    void reportsTheFirstItemThatFailsHoweverLateItDoes()
+    {
+        WorkerPool pool(2);
+        std::latch secondFailed(1);
+        int failed = -1;
+        try {
+            pool.forEach(100, {}, [&](size_t item) {
+                item == 0 ? secondFailed.wait() : secondFailed.count_down();
+                throw std::runtime_error(std::to_string(item));
+            });
+        } catch (const std::runtime_error& error) {
+            failed = std::stoi(error.what());
+        }
+        QCOMPARE(failed, 0);
+    }
+
     void everyThreadJoinsTheLastNestedLoop()
     {
         WorkerPool pool(4);

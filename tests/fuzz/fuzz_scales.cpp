@@ -1,7 +1,7 @@
 // Imported scales, name maps and sensitivities.
 #include "core/base/text.h"
 #include "core/formats/import.h"
-#include "core/project/sensitivity.h"
+#include "core/formats/sensitivity_file.h"
 #include "core/system/text_file.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,7 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/methods/plugins/protocol.h"
-#include "core/project/project.h"
+#include "core/session/project.h"
 #include "core/system/glob.h"
 #include "core/tensors/naming.h"
 #include "tests/fuzz/fuzz.h"

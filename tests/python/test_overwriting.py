@@ -61,9 +61,10 @@ EXISTING = {
     "summary": summary,
     "export": lambda path: path.write_text('{"größe": 2.54}\r\n'),
     "export16": lambda path: path.write_text('{"x": 2.54}', "utf-16"),
+    "scales": lambda path: path.write_text(json.dumps(table({"calibscope-project": networks.grid(0.1)}))),
     "empty": lambda path: path.touch(),
 }
-TEXT = {"export", "export16", "empty"}
+TEXT = {"export", "export16", "scales", "empty"}
 REPLACES = {
     "capture": {"dump", "empty"},
     "torch capture": {"dump", "empty"},

@@ -61,6 +61,12 @@ void User::restart()
     require(QTest::qWaitForWindowActive(m_window.get()), "The window did not appear");
 }
 
+ScaleUnit User::unitOf(const std::string& layer) const
+{
+    const Session& session = document().session();
+    return session.units().unitOf(session.graph().find(layer).value());
+}
+
 Path User::writeNetwork(const std::string& name, float spoil) const
 {
     Values conv = draw("laplace", 12 * 8 * 16 * 16);
@@ -85,7 +91,7 @@ Path User::writeLongDump(unsigned layerCount) const
 void User::settle() const
 {
     const auto isIdle = [&] {
-        return !document().isOpening() && document().calibration().isSettled() && !document().focus().isBusy();
+        return !bench().isLoading() && document().calibration().isSettled() && !document().focus().isBusy();
     };
     do {
         require(QTest::qWaitFor(isIdle, patienceMs), "The window did not settle");
@@ -223,11 +229,27 @@ void User::open(const Path& path) const
     }
 }
 
+Path User::load(const QString& menuPath, const std::string& name, std::string_view content) const
+{
+    writeAtomically(file(name), content);
+    choose(menuPath);
+    answerFileDialog(file(name));
+    settle();
+    return file(name);
+}
+
+Probe User::addProbe() const
+{
+    Probe probe;
+    document().addMethods({probe.method()});
+    return probe;
+}
+
 void User::startOpening(const Path& path) const
 {
     QEventLoop loop;
     QObject::connect(&document(), &ui::Document::opened, &loop, &QEventLoop::quit);
-    document().open({path});
+    bench().opener.open({path});
     loop.exec();
 }
 

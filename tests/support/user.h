@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/support/fixtures.h"
+#include "tests/support/probe.h"
 #include "ui/plots/canvas.h"
 #include "ui/window/main_window.h"
 
@@ -18,7 +19,9 @@ public:
     ~User();
 
     ui::MainWindow& window() const { return *m_window; }
-    ui::Document& document() const { return m_window->document(); }
+    ui::Workbench& bench() const { return m_window->bench(); }
+    ui::Document& document() const { return bench().document; }
+    ScaleUnit unitOf(const std::string& layer) const;
     /// Ends the program and starts it again.
     void restart();
 
@@ -26,7 +29,6 @@ public:
     /// conv (Laplace), relu and fc, with 12 samples. Sample 7 of conv is multiplied by `spoil`.
     Path writeNetwork(const std::string& name = "net.h5", float spoil = 1) const;
 
-    /// Long enough to be caught in mid-scan.
     Path writeLongDump(unsigned layerCount = 400) const;
 
     /// By its accessible name. Throws if there is none.
@@ -72,6 +74,10 @@ public:
     QString hover(const QString& canvas, double x) const;
 
     void open(const Path& path) const;
+    /// Writes a file, and gives it to a menu's open dialog.
+    Path load(const QString& menuPath, const std::string& name, std::string_view content) const;
+    /// As a plugin's method is, it is compared in all that is opened afterwards.
+    Probe addProbe() const;
     /// Returns as soon as the layers are listed.
     void startOpening(const Path& path) const;
     /// Goes through a menu's save dialog, and returns what was written.

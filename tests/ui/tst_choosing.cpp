@@ -46,10 +46,12 @@ private slots:
         const QString sqnrBefore = user.column("Candidates", 2)[3];
         QStringList sqnrDuring;
         user.drag(chosenRange(user).max, 1.5, {}, [&] { sqnrDuring = user.column("Candidates", 2); });
-        QVERIFY(sqnrDuring.size() == 5 && sqnrDuring[4].toDouble() < sqnrBefore.toDouble() - 10);
+        QVERIFY(sqnrDuring.size() == 5);
+        QVERIFY(sqnrDuring[4].toDouble() < sqnrBefore.toDouble() - 10);
         QCOMPARE(user.document().undoStack().count(), 1);
         const Json dragged = exportedLayers(user);
-        QVERIFY(dragged["fc"]["method"] == "manual" && dragged["conv"]["method"] == "mse");
+        QVERIFY(dragged["fc"]["method"] == "manual");
+        QVERIFY(dragged["conv"]["method"] == "mse");
         COMPARE_NEAR(dragged["fc"]["max"].get<double>(), 1.5, 0.02);
         QCOMPARE(dragged["fc"]["scale"].get<float>(),
                  static_cast<float>(dragged["fc"]["max"].get<double>() / 127));
@@ -107,7 +109,7 @@ private slots:
         user.choose("View/Previous layer");
         user.settle();
         user.press(Qt::Key_Return);
-        QCOMPARE(user.document().plan().methodFor("fc"), std::string("mse"));
+        QCOMPARE(user.unitOf("fc").choice.label, std::string("mse"));
     }
 
     void saysWhenNumbersAreOutdated()
@@ -228,7 +230,8 @@ private slots:
         user.choose("Edit/Select all layers");
         user.choose("Layer/Use method/minmax-ppq");
         const Json layers = exportedLayers(user);
-        QVERIFY(layers.contains("high") && !layers.contains("low"));
+        QVERIFY(layers.contains("high"));
+        QVERIFY(!layers.contains("low"));
         QTRY_VERIFY(user.textOf("Notices").contains("zero point 191 is off the grid"));
     }
 
@@ -270,7 +273,8 @@ private slots:
         QCOMPARE(user.exportScales(), User::commandLine({"calibrate", dump, "--group", "*c*"}));
         user.drag(chosenRange(user).max, 2);
         const Json layers = exportedLayers(user);
-        QVERIFY(layers["conv"]["method"] == "manual" && layers["conv"]["scale"] == layers["fc"]["scale"]);
+        QVERIFY(layers["conv"]["method"] == "manual");
+        QVERIFY(layers["conv"]["scale"] == layers["fc"]["scale"]);
         user.choose("Layer/Stop sharing");
         QVERIFY(user.document().plan().groups.empty());
     }

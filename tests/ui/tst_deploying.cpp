@@ -12,15 +12,6 @@ using ui::LayerModel;
 
 namespace {
 
-Path load(const User& user, const QString& menuPath, const std::string& name, std::string_view content)
-{
-    writeAtomically(user.file(name), content);
-    user.choose(menuPath);
-    user.answerFileDialog(user.file(name));
-    user.settle();
-    return user.file(name);
-}
-
 void startExport(const User& user, const QString& filter, const std::string& name)
 {
     user.choose("File/Export scales…");
@@ -45,7 +36,7 @@ private slots:
         User user;
         const Path dump = user.writeNetwork();
         user.open(dump);
-        const Path names = load(user, "File/Load name map…", "names.json", R"({"fc": "/fc/Gemm"})");
+        const Path names = user.load("File/Load name map…", "names.json", R"({"fc": "/fc/Gemm"})");
         startExport(user, "TensorRT cache, 10.x and older (*.cache)", "a.cache");
         answer(user, "TRT-8203-MinMaxCalibration");
         QTRY_VERIFY(user.textOf("Notices").contains("TensorRT 10.x and older load it"));
@@ -64,11 +55,11 @@ private slots:
         User user;
         const Path dump = user.writeNetwork();
         user.open(dump);
-        load(user, "File/Import scales…", "bad.cache", "TRT-1-A\nconv 1\n");
+        user.load("File/Import scales…", "bad.cache", "TRT-1-A\nconv 1\n");
         VERIFY_CONTAINS(user.textOf("Notices"), "line 2");
         QVERIFY(!user.document().isModified());
 
-        load(user, "File/Import scales…", "trt.cache", "TRT-1-A\nconv: 3ca3d70a\nelse: 3ca3d70a\n");
+        user.load("File/Import scales…", "trt.cache", "TRT-1-A\nconv: 3ca3d70a\nelse: 3ca3d70a\n");
         VERIFY_CONTAINS(user.textOf("Notices"), "net.h5 lacks: else");
         QCOMPARE(user.column("Candidates", 1).back(), "±2.54");
         user.click("Use it in all layers");
@@ -94,7 +85,7 @@ private slots:
         user.choose("Layer/Widen the most harmful layers…");
         VERIFY_CONTAINS(user.textOf("Notices"), "python -m calibscope sensitivity");
         const Path harm =
-            load(user, "File/Load sensitivity…", "harm.json", R"({"format": "calibscope-sensitivity", "version": 1,
+            user.load("File/Load sensitivity…", "harm.json", R"({"format": "calibscope-sensitivity", "version": 1,
             "layers": {"conv": {"error": 0.002}, "relu": {"error": 0.1}}})");
         user.find<QTreeView>("Layers")->sortByColumn(LayerModel::Harm, Qt::AscendingOrder);
         QCOMPARE(user.column("Layers", LayerModel::Harm), QStringList({"10.00%", "0.200%", ""}));

@@ -54,7 +54,7 @@ private slots:
         writeDump(user.file("bare.h5"), {});
         for (const auto& [name, words] : std::map<std::string, QString>{
                  {"page.h5", "not an HDF5 file."}, {"bare.h5", "has no layers"}, {"gone.h5", "does not exist."}}) {
-            user.document().open({user.file(name)});
+            user.bench().opener.open({user.file(name)});
             user.settle();
             VERIFY_CONTAINS(user.textOf("Notices"), words);
             VERIFY_CONTAINS(user.textOf("Notices"), name.c_str());
@@ -83,14 +83,17 @@ private slots:
     void cancelsAndResumes()
     {
         User user;
-        const Path dump = user.writeLongDump();
+        const Probe probe = user.addProbe();
+        probe.hold();
+        const Path dump = user.writeLongDump(40);
         user.startOpening(dump);
-        QCOMPARE(user.column("Layers", LayerModel::Name).size(), 400);
+        QCOMPARE(user.column("Layers", LayerModel::Name).size(), 40);
         user.click("Cancel");
         user.settle();
-        VERIFY_CONTAINS(user.textOf("Dump facts"), "cancelled with");
+        VERIFY_CONTAINS(user.textOf("Dump facts"), "cancelled with 40 layers to go");
         user.click("Resume");
         user.click("Cancel");
+        probe.release();
         QCOMPARE(user.exportScales(), User::commandLine({"calibrate", dump}));
     }
 
@@ -151,12 +154,12 @@ private slots:
         User user;
         user.open(user.writeNetwork());
         ui::Document& document = user.document();
-        document.reload();
-        QVERIFY(document.save(user.file("p.calibscope")));
+        user.bench().opener.reload();
+        QVERIFY(user.bench().save(user.file("p.calibscope")));
         user.settle();
-        QCOMPARE(document.file(), user.file("p.calibscope"));
+        QCOMPARE(document.file().path, user.file("p.calibscope"));
 
-        document.open({user.writeNetwork("other.h5")});
+        user.bench().opener.open({user.writeNetwork("other.h5")});
         document.setExcluded(1, true);
         user.settle();
         VERIFY_CONTAINS(user.window().windowTitle(), "net.h5");
@@ -176,7 +179,7 @@ private slots:
         QCOMPARE(user.column("Layers", LayerModel::Name), QStringList{"qk"});
         user.click("Leave masks out");
         user.settle();
-        QCOMPARE(user.document().calibration().result(0)->statistics.min, 1.0);
+        QCOMPARE(user.document().calibration().result(LayerId{0})->statistics.min, 1.0);
         QCOMPARE(user.textOf("Notices"), "");
 
         user.click("Skipped datasets");

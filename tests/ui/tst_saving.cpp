@@ -25,13 +25,13 @@ void answerQuestion(const User& user, QMessageBox::StandardButton answer)
 void chooseInFile(const Path& file, const std::string& method)
 {
     Project project = loadProject(file);
-    project.plan.choose({"conv"}, method);
+    project.plan.layers["conv"].method = method;
     writeAtomically(file, projectText(project, file.parent_path()));
 }
 
 std::string methodInFile(const Path& file)
 {
-    return loadProject(file).plan.methodFor("conv");
+    return loadProject(file).plan.entryOf("conv").method;
 }
 
 } // namespace
@@ -81,7 +81,7 @@ private slots:
         user.window().close();
         answerQuestion(user, QMessageBox::Discard);
         QVERIFY(!user.window().isVisible());
-        QCOMPARE(loadProject(user.file("p.calibscope")).plan.methodFor("conv"), std::string("kl"));
+        QCOMPARE(methodInFile(user.file("p.calibscope")), "kl");
     }
 
     void recoversAfterACrash()
@@ -109,19 +109,20 @@ private slots:
         user.click("Recover");
         user.settle();
         QCOMPARE(user.exportScales(), exported);
-        QVERIFY(user.window().isWindowModified() && user.textOf("Notices").isEmpty() &&
-                ui::Recovery::leftovers().empty());
+        QVERIFY(user.window().isWindowModified());
+        QVERIFY(user.textOf("Notices").isEmpty());
+        QVERIFY(ui::Recovery::leftovers().empty());
     }
 
     void neverDropsAWaitingExportSilently()
     {
         User user;
-        user.startOpening(user.writeLongDump());
-        user.choose("Methods/NVIDIA/mse-nvidia");
+        user.addProbe().hold();
+        user.startOpening(user.writeNetwork());
         user.choose("File/Export scales…");
         user.answerFileDialog(user.file("out.json"));
         QVERIFY(!user.window().close());
-        user.document().close();
+        user.bench().opener.close();
         VERIFY_CONTAINS(user.textOf("Notices"), "out.json was not written");
     }
 
@@ -137,7 +138,7 @@ private slots:
         QCOMPARE(methodInFile(file), "kl");
 
         chooseInFile(file, "percentile");
-        QVERIFY(!user.document().save(file));
+        QVERIFY(!user.bench().save(file));
         user.choose("File/Save project");
         answerQuestion(user, QMessageBox::Cancel);
         user.choose("File/Save project");
@@ -152,7 +153,7 @@ private slots:
         user.choose("File/Save project");
         user.click("Reload");
         user.settle();
-        QCOMPARE(user.document().plan().methodFor("conv"), "kl");
+        QCOMPARE(user.unitOf("conv").choice.label, "kl");
         QVERIFY(!user.window().isWindowModified());
 
         user.clickRow("Candidates", "minmax");
@@ -174,7 +175,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(user.textOf("Notices").contains("p.calibscope has changed on disk"), 30'000);
         user.click("Reload project");
         user.settle();
-        QCOMPARE(user.document().plan().methodFor("conv"), "kl");
+        QCOMPARE(user.unitOf("conv").choice.label, "kl");
         QCOMPARE(user.textOf("Notices"), "");
     }
 
@@ -184,13 +185,13 @@ private slots:
         user.open(user.writeNetwork());
         const Path file = user.file("p.calibscope");
         user.saveThrough("File/Save project", "p.calibscope");
-        const Project work = user.document().project();
-        const ui::ProjectFile asSaved = user.document().projectFile();
+        const Project work = user.document().session().project();
+        const ui::ProjectFile asSaved = user.document().file();
         user.restart();
         chooseInFile(file, "kl");
-        user.document().openUnsaved(work, asSaved);
+        user.bench().opener.openUnsaved(work, asSaved);
         user.settle();
-        QVERIFY(!user.document().save(file));
+        QVERIFY(!user.bench().save(file));
         QCOMPARE(methodInFile(file), "kl");
     }
 
@@ -199,13 +200,13 @@ private slots:
         User user;
         user.open(user.writeNetwork());
         const std::string earlier = user.saveThrough("File/Save summary…", "net.calsum");
-        QTRY_VERIFY(!user.window().exporter().isSummarizing());
+        QTRY_VERIFY(!user.bench().exporter.isSummarizing());
         user.document().setExcluded(1, true);
         user.settle();
         // The writer waits at a pipe until somebody reads it, so the summary cannot be done before the click.
         QCOMPARE(::mkfifo(user.file("pipe").c_str(), 0600), 0);
-        user.window().exporter().exportImage(user.file("pipe"), "x");
-        user.window().exporter().exportSummary(user.file("net.calsum"));
+        user.bench().exporter.exportImage(user.file("pipe"), "x");
+        user.bench().exporter.exportSummary(user.file("net.calsum"));
         const bool closed = user.window().close();
         user.click("Cancel");
         std::ifstream(user.file("pipe")).ignore(9);
@@ -222,8 +223,8 @@ private slots:
         const std::string model = "\x08\x08\x12\x07pytorch";
         writeAtomically(user.file("model.json"), model);
         user.startOpening(user.writeNetwork());
-        user.window().exporter().exportScales(user.file("model.json"), scaleFormats()[0]);
-        QVERIFY(!user.window().exporter().isWaiting());
+        user.bench().exporter.exportScales(user.file("model.json"), scaleFormats()[0]);
+        QVERIFY(!user.bench().exporter.isWaiting());
         VERIFY_CONTAINS(user.textOf("Notices"), "model.json is an ONNX model");
         user.settle();
         QCOMPARE(readFile(user.file("model.json")), model);
@@ -234,7 +235,7 @@ private slots:
         User user;
         user.open(user.writeNetwork());
         user.saveThrough("File/Save plot…", "plot.png");
-        user.window().exporter().exportImage(user.file("plot.png"), "later");
+        user.bench().exporter.exportImage(user.file("plot.png"), "later");
         QTRY_COMPARE(readFile(user.file("plot.png")), "later");
     }
 
@@ -244,12 +245,10 @@ private slots:
         const Path dump = user.writeNetwork("net.json");
         const std::string before = readFile(dump);
         user.open(dump);
-        QVERIFY(!user.document().save(dump));
-        ui::Exporter exporter(user.document());
-        QString complaint;
-        connect(&exporter, &ui::Exporter::noticed, [&](const ui::Notice& notice) { complaint = notice.text; });
-        exporter.exportScales(dump, scaleFormats()[0]);
-        QTRY_VERIFY(complaint.contains("is an input"));
+        QVERIFY(!user.bench().save(dump));
+        user.bench().notices.withdraw("error");
+        user.bench().exporter.exportScales(dump, scaleFormats()[0]);
+        VERIFY_CONTAINS(user.textOf("Notices"), "is an input");
         QVERIFY(readFile(dump) == before);
     }
 };

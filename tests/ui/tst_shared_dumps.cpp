@@ -22,8 +22,8 @@ private slots:
         for (const auto& item : cases.items()) {
             const Path path = sharedFolder() / "dumps" / item.key();
             const Json expected = Json::parse(User::commandLine({"inspect", path, "--json"}));
-            user.document().close();
-            user.document().open({path});
+            user.bench().opener.close();
+            user.bench().opener.open({path});
             user.settle();
             const QString notices = user.textOf("Notices");
             QCOMPARE(user.document().isOpen(), !item.value().contains("error"));
@@ -36,7 +36,7 @@ private slots:
             QCOMPARE(dump.skipped.size(), expected["skipped"].size());
             for (const Json& warning : expected["warnings"])
                 QVERIFY2(notices.contains(warning["message"].get<std::string>().c_str()), item.key().c_str());
-            for (size_t layer = 0; layer < dump.layers.size(); ++layer) {
+            for (const LayerId layer : dump.layers.ids()) {
                 const std::string& name = dump.layers[layer].info.name;
                 const LayerResult& result = *user.document().calibration().result(layer);
                 QCOMPARE(result.failure.has_value(), expected["failed"].contains(name));
@@ -44,8 +44,10 @@ private slots:
                     continue;
                 const Json& want = expected["layers"][name];
                 const Statistics& got = result.statistics;
-                QVERIFY2(want["count"] == got.count && want["nan"] == got.nan && want["inf"] == got.inf &&
-                             (got.count == 0 || (want["min"] == got.min && want["max"] == got.max)),
+                QVERIFY2(want["count"] == got.count, (item.key() + " " + name).c_str());
+                QVERIFY2(want["nan"] == got.nan, (item.key() + " " + name).c_str());
+                QVERIFY2(want["inf"] == got.inf, (item.key() + " " + name).c_str());
+                QVERIFY2((got.count == 0 || (want["min"] == got.min && want["max"] == got.max)),
                          (item.key() + " " + name).c_str());
             }
         }

@@ -17,7 +17,7 @@ public:
     void takeSteps(int count)
     {
         const std::vector<std::function<void()>> actions{
-            [&] { m_document.cancel(); },
+            [&] { m_user.bench().cancel(); },
             [&] { m_document.resume(); },
             [&] { m_user.choose("File/Reload"); },
             [&] {
@@ -41,8 +41,13 @@ public:
             [&] { m_document.setExcluded(m_random.bounded(3U), m_random.bounded(2) == 1); },
             [&] { m_user.press(QKeySequence::Undo); },
             [&] { m_user.press(Qt::CTRL | Qt::Key_Y); },
-            [&] { m_document.save(m_user.file("midway.calibscope")); },
+            [&] { m_user.bench().save(m_user.file("midway.calibscope")); },
             [&] { group(); },
+            [&] { toggleImport(); },
+            [&] {
+                m_user.bench().attacher.setHeldOut(
+                    m_random.bounded(2) == 0 ? std::vector<Path>() : m_document.session().inputs().inputs);
+            },
             [&] { drag(); },
             [&] { drag(); },
         };
@@ -57,9 +62,16 @@ private:
 
     void group()
     {
-        m_document.focus().setSelected({m_random.bounded(3U), 3 + m_random.bounded(3U)});
+        m_document.focus().setSelected({LayerId{m_random.bounded(3U)}, LayerId{3 + m_random.bounded(3U)}});
         m_user.choose(anyOf({"Layer/Share one scale", "Layer/Stop sharing"}));
         m_document.focus().setSelected({});
+    }
+
+    void toggleImport()
+    {
+        m_user.bench().attacher.attach("Import", [file = m_user.file("t.json")](AttachedFiles& files) {
+            files.imports = files.imports.empty() ? std::vector{file} : std::vector<Path>();
+        });
     }
 
     /// Another action may arrive while the button is down.
@@ -113,6 +125,7 @@ private slots:
         User user;
         const Path dump = user.writeLongDump(120);
         writeAttribute(dump, "layer1", "scale_from", "layer0");
+        writeAtomically(user.file("t.json"), R"({"layer0": 3, "layer2": 4})");
         const std::string first = User::commandLine({"calibrate", dump});
 
         // A first stretch of work is given up in mid-scan.
@@ -132,14 +145,19 @@ private slots:
 
         while (user.document().undoStack().canUndo())
             user.press(QKeySequence::Undo);
+        user.bench().attacher.setHeldOut({});
+        user.settle();
         QCOMPARE(user.exportScales(), first);
 
         user.restart();
         user.open(user.file("p.calibscope"));
         QCOMPARE(user.exportScales(), last);
 
+        user.bench().opener.close();
+        user.addProbe().hold();
         user.startOpening(dump);
-        QVERIFY(user.document().calibration().isBusy() && user.window().close());
+        QVERIFY(user.document().calibration().isBusy());
+        QVERIFY(user.window().close());
     }
 };
 

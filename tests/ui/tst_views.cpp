@@ -47,7 +47,8 @@ private slots:
         QVERIFY(plot->frame().x.range.width() < home.width() / 9);
         COMPARE_NEAR(user.pointAt("Histogram", 1).x(), at.x(), 6);
         const double fine = binWidthIn(user.hover("Histogram", 1));
-        QVERIFY(fine > 0 && fine < coarse / 7);
+        QVERIFY(fine > 0);
+        QVERIFY(fine < coarse / 7);
 
         const double left = plot->frame().x.range.min;
         user.drag(1, 0.5);
@@ -70,15 +71,20 @@ private slots:
         user.click("Levels");
         QVERIFY(isNew());
         user.click("Log counts");
-        QVERIFY(isNew() && plot->frame().y.kind == ui::Axis::Linear);
+        QVERIFY(isNew());
+        QVERIFY(plot->frame().y.kind == ui::Axis::Linear);
         user.pick("Value axis", "magnitude");
-        QVERIFY(isNew() && plot->frame().x.range.min > -1);
+        QVERIFY(isNew());
+        QVERIFY(plot->frame().x.range.min > -1);
         user.pick("Value axis", "log magnitude");
-        QVERIFY(isNew() && plot->frame().x.kind == ui::Axis::Log);
+        QVERIFY(isNew());
+        QVERIFY(plot->frame().x.kind == ui::Axis::Log);
         user.pick("Lower plot", "KL curve");
-        QVERIFY(isNew() && plot->frame(1).y.label == "KL divergence");
+        QVERIFY(isNew());
+        QVERIFY(plot->frame(1).y.label == "KL divergence");
         user.choose("View/Appearance/Dark");
-        QVERIFY(isNew() && QImage::fromData(images.back()).pixelColor(2, 2).lightness() < 60);
+        QVERIFY(isNew());
+        QVERIFY(QImage::fromData(images.back()).pixelColor(2, 2).lightness() < 60);
         user.choose("View/Appearance/As the system");
         QVERIFY(!ui::Theme::current().dark);
     }
@@ -104,8 +110,9 @@ private slots:
         user.clickRow("Layers", "fc");
         user.press(Qt::Key_F8);
         user.settle();
-        QVERIFY(currentTab(user) == 2 && user.document().focus().layerName() == "conv" &&
-                user.document().focus().sample() == 7);
+        QVERIFY(currentTab(user) == 2);
+        QVERIFY(user.document().focus().layerName() == "conv");
+        QVERIFY(user.document().focus().sample() == 7);
         VERIFY_CONTAINS(user.textOf("Settling"), "has not settled");
         VERIFY_CONTAINS(user.hover("Sample peaks", 7), "× the median");
 
@@ -129,8 +136,8 @@ private slots:
         VERIFY_CONTAINS(user.textOf("Findings"), QRegularExpression("costs [56].\\d dB in relu"));
         user.click("Make asymmetric in 1 layer");
         user.settle();
-        QVERIFY(!user.document().plan().schemeFor("relu").symmetric &&
-                user.document().plan().schemeFor("conv").symmetric);
+        QVERIFY(!user.unitOf("relu").scheme.symmetric);
+        QVERIFY(user.unitOf("conv").scheme.symmetric);
         VERIFY_CONTAINS(user.textOf("Findings"), "Nothing suspicious");
     }
 
@@ -165,7 +172,9 @@ private slots:
         VERIFY_CONTAINS(user.hover("Channel ranges", 3), "spans 1 level");
         user.clickPlot("Channel ranges", 3);
         const Distribution* channel = user.document().focus().channelDistribution();
-        QVERIFY(channel && channel->count() == 100 && channel->positive.peak() < 5);
+        QVERIFY(channel);
+        QVERIFY(channel->count() == 100);
+        QVERIFY(channel->positive.peak() < 5);
         VERIFY_CONTAINS(user.hover("Channel histogram", 0.5), " in 0.");
 
         user.click("Log peaks");
@@ -175,7 +184,8 @@ private slots:
         user.pick("Channel axis", "axis 3 (5)");
         user.settle();
         QCOMPARE(user.document().focus().detail()->summary->extents[AxisRole::Channel].size(), size_t{5});
-        QVERIFY(!user.document().focus().channel() && !user.textOf("Findings").contains("wider than"));
+        QVERIFY(!user.document().focus().channel());
+        QVERIFY(!user.textOf("Findings").contains("wider than"));
     }
 
     void showsTheNetwork()
@@ -188,7 +198,8 @@ private slots:
         QCOMPARE(user.column("Method scores", 1)[3].toInt() + user.column("Method scores", 2)[3].toInt(), 3);
         VERIFY_CONTAINS(user.hover("Network map", 2), "fc\nmse ±");
         user.clickPlot("Network map", 3);
-        QVERIFY(currentTab(user) == 0 && user.document().focus().layerName() == "relu");
+        QVERIFY(currentTab(user) == 0);
+        QVERIFY(user.document().focus().layerName() == "relu");
         QCOMPARE(user.find<QTreeView>("Layers")->currentIndex().row(), 2);
     }
 
@@ -252,8 +263,8 @@ private slots:
     {
         User user;
         user.open(sourceFolder() / "resources/samples/distilgpt2.h5");
-        QVERIFY(user.window().minimumSizeHint().width() <= 1200 &&
-                user.window().minimumSizeHint().height() <= 640);
+        QVERIFY(user.window().minimumSizeHint().width() <= 1200);
+        QVERIFY(user.window().minimumSizeHint().height() <= 640);
         QVERIFY(user.find<Canvas>("Histogram")->width() > 0.42 * user.window().width());
         for (auto* widget : user.window().findChildren<QWidget*>()) {
             const bool isControl = qobject_cast<QComboBox*>(widget) || qobject_cast<QLineEdit*>(widget) ||

@@ -40,12 +40,12 @@ std::string labelFrom(const MethodFields& entry)
 
 void editMethodOptions(QWidget* parent, Document& document)
 {
-    const MethodRegistry registry = document.inputs().methods;
+    const MethodRegistry registry = document.methods();
     auto* content = new QWidget;
     auto* form = new QFormLayout(content);
     std::vector<MethodFields> entries;
     for (const std::string& label : document.plan().compared) {
-        const Method* method = registry.find(methodId(label));
+        const auto method = registry.find(methodId(label));
         if (!method || method->options.empty())
             continue;
         MethodFields entry{registry.bind(method->id)};
@@ -77,7 +77,7 @@ void editMethodOptions(QWidget* parent, Document& document)
     (new QVBoxLayout(dialog))->addWidget(scroller);
     dialog->setMinimumWidth(380);
     openDialog(dialog, [&document, registry, entries] {
-        document.edit(QObject::tr("Change method options"), [&](Plan& plan) {
+        document.editPlan(QObject::tr("Change method options"), [&](Plan& plan) {
             for (const MethodFields& entry : entries)
                 plan.relabel(entry.bound.label, registry.bind(labelFrom(entry)).label);
         });

@@ -1,8 +1,9 @@
 #include "ui/dialogs/reading_dialog.h"
 
+#include "core/analysis/activations.h"
+#include "core/analysis/cache.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
-#include "core/project/source.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/dialogs/prompts.h"
@@ -127,8 +128,8 @@ void ReadingDialog::preview()
 {
     m_outcome->setText(tr("Reading…"));
     m_lane.start([this, inputs = m_inputs, wanted = options()](const JobLane::Job& job) {
-        const Source source(inputs, wanted, job.stop);
-        const Dump& dump = source.dump();
+        const Activations activations(inputs, wanted, {}, job.stop);
+        const Dump& dump = activations.dump();
         QStringList lines{
             tr("%1, %2 skipped.").arg(shown(counted(dump.layers.size(), "layer"))).arg(dump.skipped.size())};
         for (const Warning& warning : dump.warnings)

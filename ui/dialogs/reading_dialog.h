@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/tensors/dump.h"
-#include "ui/document/job_lane.h"
+#include "ui/jobs/job_lane.h"
 
 #include <QDialog>
 

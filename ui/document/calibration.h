@@ -1,82 +1,76 @@
 #pragma once
 
-#include "core/project/overview.h"
-#include "ui/document/inputs.h"
-#include "ui/document/job_lane.h"
+#include "core/session/overview.h"
+#include "ui/jobs/job_lane.h"
 
+#include <QList>
 #include <QTimer>
 
 namespace calibscope::ui {
 
-/// Keeps every layer's result in step with the plan, redoing in the background only what a change touches.
+/// Keeps every layer's result in step with the session. A job finds out what a change touches and redoes that, so
+/// the GUI thread sees only the layers whose results change.
 class Calibration : public QObject {
     Q_OBJECT
 
 public:
-    using Row = std::shared_ptr<const LayerResult>;
+    /// Implicitly shared, so handing it to a job copies nothing. Null until a layer is first done.
+    using Rows = QList<SharedResult>;
 
-    struct Overview {
-        std::vector<Finding> findings;
-        std::vector<Warning> warnings;
-        std::vector<MethodScore> scores;
-        std::vector<Failure> failures;
-        uint64_t values = 0;
-    };
+    Calibration(const std::optional<Session>& session, const std::shared_ptr<WorkerPool>& pool);
 
-    Calibration(const Inputs& inputs, const Plan& plan);
-
-    /// After the inputs changed: forgets all results.
+    /// After another dump was opened: forgets all results.
     void restart();
-    /// After the plan changed, or to resume after `cancel`.
+    /// After any other change, or to resume after `cancel`.
     void update();
     void cancel();
-    /// Takes a result that was worked out elsewhere, if it is the one that is wanted.
-    void offer(LayerResult result);
 
-    size_t layerCount() const { return m_rows.size(); }
+    size_t layerCount() const { return static_cast<size_t>(m_rows.size()); }
+    const Rows& rows() const { return m_rows; }
     /// Null until the layer is first done. It may be outdated.
-    const LayerResult* result(size_t layer) const { return m_rows[layer].get(); }
+    const LayerResult* result(LayerId layer) const { return m_rows[static_cast<qsizetype>(layer)].get(); }
     /// Of its chosen candidate; infinite if there is no figure. Kept apart from the results, so that a walk over
     /// thousands of layers stays in the processor's cache.
-    double sqnrDb(size_t layer) const { return m_sqnrDb[layer]; }
-    bool isFresh(size_t layer) const { return m_fresh[layer]; }
-    /// Null where a layer is not fresh.
-    std::vector<Row> freshRows() const;
-    size_t pendingCount() const { return m_pending; }
+    double sqnrDb(LayerId layer) const { return m_sqnrDb[layer]; }
+    bool isFresh(LayerId layer) const;
+
+    /// Empty until the job has counted them.
+    std::optional<size_t> pendingCount() const { return m_pending; }
+    bool isComplete() const { return m_pending == 0; }
     bool isBusy() const { return m_scan.isBusy(); }
     /// Whether the overview too has caught up.
-    bool isSettled() const { return !isBusy() && !m_dirty && !m_digest.isBusy(); }
-    double progress() const;
+    bool isSettled() const { return !isBusy() && !m_digest.isBusy(); }
+    double progress() const { return m_progress->share(); }
     const Overview& overview() const { return m_overview; }
 
 signals:
     void aboutToReset();
     void wasReset();
-    void rowsChanged();
+    /// Some of the layers from `first` to `last` have new results.
+    void rowsChanged(calibscope::LayerId first, calibscope::LayerId last);
     void progressed();
     void overviewChanged();
     void failed(const QString& message);
 
 private:
-    void accept(Row row);
+    void accept(const SharedResult& result);
     void publish();
     void digest();
 
-    const Inputs& m_inputs;
-    const Plan& m_plan;
-    std::vector<Row> m_rows;
-    std::vector<bool> m_fresh;
-    std::vector<double> m_sqnrDb;
-    size_t m_pending = 0;
-    bool m_dirty = false;
+    const std::optional<Session>& m_session;
+    const std::shared_ptr<WorkerPool>& m_pool;
+    Rows m_rows;
+    Indexed<LayerId, double> m_sqnrDb;
+    std::optional<size_t> m_pending = 0;
+    std::optional<std::pair<LayerId, LayerId>> m_unpublished;
     Overview m_overview;
-    std::shared_ptr<std::atomic<uint64_t>> m_valuesRead;
-    uint64_t m_valuesToRead = 0;
+    std::shared_ptr<Progress> m_progress = std::make_shared<Progress>();
     QTimer m_ticker; ///< Results can come by the thousand each second, so views hear of them in batches.
     JobLane m_scan;
     JobLane m_digest;
 };
 
-Results pointersTo(const std::vector<Calibration::Row>& rows);
+/// What the window wants to know of every layer.
+LayerRequest tableRequest(const Session& session, LayerId layer);
 
 } // namespace calibscope::ui

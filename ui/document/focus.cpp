@@ -5,8 +5,8 @@
 
 namespace calibscope::ui {
 
-Focus::Focus(const Inputs& inputs, const Plan& plan, Calibration& calibration)
-    : m_inputs(inputs), m_plan(plan), m_calibration(calibration)
+Focus::Focus(const std::optional<Session>& session, const std::shared_ptr<WorkerPool>& pool)
+    : m_session(session), m_pool(pool)
 {
     connect(&m_detailLane, &JobLane::failed, this, &Focus::failed);
     connect(&m_channelLane, &JobLane::failed, this, &Focus::failed);
@@ -16,11 +16,12 @@ void Focus::restart(const std::string& layerName)
 {
     cancel();
     m_layer.reset();
+    m_wanted = {};
     m_detail.reset();
     m_selected.clear();
     m_sample.reset();
-    if (m_inputs.source)
-        return setLayer(m_inputs.source->findLayer(layerName).value_or(0));
+    if (m_session)
+        return setLayer(m_session->graph().find(layerName).value_or(LayerId{}));
     setDetail(nullptr);
     emit layerChanged();
 }
@@ -29,6 +30,7 @@ void Focus::update()
 {
     if (!m_layer)
         return;
+    restate();
     m_preview.reset();
     if (!m_detail || isOutdated() || m_detail->result.request.exact)
         request(false);
@@ -45,14 +47,15 @@ void Focus::cancel()
 
 std::string Focus::layerName() const
 {
-    return m_layer ? m_inputs.source->dump().layers[*m_layer].info.name : "";
+    return m_layer ? m_session->graph().nameOf(*m_layer) : "";
 }
 
-void Focus::setLayer(size_t layer)
+void Focus::setLayer(LayerId layer)
 {
     if (m_layer == layer)
         return;
     m_layer = layer;
+    restate();
     m_preview.reset();
     m_tail.reset();
     m_channel.reset();
@@ -65,17 +68,7 @@ void Focus::setLayer(size_t layer)
     emit marksChanged();
 }
 
-LayerNames Focus::selectedNames() const
-{
-    LayerNames names;
-    for (const size_t layer : m_selected)
-        names.push_back(m_inputs.source->dump().layers[layer].info.name);
-    if (names.empty() && m_layer)
-        names.push_back(layerName());
-    return names;
-}
-
-void Focus::setSelected(std::vector<size_t> layers)
+void Focus::setSelected(std::vector<LayerId> layers)
 {
     std::ranges::sort(layers);
     m_selected = std::move(layers);
@@ -86,14 +79,14 @@ bool Focus::isOutdated() const
 {
     if (!m_detail)
         return false;
-    LayerRequest wanted = requestFor(*m_inputs.source, m_plan, m_detail->result.request.view.layer, true);
+    LayerRequest wanted = m_wanted;
     wanted.exact = m_detail->result.request.exact;
     return wanted != m_detail->result.request;
 }
 
 const Candidate* Focus::chosen() const
 {
-    const std::string label = m_preview ? std::string(manualLabel) : m_plan.methodFor(layerName());
+    const std::string label = m_preview ? std::string(manualLabel) : unit().choice.label;
     const auto found = std::ranges::find(m_candidates, label, &Candidate::label);
     return found != m_candidates.end() ? &*found : nullptr;
 }
@@ -106,30 +99,32 @@ void Focus::preview(std::optional<Range> range)
 
 void Focus::measureExactly()
 {
-    if (m_layer && m_inputs.source->stored())
+    if (m_layer && m_session->activations().stored())
         emit failed(shown(needsDumpText("Measuring exactly") + '.'));
     else if (m_layer)
         request(true);
 }
 
+void Focus::restate()
+{
+    m_wanted = tableRequest(*m_session, *m_layer);
+    m_wanted.curves = true;
+}
+
 void Focus::request(bool exact)
 {
-    LayerRequest wanted = requestFor(*m_inputs.source, m_plan, *m_layer, true);
-    wanted.exact = exact;
     // Exact figures are for the eye only. An export has the estimates, as the command line's does.
-    const auto earlier = m_detail && !m_detail->result.request.exact ? m_detail : nullptr;
-    m_detailLane.start([this, inputs = m_inputs, wanted, earlier](const JobLane::Job& job) {
-        Analysis analysis = inputs.analysis(job.stop);
-        analysis.previous = [&](size_t) { return earlier ? &earlier->result : nullptr; };
-        analyze(analysis, {&wanted, 1}, [&](LayerDetail made) {
+    LayerRequest wanted = m_wanted;
+    wanted.exact = exact;
+    m_detailLane.start([this, session = *m_session, pool = m_pool, wanted](const JobLane::Job& job) {
+        analyzeInDetail(session.activations(), {&wanted, 1}, {*pool, job.stop}, [&](LayerDetail made) {
             job.post([this, detail = std::make_shared<LayerDetail>(std::move(made))] {
-                const bool otherValues = m_detail && m_detail->result.request.view != detail->result.request.view;
-                const bool sameAxis =
-                    m_detail && m_detail->info.axes[AxisRole::Channel] == detail->info.axes[AxisRole::Channel];
+                const bool otherValues =
+                    m_detail && m_detail->result.request.slice != detail->result.request.slice;
+                const bool sameAxes = m_detail && m_detail->info.axes == detail->info.axes;
                 setDetail(detail);
                 if (otherValues)
-                    setChannel(sameAxis ? m_channel : std::nullopt);
-                m_calibration.offer(detail->result);
+                    setChannel(sameAxes ? m_channel : std::nullopt);
             });
         });
     });
@@ -146,11 +141,11 @@ void Focus::setDetail(std::shared_ptr<const LayerDetail> detail)
 void Focus::gatherCandidates()
 {
     m_candidates = m_detail ? m_detail->result.candidates : std::vector<Candidate>();
-    const auto manual = m_preview ? m_preview : m_plan.choicesFor(layerName()).manual;
-    if (!m_candidates.empty() && manual != m_detail->result.request.manual) {
+    const auto manual = m_preview ? m_preview : unit().manual;
+    if (!m_candidates.empty() && manual != m_detail->result.unit().manual) {
         std::erase_if(m_candidates, [](const Candidate& candidate) { return candidate.label == manualLabel; });
         if (manual)
-            m_candidates.push_back(manualCandidate(judged(), m_detail->result.request.scheme, *manual));
+            m_candidates.push_back(manualCandidate(judged(), m_detail->result.unit().scheme, *manual));
     }
     emit candidatesChanged();
 }
@@ -167,18 +162,12 @@ void Focus::setChannel(std::optional<uint64_t> channel)
     m_channelDistribution.reset();
     m_channelLane.cancel();
     if (m_channel) {
-        LayerRequest wanted{requestFor(*m_inputs.source, m_plan, *m_layer, false).view};
-        wanted.view.selection.channel = channel;
-        m_channelLane.start([this, inputs = m_inputs, wanted](const JobLane::Job& job) {
-            Analysis analysis = inputs.analysis(job.stop);
-            analysis.heldOut = nullptr;
-            analyze(analysis, {&wanted, 1}, [&](const LayerDetail& detail) {
-                if (detail.result.failure)
-                    throw Error(detail.result.failure->cause, detail.result.failure->message);
-                job.post([this, distribution = detail.distribution] {
-                    m_channelDistribution = distribution;
-                    emit marksChanged();
-                });
+        LayerSlice slice = m_wanted.slice;
+        slice.selection.channel = channel;
+        m_channelLane.start([this, session = *m_session, pool = m_pool, slice](const JobLane::Job& job) {
+            job.post([this, distribution = distributionOf(session.activations(), slice, {*pool, job.stop})] {
+                m_channelDistribution = distribution;
+                emit marksChanged();
             });
         });
     }

@@ -10,22 +10,26 @@ class Focus : public QObject {
     Q_OBJECT
 
 public:
-    Focus(const Inputs& inputs, const Plan& plan, Calibration& calibration);
+    Focus(const std::optional<Session>& session, const std::shared_ptr<WorkerPool>& pool);
 
-    /// After the inputs changed. Goes to the layer of this name, or else the first.
+    /// After another dump was opened. Goes to the layer of this name, or else the first.
     void restart(const std::string& layerName);
-    /// After the plan changed.
+    /// After any other change.
     void update();
     void cancel();
     bool isBusy() const { return m_detailLane.isBusy() || m_channelLane.isBusy(); }
 
-    std::optional<size_t> layer() const { return m_layer; }
+    std::optional<LayerId> layer() const { return m_layer; }
     std::string layerName() const;
-    void setLayer(size_t layer);
+    void setLayer(LayerId layer);
+    /// The current layer, or none.
+    Layers current() const { return m_layer ? Layers(&*m_layer, 1) : Layers(); }
+    /// The current layer's, as the plan has it now.
+    const ScaleUnit& unit() const { return m_wanted.unit; }
 
     /// The layers that an edit applies to: the selected ones, or else the current one.
-    LayerNames selectedNames() const;
-    void setSelected(std::vector<size_t> layers);
+    Layers selected() const { return m_selected.empty() ? current() : m_selected; }
+    void setSelected(std::vector<LayerId> layers);
 
     /// Null while the current layer is read.
     const LayerDetail* detail() const { return m_detail.get(); }
@@ -66,15 +70,16 @@ signals:
     void failed(const QString& message);
 
 private:
+    void restate();
     void request(bool exact);
     void setDetail(std::shared_ptr<const LayerDetail> detail);
     void gatherCandidates();
 
-    const Inputs& m_inputs;
-    const Plan& m_plan;
-    Calibration& m_calibration;
-    std::optional<size_t> m_layer;
-    std::vector<size_t> m_selected;
+    const std::optional<Session>& m_session;
+    const std::shared_ptr<WorkerPool>& m_pool;
+    LayerRequest m_wanted;
+    std::optional<LayerId> m_layer;
+    std::vector<LayerId> m_selected;
     std::shared_ptr<const LayerDetail> m_detail;
     std::vector<Candidate> m_candidates;
     std::optional<Range> m_preview;

@@ -12,6 +12,11 @@ LayerFilter::LayerFilter(QAbstractItemModel* layers, QObject* parent) : QSortFil
     setDynamicSortFilter(false);
     // Connected first, so that the keys are there when the base class sorts the new rows.
     connect(layers, &QAbstractItemModel::modelReset, this, [this] { m_keys = keysOf(sortColumn()); });
+    connect(layers, &QAbstractItemModel::dataChanged, this,
+            [this](const QModelIndex& first, const QModelIndex& last) {
+                m_firstChanged = std::min(m_firstChanged, first.row());
+                m_lastChanged = std::max(m_lastChanged, last.row());
+            });
     setSourceModel(layers);
 }
 
@@ -23,14 +28,17 @@ void LayerFilter::setPattern(const QString& pattern)
         sort(sortColumn(), sortOrder());
 }
 
+LayerFilter::Key LayerFilter::keyOf(int row, int column) const
+{
+    const QVariant value = sourceModel()->index(row, column).data(sortRole());
+    return value.typeId() == QMetaType::QString ? Key{0, value.toString().toStdString()} : Key{value.toDouble()};
+}
+
 std::vector<LayerFilter::Key> LayerFilter::keysOf(int column) const
 {
     std::vector<Key> keys(column < 0 ? 0 : static_cast<size_t>(sourceModel()->rowCount()));
-    for (int row = 0; Key & key : keys) {
-        const QVariant value = sourceModel()->index(row++, column).data(sortRole());
-        key =
-            value.typeId() == QMetaType::QString ? Key{0, value.toString().toStdString()} : Key{value.toDouble()};
-    }
+    for (int row = 0; Key & key : keys)
+        key = keyOf(row++, column);
     return keys;
 }
 
@@ -42,7 +50,14 @@ void LayerFilter::sort(int column, Qt::SortOrder order)
 
 void LayerFilter::resort()
 {
-    if (const std::vector<Key> before = std::exchange(m_keys, keysOf(sortColumn())); before != m_keys)
+    const int last = std::min(std::exchange(m_lastChanged, -1), static_cast<int>(m_keys.size()) - 1);
+    bool moves = false;
+    for (int row = std::exchange(m_firstChanged, INT_MAX); row <= last; ++row) {
+        Key& key = m_keys[static_cast<size_t>(row)];
+        const Key before = std::exchange(key, keyOf(row, sortColumn()));
+        moves = moves || key != before;
+    }
+    if (moves)
         QSortFilterProxyModel::sort(sortColumn(), sortOrder());
 }
 

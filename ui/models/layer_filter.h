@@ -28,10 +28,13 @@ private:
         bool operator==(const Key&) const = default;
     };
 
+    Key keyOf(int row, int column) const;
     std::vector<Key> keysOf(int column) const;
 
     std::string m_pattern;
     std::vector<Key> m_keys; ///< By source row. Asking the model at each comparison would take ten times as long.
+    int m_firstChanged = INT_MAX; ///< The source rows whose keys `resort` must look at again.
+    int m_lastChanged = -1;
 };
 
 } // namespace calibscope::ui

@@ -36,9 +36,12 @@ LayerModel::LayerModel(Document& document, QObject* parent) : QAbstractTableMode
     const Calibration* calibration = &document.calibration();
     connect(calibration, &Calibration::aboutToReset, this, [this] { beginResetModel(); });
     connect(calibration, &Calibration::wasReset, this, [this] { endResetModel(); });
-    connect(calibration, &Calibration::rowsChanged, this, [this] {
+    connect(calibration, &Calibration::rowsChanged, this, [this](LayerId first, LayerId last) {
+        emit dataChanged(index(static_cast<int>(first), 0), index(static_cast<int>(last), ColumnCount - 1));
+    });
+    connect(&document, &Document::attachmentsChanged, this, [this] {
         if (rowCount() > 0)
-            emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
+            emit dataChanged(index(0, Harm), index(rowCount() - 1, Harm));
     });
 }
 
@@ -56,7 +59,7 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const
 {
     if (!index.isValid() || !m_document.isOpen())
         return {};
-    const auto layer = static_cast<size_t>(index.row());
+    const auto layer = static_cast<LayerId>(index.row());
     const int column = index.column();
     const Calibration& calibration = m_document.calibration();
     switch (role) {
@@ -67,43 +70,40 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const
     case Qt::ForegroundRole: {
         const Theme theme = Theme::current();
         const LayerResult* result = calibration.result(layer);
-        if (column == Order || !calibration.isFresh(layer))
+        const auto harm = column == Harm ? harmOf(m_document.session(), layer, result) : std::nullopt;
+        if (column == Order || !calibration.isFresh(layer) || (harm && harm->outdated))
             return theme.quietInk;
         if (column == Mark && markOf(result))
             return theme.severity(*markOf(result));
-        return column == Method && result->chosen() ? theme.method(result->request.chosen) : theme.ink;
+        return column == Method && result->chosen() ? theme.method(result->unit().choice.label) : theme.ink;
     }
     default: return {};
     }
 }
 
-QString LayerModel::text(size_t layer, int column) const
+QString LayerModel::text(LayerId layer, int column) const
 {
     const LayerResult* result = m_document.calibration().result(layer);
     const Candidate* chosen = numbersOf(result);
-    const std::string& name = m_document.dump().layers[layer].info.name;
+    const std::string& name = m_document.dump().infoOf(layer).name;
     switch (column) {
-    case Order: return QString::number(layer + 1);
+    case Order: return QString::number(indexOf(layer) + 1);
     case Name:
-        return (!result                         ? ""
-                : result->request.owner         ? "↳ "
-                : result->request.group.empty() ? ""
-                                                : "∪ ") +
-               shown(name);
+        return (!result ? "" : result->request.owner ? "↳ " : result->unit().isGroup() ? "∪ " : "") + shown(name);
     case Method:
         if (!result || result->failure)
             return result ? tr("failed") : QString();
-        if (result->request.scheme.type == keptFloat)
+        if (result->unit().scheme.type == keptFloat)
             return shown(nameOf(keptFloat));
-        if (result->request.scheme.type != m_document.plan().scheme.type && result->request.ownScheme)
-            return shown(result->request.chosen + ' ' + nameOf(result->request.scheme.type));
-        return shown(result->request.chosen) + (result->request.scheme != m_document.plan().scheme ? "*" : "");
+        if (result->unit().scheme.type != m_document.plan().scheme.type && result->unit().ownScheme)
+            return shown(result->unit().choice.label + ' ' + nameOf(result->unit().scheme.type));
+        return shown(result->unit().choice.label) + (result->unit().scheme != m_document.plan().scheme ? "*" : "");
     case Sqnr: return chosen ? shown(sqnrText(chosen->metrics)) : QString();
     case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
     case HeldOutClipped:
         return chosen && chosen->heldOut ? shown(formatShare(chosen->heldOut->clipped)) : QString();
     case Harm: {
-        const auto harm = m_document.inputs().side->harmOf(name);
+        const auto harm = harmOf(m_document.session(), layer, result);
         return harm ? shown(harmText(*harm)) : QString();
     }
     case Mark: return !markOf(result) ? "" : markOf(result) == Severity::Serious ? "▲" : "△";
@@ -111,7 +111,7 @@ QString LayerModel::text(size_t layer, int column) const
     }
 }
 
-QVariant LayerModel::sortKey(size_t layer, int column) const
+QVariant LayerModel::sortKey(LayerId layer, int column) const
 {
     const LayerResult* result = m_document.calibration().result(layer);
     const auto heldOut = [&] {
@@ -119,29 +119,31 @@ QVariant LayerModel::sortKey(size_t layer, int column) const
     };
     switch (column) {
     case Order: return static_cast<double>(layer);
-    case Name: return shown(m_document.dump().layers[layer].info.name);
+    case Name: return shown(m_document.dump().infoOf(layer).name);
     case Outline: return result ? result->sketch.range.peak() : 0.0;
     case Sqnr: return m_document.calibration().sqnrDb(layer);
     case HeldOutSqnr: return heldOut().sqnrDb().value_or(HUGE_VAL);
     case HeldOutClipped: return -heldOut().clipped;
-    case Harm: return -m_document.inputs().side->harmOf(m_document.dump().layers[layer].info.name).value_or(-1);
+    case Harm: return -harmOf(m_document.session(), layer, result).value_or(QuotedHarm{{-1}}).error;
     case Mark: return markOf(result) ? -static_cast<double>(*markOf(result)) : 0.0;
     default: return text(layer, column);
     }
 }
 
-QString LayerModel::tip(size_t layer) const
+QString LayerModel::tip(LayerId layer) const
 {
-    const LayerInfo& info = m_document.dump().layers[layer].info;
+    const LayerInfo& info = m_document.dump().infoOf(layer);
     QStringList lines{shown(info.name),
                       shown(shapeText(info.shape) + "  " + info.storedType + "  " + info.opType)};
     if (const LayerResult* result = m_document.calibration().result(layer)) {
-        lines << shown(result->failure ? result->failure->message : describe(result->request.scheme));
+        lines << shown(result->failure ? result->failure->message : describe(result->unit().scheme));
         if (const auto& owner = result->request.owner)
-            lines << shown(ownerText(info, m_document.dump().layers[owner->layer].info.name));
-        else if (!result->request.group.empty())
+            lines << shown(ownerText(info, m_document.dump().infoOf(owner->id).name));
+        else if (result->unit().isGroup())
             lines << tr("Shares its scale with %1.")
-                         .arg(shown(counted(result->request.group.size() - 1, "other layer")));
+                         .arg(shown(counted(result->unit().calibratedOn.size() - 1, "other layer")));
+        if (const auto harm = harmOf(m_document.session(), layer, result); harm && harm->outdated)
+            lines << tr("Its harm was measured as %1.").arg(shown(describe(*harm->measuredWith)));
         for (const std::string& remark :
              result->chosen() ? remarksOn(*result->chosen()) : std::vector<std::string>())
             lines << shown(remark);
@@ -179,16 +181,15 @@ QVariant LayerModel::headerData(int section, Qt::Orientation orientation, int ro
     return role == Qt::DisplayRole ? title : role == Qt::ToolTipRole ? plainTip(explanation) : QVariant();
 }
 
-QString LayerModel::rowsAsText(const QList<int>& rows) const
+QString LayerModel::rowsAsText(std::span<const LayerId> layers) const
 {
     // A spreadsheet reads pasted numbers in the user's locale.
     QLocale locale;
     locale.setNumberOptions(QLocale::OmitGroupSeparator);
     const auto number = [&](double value) { return locale.toString(value, 'g', 9); };
     QString text = "layer\ttype\tmethod\tmin\tmax\tscale\tzero_point\tsqnr_db\tclipped\n";
-    for (const int row : rows) {
-        const auto layer = static_cast<size_t>(row);
-        const std::string name = spreadsheetText(m_document.dump().layers[layer].info.name);
+    for (const LayerId layer : layers) {
+        const std::string name = spreadsheetText(m_document.dump().infoOf(layer).name);
         QStringList cells{name.starts_with('"') ? '\'' + shown(name) : shown(name)};
         const Candidate* chosen = numbersOf(m_document.calibration().result(layer));
         if (chosen && m_document.calibration().isFresh(layer)) {

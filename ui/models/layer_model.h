@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/tensors/layer_info.h"
+
 #include <QAbstractTableModel>
 
 namespace calibscope::ui {
@@ -22,12 +24,12 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
     /// Tab-separated with a heading, for a spreadsheet.
-    QString rowsAsText(const QList<int>& rows) const;
+    QString rowsAsText(std::span<const LayerId> layers) const;
 
 private:
-    QString text(size_t layer, int column) const;
-    QVariant sortKey(size_t layer, int column) const;
-    QString tip(size_t layer) const;
+    QString text(LayerId layer, int column) const;
+    QVariant sortKey(LayerId layer, int column) const;
+    QString tip(LayerId layer) const;
 
     Document& m_document;
 };

@@ -22,64 +22,52 @@ QString otherReadingTitle(const ReadOptions& other, const ReadOptions& current)
 
 } // namespace
 
-Banner::Banner(Document& document) : m_document(document), m_layout(new QVBoxLayout(this))
+Banner::Banner(Workbench& bench) : m_bench(bench), m_layout(new QVBoxLayout(this))
 {
     named(this, tr("Notices"));
     m_layout->setContentsMargins(0, 0, 0, 0);
     m_layout->setSpacing(1);
-    connect(&document, &Document::noticed, this, &Banner::post);
-    connect(&document, &Document::opened, this, [this] {
-        std::erase_if(m_notices, [](const Notice& notice) { return !notice.lasting; });
+    connect(&bench.notices, &Notices::changed, this, &Banner::refresh);
+    connect(&bench.document, &Document::opened, this, [this] {
         m_dismissed.clear();
         m_showing.clear();
         clearLayout(m_layout);
         refresh();
     });
-    connect(&document.calibration(), &Calibration::overviewChanged, this, &Banner::refresh);
-}
-
-void Banner::post(const Notice& notice)
-{
-    std::erase_if(m_notices, [&](const Notice& other) { return other.topic == notice.topic; });
-    if (!notice.text.isEmpty())
-        m_notices.push_back(notice);
-    refresh();
+    connect(&bench.document.calibration(), &Calibration::overviewChanged, this, &Banner::refresh);
 }
 
 std::vector<Notice> Banner::dataNotices() const
 {
-    if (!m_document.isOpen())
+    Document& document = m_bench.document;
+    if (!document.isOpen())
         return {};
-    Document* document = &m_document;
-    const Calibration::Overview& overview = document->calibration().overview();
+    const Overview& overview = document.calibration().overview();
     std::vector<Notice> notices;
     if (const size_t count = overview.failures.size()) {
         notices.push_back(
             {"failed", tr("%1 could not be read. %2")
-                           .arg(shown(counted(count, "layer")), shown(overview.failures[0].message))});
+                           .arg(shown(counted(count, "layer")), shown(overview.failures[0].second.message))});
     }
-    // The dump's own warnings are known before any value is read.
-    for (const Warning& warning : overview.warnings.empty() ? document->dump().warnings : overview.warnings) {
+    for (const Warning& warning : overview.warnings) {
         Notice& notice =
             notices.emplace_back(Notice{shown(warning.code), shown(warning.message), Severity::Warning});
         if (const auto other = warning.otherReading) {
-            notice.actions.push_back({otherReadingTitle(*other, document->dump().options),
-                                      [=] { document->reopen(*other, document->project().heldOut); }});
+            notice.actions.push_back({otherReadingTitle(*other, document.dump().options),
+                                      [this, other] { m_bench.opener.reopen(*other); }});
         } else if (warning.code == "mask_values") {
             const auto ignoreMasks = [](Plan& plan) { plan.selection.ignoreMasks = true; };
-            notice.actions.push_back(
-                {tr("Leave masks out"), [=] { document->edit(tr("Leave masks out"), ignoreMasks); }});
+            notice.actions.push_back({tr("Leave masks out"),
+                                      [=, &document] { document.editPlan(tr("Leave masks out"), ignoreMasks); }});
         }
     }
-    for (const Warning& warning : document->inputs().side->warnings)
-        notices.push_back({shown(warning.code), shown(warning.message), Severity::Warning});
     std::erase_if(notices, [&](const Notice& notice) { return m_dismissed.contains(notice.text); });
     return notices;
 }
 
 void Banner::refresh()
 {
-    std::vector<Notice> notices = m_notices;
+    std::vector<Notice> notices = m_bench.notices.all();
     std::ranges::move(dataNotices(), std::back_inserter(notices));
     QStringList texts;
     for (const Notice& notice : notices)
@@ -100,7 +88,7 @@ void Banner::refresh()
         close->setAutoRaise(true);
         connect(close, &QToolButton::clicked, this, [this, notice] {
             m_dismissed.insert(notice.text);
-            post({notice.topic});
+            m_bench.notices.withdraw(notice.topic);
         });
         row->addWidget(close);
         m_layout->addWidget(card);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/document/document.h"
+#include "ui/workbench/workbench.h"
 
 #include <QSet>
 #include <QWidget>
@@ -14,16 +14,13 @@ class Banner : public QWidget {
     Q_OBJECT
 
 public:
-    explicit Banner(Document& document);
-
-    void post(const Notice& notice);
+    explicit Banner(Workbench& bench);
 
 private:
     std::vector<Notice> dataNotices() const;
     void refresh();
 
-    Document& m_document;
-    std::vector<Notice> m_notices;
+    Workbench& m_bench;
     QSet<QString> m_dismissed; ///< The texts of data notices, which would otherwise come back with each change.
     QStringList m_showing;
     QVBoxLayout* m_layout;

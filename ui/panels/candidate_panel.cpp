@@ -7,6 +7,7 @@
 #include "ui/document/document.h"
 #include "ui/models/text_table_model.h"
 #include "ui/panels/scheme_editor.h"
+#include "ui/workbench/notices.h"
 
 #include <QGridLayout>
 #include <QHeaderView>
@@ -60,8 +61,9 @@ QStringList linesAbout(const Candidate& candidate)
 
 } // namespace
 
-CandidatePanel::CandidatePanel(Document& document)
+CandidatePanel::CandidatePanel(Document& document, Notices& notices)
     : m_document(document),
+      m_notices(notices),
       m_model(new TextTableModel(headings(), this)),
       m_table(makeTable(tr("Candidates"), m_model)),
       m_min(named(new QLineEdit, tr("Range minimum"), tr("Type a number to set the range by hand"))),
@@ -98,9 +100,9 @@ CandidatePanel::CandidatePanel(Document& document)
         connect(m_table, signal, this, [this](const QModelIndex& index) { chooseRow(index.row()); });
     for (QLineEdit* field : {m_min, m_max})
         connect(field, &QLineEdit::editingFinished, this, [this, field] { takeTypedRange(field); });
-    connect(m_scheme, &SchemeEditor::edited, this, [this](const SchemeEditor::Change& change) {
+    connect(m_scheme, &SchemeEditor::edited, this, [this](const SchemeChange& change) {
         m_document.edit(tr("Change the scheme of layers"),
-                        [&](Plan& plan) { plan.setScheme(m_document.focus().selectedNames(), change); });
+                        [&](PlanEditor& editor) { editor.changeScheme(m_document.focus().selected(), change); });
     });
     connect(&document.focus(), &Focus::candidatesChanged, this, &CandidatePanel::refresh);
     m_patience.setSingleShot(true);
@@ -119,8 +121,7 @@ CandidatePanel::CandidatePanel(Document& document)
 void CandidatePanel::refresh()
 {
     const Focus& focus = m_document.focus();
-    const Scheme scheme = m_document.plan().schemeFor(focus.layerName());
-    m_scheme->display(scheme);
+    m_scheme->display(focus.layer() ? m_document.session().units().schemeOf(*focus.layer()) : Scheme{});
     const Candidate* chosen = focus.chosen();
     if ((focus.detail() && !focus.isOutdated()) || !m_document.isOpen())
         showNumbers();
@@ -134,8 +135,8 @@ void CandidatePanel::refresh()
                                : QString());
         field->setReadOnly(focus.candidates().empty());
     }
-    m_toSelection->setEnabled(focus.selectedNames().size() > 1);
-    m_toAll->setEnabled(m_document.plan().methodFor(focus.layerName()) != manualLabel);
+    m_toSelection->setEnabled(focus.selected().size() > 1);
+    m_toAll->setEnabled(!focus.unit().choice.range());
 }
 
 void CandidatePanel::showNumbers()
@@ -176,13 +177,14 @@ QString CandidatePanel::explanation() const
         if (observation.severity != Severity::Hint)
             lines << "• " + shown(observation.seen) + '.';
     }
-    const std::vector<size_t>& group = focus.detail()->result.request.group;
-    if (!group.empty())
-        lines << tr("This scale is shared by:");
-    for (const size_t member : std::span(group).first(std::min<size_t>(group.size(), 8))) {
+    const ScaleUnit& unit = focus.detail()->result.unit();
+    if (!unit.isGroup())
+        return lines.join('\n');
+    lines << tr("This scale is shared by:");
+    for (const LayerId member : unit.calibratedOn | std::views::take(8)) {
         const LayerResult* result = m_document.calibration().result(member);
         const Candidate* shared = result && m_document.calibration().isFresh(member) ? result->chosen() : nullptr;
-        QString line = "  " + shown(m_document.dump().layers[member].info.name);
+        QString line = "  " + shown(m_document.dump().infoOf(member).name);
         if (shared && shared->hasNumbers())
             line += tr(": %1 dB").arg(shown(sqnrText(shared->metrics)));
         if (shared && shared->alone)
@@ -202,7 +204,7 @@ void CandidatePanel::chooseRow(int row)
         return m_explanation->setText(shown(candidate.label + ": " + remarksOn(candidate)[0]));
     const std::string label = candidate.label;
     m_document.edit(tr("Choose %1").arg(shown(label)),
-                    [&](Plan& plan) { plan.choose({focus.layerName()}, label); });
+                    [&](PlanEditor& editor) { editor.choose(focus.current(), label); });
 }
 
 void CandidatePanel::takeTypedRange(QLineEdit* field)
@@ -213,7 +215,7 @@ void CandidatePanel::takeTypedRange(QLineEdit* field)
     if (!typed)
         return;
     const auto value = parseTypedNumber(field->text().toStdString());
-    const Scheme scheme = m_document.plan().schemeFor(focus.layerName());
+    const Scheme scheme = focus.unit().scheme;
     Range range =
         focus.chosen() && focus.chosen()->hasNumbers() ? focus.chosen()->range : focus.detail()->summary->range();
     (field == m_min ? range.min : range.max) = value.value_or(0);
@@ -221,12 +223,12 @@ void CandidatePanel::takeTypedRange(QLineEdit* field)
         range = {-std::abs(value.value_or(0)), std::abs(value.value_or(0))};
     const bool usable =
         value && range == range.withZero() && fitRange(range, scheme).width() > 0 && range.peak() <= FLT_MAX;
-    emit m_document.noticed({"typed",
-                             usable ? QString()
-                                    : tr("“%1” was not taken: a range needs a number at each end, and must "
-                                         "include 0 without being empty.")
-                                          .arg(field->text()),
-                             Severity::Warning});
+    m_notices.post({"typed",
+                    usable ? QString()
+                           : tr("“%1” was not taken: a range needs a number at each end, and must "
+                                "include 0 without being empty.")
+                                 .arg(field->text()),
+                    Severity::Warning});
     if (usable)
         m_document.setManualRange(fitRange(range, scheme));
     refresh();
@@ -235,22 +237,20 @@ void CandidatePanel::takeTypedRange(QLineEdit* field)
 void CandidatePanel::applyToSelection()
 {
     const Focus& focus = m_document.focus();
-    const std::string label = m_document.plan().methodFor(focus.layerName());
-    const auto manual = m_document.plan().choicesFor(focus.layerName()).manual;
-    m_document.edit(tr("Apply %1 to the selection").arg(shown(label)), [&](Plan& plan) {
-        plan.edit(focus.selectedNames(), [&](LayerPlan& layer) {
-            layer.method = label;
-            layer.manual = label == manualLabel ? manual : layer.manual;
-        });
+    const Proposer choice = focus.unit().choice;
+    m_document.edit(tr("Apply %1 to the selection").arg(shown(choice.label)), [&](PlanEditor& editor) {
+        if (choice.range())
+            editor.setRange(focus.selected(), *choice.range());
+        else
+            editor.choose(focus.selected(), choice.label);
     });
 }
 
 void CandidatePanel::applyToAll()
 {
-    if (const std::string label = m_document.plan().methodFor(m_document.focus().layerName());
-        label != manualLabel)
-        m_document.edit(tr("Apply %1 to all layers").arg(shown(label)),
-                        [&](Plan& plan) { plan.chooseForAll(label); });
+    if (const std::string label = m_document.focus().unit().choice.label; label != manualLabel)
+        m_document.editPlan(tr("Apply %1 to all layers").arg(shown(label)),
+                            [&](Plan& plan) { plan.chooseForAll(label); });
 }
 
 } // namespace calibscope::ui

@@ -10,6 +10,7 @@ class QTreeView;
 namespace calibscope::ui {
 
 class Document;
+class Notices;
 class SchemeEditor;
 class TextLabel;
 class TextTableModel;
@@ -19,7 +20,7 @@ class CandidatePanel : public QWidget {
     Q_OBJECT
 
 public:
-    explicit CandidatePanel(Document& document);
+    CandidatePanel(Document& document, Notices& notices);
 
 private:
     /// Gives the selected layers, or all, the current layer's choice.
@@ -32,6 +33,7 @@ private:
     void takeTypedRange(QLineEdit* field);
 
     Document& m_document;
+    Notices& m_notices;
     TextTableModel* m_model;
     QTreeView* m_table;
     QLineEdit* m_min;

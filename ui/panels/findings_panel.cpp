@@ -50,7 +50,7 @@ void FindingsPanel::refresh()
     for (const Finding& finding : std::span(findings).first(std::min(findings.size(), mostCards)))
         texts << shown(finding.message);
     if (texts.isEmpty()) {
-        texts << (calibration.pendingCount() > 0 || calibration.overview().scores.empty()
+        texts << (calibration.pendingCount().value_or(0) > 0 || calibration.overview().scores.empty()
                       ? tr("They appear once all layers are read.")
                       : tr("Nothing suspicious was found."));
     }
@@ -75,7 +75,7 @@ QWidget* FindingsPanel::makeCard(size_t index)
     if (const Remedy& remedy = finding.worst().remedy; !remedy.title.empty()) {
         QPushButton* button =
             makeButton(shown(remedy.title), this, [this, findingAt, title = shown(remedy.title)] {
-                m_document.edit(title, [&](Plan& plan) { plan.apply(findingAt()); });
+                m_document.edit(title, [&](PlanEditor& editor) { editor.applyRemedy(findingAt()); });
             });
         if (remedy.excludeSamples.empty())
             button->setText(

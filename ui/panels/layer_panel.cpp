@@ -50,23 +50,23 @@ LayerPanel::LayerPanel(Document& document)
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
             [this](const QModelIndex& row) {
                 if (row.isValid() && m_document.isOpen())
-                    m_document.focus().setLayer(static_cast<size_t>(m_filter->mapToSource(row).row()));
+                    m_document.focus().setLayer(static_cast<LayerId>(m_filter->mapToSource(row).row()));
             });
-    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
-        const QList<int> layers = selectedLayers();
-        m_document.focus().setSelected({layers.begin(), layers.end()});
-    });
+    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this] { m_document.focus().setSelected(selectedLayers()); });
     connect(&document.focus(), &Focus::layerChanged, this, &LayerPanel::followFocus);
     connect(&document.calibration(), &Calibration::overviewChanged, m_filter, &LayerFilter::resort);
-    connect(&document, &Document::opened, this, &LayerPanel::showColumns);
+    connect(&document, &Document::attachmentsChanged, this, &LayerPanel::showColumns);
+    // Only the rows in view are asked whether the change has outdated them.
+    connect(&document, &Document::changed, m_table->viewport(), qOverload<>(&QWidget::update));
 }
 
-QList<int> LayerPanel::selectedLayers() const
+std::vector<LayerId> LayerPanel::selectedLayers() const
 {
-    QList<int> layers;
+    std::vector<LayerId> layers;
     for (const QItemSelectionRange& range : m_table->selectionModel()->selection()) {
         for (int row = range.top(); row <= range.bottom() && range.left() == 0; ++row)
-            layers << m_filter->mapToSource(m_filter->index(row, 0)).row();
+            layers.push_back(static_cast<LayerId>(m_filter->mapToSource(m_filter->index(row, 0)).row()));
     }
     return layers;
 }
@@ -87,10 +87,10 @@ void LayerPanel::followFocus()
 
 void LayerPanel::showColumns()
 {
-    const bool heldOut = m_document.inputs().heldOut != nullptr;
+    const bool heldOut = m_document.isOpen() && m_document.session().heldOut() != nullptr;
     m_table->setColumnHidden(LayerModel::HeldOutSqnr, !heldOut);
     m_table->setColumnHidden(LayerModel::HeldOutClipped, !heldOut);
-    const bool harm = !m_document.inputs().side->sensitivity.empty();
+    const bool harm = m_document.isOpen() && !m_document.session().attachments().sensitivity().empty();
     m_table->setColumnHidden(LayerModel::Harm, !harm);
     m_table->setColumnHidden(LayerModel::Outline, heldOut || harm);
     fitColumn(m_table, LayerModel::Order, QString::number(m_model->rowCount()));

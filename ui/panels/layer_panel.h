@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/tensors/layer_info.h"
+
 #include <QWidget>
 
 class QLineEdit;
@@ -29,7 +31,7 @@ public:
     void setContextMenu(QMenu* menu);
 
 private:
-    QList<int> selectedLayers() const;
+    std::vector<LayerId> selectedLayers() const;
     void followFocus();
     void showColumns();
 

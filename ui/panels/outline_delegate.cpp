@@ -14,7 +14,7 @@ void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
     if (index.column() != LayerModel::Outline)
         return;
     const auto layer =
-        static_cast<size_t>(index.siblingAtColumn(LayerModel::Order).data(LayerModel::sortRole).toDouble());
+        static_cast<LayerId>(index.siblingAtColumn(LayerModel::Order).data(LayerModel::sortRole).toInt());
     const LayerResult* result = m_calibration.result(layer);
     if (!result || result->failure || result->sketch.range.width() == 0)
         return;

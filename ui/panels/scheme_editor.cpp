@@ -28,17 +28,6 @@ QStringList typeNames(bool offerFloat)
     return names;
 }
 
-template <typename Value>
-SchemeEditor::Change setting(Value Scheme::*member, Value value)
-{
-    return [=](Scheme scheme) {
-        scheme.*member = value;
-        // A selection may hold float8 layers, which cannot be asymmetric.
-        scheme.symmetric = scheme.symmetric || !scheme.type.isInteger();
-        return scheme;
-    };
-}
-
 } // namespace
 
 SchemeEditor::SchemeEditor(const QString& owner, bool offerFloat)
@@ -58,12 +47,10 @@ SchemeEditor::SchemeEditor(const QString& owner, bool offerFloat)
     for (QWidget* control : std::array<QWidget*, 3>{m_type, m_symmetry, more})
         layout->addWidget(control);
 
-    connect(m_type, &QComboBox::textActivated, this, [this](const QString& name) {
-        emit edited(
-            [type = parseNumberType(name.toStdString())](const Scheme& scheme) { return withType(scheme, type); });
-    });
+    connect(m_type, &QComboBox::textActivated, this,
+            [this](const QString& name) { emit edited({.type = parseNumberType(name.toStdString())}); });
     connect(m_symmetry, &QComboBox::activated, this,
-            [this](int index) { emit edited(setting(&Scheme::symmetric, index == 0)); });
+            [this](int index) { emit edited({.symmetric = index == 0}); });
 }
 
 void SchemeEditor::fillMenu()
@@ -77,20 +64,18 @@ void SchemeEditor::fillMenu()
         action->setCheckable(true);
         return action;
     };
-    m_fullRange = addChoice(tr("Full range, such as -128..127"),
-                            [this](bool on) { emit edited(setting(&Scheme::fullRange, on)); });
-    m_powerOfTwo =
-        addChoice(tr("Power-of-two scale"), [this](bool on) { emit edited(setting(&Scheme::powerOfTwo, on)); });
+    m_fullRange =
+        addChoice(tr("Full range, such as -128..127"), [this](bool on) { emit edited({.fullRange = on}); });
+    m_powerOfTwo = addChoice(tr("Power-of-two scale"), [this](bool on) { emit edited({.powerOfTwo = on}); });
     m_menu->addSeparator();
-    m_granularity = {
-        addChoice(tr("Per tensor"), [this](bool) { emit edited(setting(&Scheme::granularity, Granularity{})); }),
-        addChoice(tr("Per channel…"), [this](bool) { askGranularity(false); }),
-        addChoice(tr("Per block…"), [this](bool) { askGranularity(true); })};
+    m_granularity = {addChoice(tr("Per tensor"), [this](bool) { emit edited({.granularity = Granularity{}}); }),
+                     addChoice(tr("Per channel…"), [this](bool) { askGranularity(false); }),
+                     addChoice(tr("Per block…"), [this](bool) { askGranularity(true); })};
     m_menu->addSeparator();
     QMenu* presets = m_menu->addMenu(tr("Preset for a target"));
     for (const Target& target : targets()) {
         presets->addAction(shown(target.title) + '\t' + shown(describe(target.scheme)), this,
-                           [this, &target] { emit edited([&target](const Scheme&) { return target.scheme; }); });
+                           [this, &target] { emit edited({.preset = target.scheme}); });
     }
 }
 
@@ -105,8 +90,8 @@ void SchemeEditor::askGranularity(bool perBlock)
         const auto axis = parseInteger(trimmed(text));
         if (!perBlock && (!axis || *axis < -64 || *axis > 63))
             throw UsageError("An axis is a small whole number.");
-        emit edited(setting(&Scheme::granularity, perBlock ? Granularity{.block = parseBlock(text)}
-                                                           : Granularity{static_cast<int>(*axis)}));
+        emit edited({.granularity = perBlock ? Granularity{.block = parseBlock(text)}
+                                             : Granularity{static_cast<int>(*axis)}});
     });
 }
 

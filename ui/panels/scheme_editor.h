@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/quant/scheme.h"
+#include "core/quant/scheme_change.h"
 
 #include <QWidget>
 
@@ -14,16 +14,13 @@ class SchemeEditor : public QWidget {
     Q_OBJECT
 
 public:
-    using Change = std::function<Scheme(const Scheme&)>;
-
     /// `owner` starts the accessible names of the controls.
     SchemeEditor(const QString& owner, bool offerFloat);
 
     void display(const Scheme& scheme);
 
 signals:
-    /// Only what the user touched, so that it can be applied to layers with different schemes.
-    void edited(const calibscope::ui::SchemeEditor::Change& change);
+    void edited(const calibscope::SchemeChange& change);
 
 private:
     void fillMenu();

@@ -40,7 +40,7 @@ private:
         bool moved = false;
     };
 
-    const Scheme& scheme() const { return focus().detail()->result.request.scheme; }
+    const Scheme& scheme() const { return focus().detail()->result.unit().scheme; }
     std::vector<Threshold> thresholds() const;
     std::optional<Threshold> thresholdNear(double pixel, bool includeManual) const;
     /// The range after the end has gone to this pixel, which cannot take it across zero.

@@ -18,6 +18,12 @@ std::optional<double> sqnrOf(const Candidate* candidate)
     return candidate && candidate->hasNumbers() ? candidate->metrics.sqnrDb() : std::nullopt;
 }
 
+/// Counted from 1, as in the layer table.
+double positionOf(LayerId layer)
+{
+    return static_cast<double>(layer) + 1;
+}
+
 double magnitudeAt(const Sketch& sketch, size_t bin)
 {
     return std::exp2((sketch.topBin - static_cast<double>(bin)) / Sketch::binsPerOctave);
@@ -36,25 +42,25 @@ QColor heatColor(const Theme& theme, double share)
 NetworkPlot::NetworkPlot(Document& document) : Canvas(tr("Network map"), {3, 2}), m_document(document)
 {
     connect(&document.calibration(), &Calibration::rowsChanged, this, &NetworkPlot::redraw);
+    connect(&document, &Document::changed, this, &NetworkPlot::redraw);
     connect(&document.focus(), &Focus::layerChanged, this, &NetworkPlot::redraw);
 }
 
-std::optional<size_t> NetworkPlot::layerAt(double x) const
+std::optional<LayerId> NetworkPlot::layerAt(double x) const
 {
-    return indexAt(x - 1, m_document.calibration().layerCount());
+    const auto index = indexAt(x - 1, m_document.calibration().layerCount());
+    return index ? std::optional(static_cast<LayerId>(*index)) : std::nullopt;
 }
 
-std::vector<size_t> NetworkPlot::visibleLayers() const
+std::vector<LayerId> NetworkPlot::visibleLayers() const
 {
     const Calibration& calibration = m_document.calibration();
     const Axis x = frame().x;
 
-    const auto column = [&](size_t layer) {
-        return std::floor(x.shareOf(static_cast<double>(layer + 1)) * width() / 2);
-    };
-    std::vector<size_t> layers;
-    for (size_t layer = 0; layer < calibration.layerCount(); ++layer) {
-        const auto position = static_cast<double>(layer + 1);
+    const auto column = [&](LayerId layer) { return std::floor(x.shareOf(positionOf(layer)) * width() / 2); };
+    std::vector<LayerId> layers;
+    for (const LayerId layer : idsBelow<LayerId>(calibration.layerCount())) {
+        const auto position = positionOf(layer);
         if (!calibration.result(layer) || position < x.range.min - 1 || position > x.range.max + 1)
             continue;
         if (layers.empty() || column(layers.back()) != column(layer))
@@ -71,12 +77,12 @@ void NetworkPlot::prepare()
     setHome({Axis::Index,
              {0.4, static_cast<double>(calibration.layerCount()) + 0.6},
              tr("layer, in execution order")});
-    const std::vector<size_t> layers = visibleLayers();
+    const std::vector<LayerId> layers = visibleLayers();
     setMessage(layers.empty() && calibration.pendingCount() == calibration.layerCount() ? tr("Reading…")
                                                                                         : QString());
 
     Range peaks{HUGE_VAL, 0};
-    for (const size_t layer : layers) {
+    for (const LayerId layer : layers) {
         if (const double peak = calibration.result(layer)->sketch.range.peak(); peak > 0)
             peaks = {std::min(peaks.min, peak), std::max(peaks.max, peak)};
     }
@@ -88,9 +94,9 @@ void NetworkPlot::prepare()
     for (const std::string& label : m_document.plan().compared) {
         Curve curve{
             {}, QPen(Theme::current().method(label), layers.size() < 200 ? 1.4 : 1), {}, {}, layers.size() < 100};
-        for (const size_t layer : layers) {
+        for (const LayerId layer : layers) {
             const auto sqnr = sqnrOf(calibration.result(layer)->find(label));
-            curve.x.push_back(static_cast<double>(layer + 1));
+            curve.x.push_back(positionOf(layer));
             curve.y.push_back(sqnr ? std::min(*sqnr, ceilingDb) : std::nan(""));
             if (sqnr)
                 decibels = {std::min(decibels.min, curve.y.back()), std::max(decibels.max, curve.y.back())};
@@ -110,12 +116,11 @@ void NetworkPlot::paintData(int panel, QPainter& painter, const Frame& frame)
         return;
     const Theme theme = Theme::current();
     const double slot = std::max(2.0, frame.rect.width() / frame.x.range.width());
-    for (const size_t layer : visibleLayers()) {
+    for (const LayerId layer : visibleLayers()) {
         const LayerResult& result = *m_document.calibration().result(layer);
         const Sketch& sketch = result.sketch;
-        const double left = std::round(frame.pixelX(static_cast<double>(layer + 1)) - slot / 2);
-        const double right =
-            std::round(frame.pixelX(static_cast<double>(layer + 1)) + slot / 2) - (slot > 8 ? 1 : 0);
+        const double left = std::round(frame.pixelX(positionOf(layer)) - slot / 2);
+        const double right = std::round(frame.pixelX(positionOf(layer)) + slot / 2) - (slot > 8 ? 1 : 0);
         const double tallest = std::log1p(std::ranges::max(sketch.magnitudes));
         for (size_t bin = 0; bin < sketch.magnitudes.size(); ++bin) {
             if (sketch.magnitudes[bin] < 0.5)
@@ -136,7 +141,7 @@ void NetworkPlot::paintData(int panel, QPainter& painter, const Frame& frame)
 void NetworkPlot::paintOverlay(int, QPainter& painter, const Frame& frame)
 {
     if (const auto layer = m_document.focus().layer())
-        paintIndexMark(painter, frame, *layer + 1, withAlpha(Theme::current().accent, 0.16));
+        paintIndexMark(painter, frame, indexOf(*layer) + 1, withAlpha(Theme::current().accent, 0.16));
 }
 
 QString NetworkPlot::describe(int, double x) const
@@ -144,8 +149,7 @@ QString NetworkPlot::describe(int, double x) const
     const auto layer = layerAt(x);
     if (!layer || !m_document.isOpen())
         return {};
-    QString text =
-        fontMetrics().elidedText(shown(m_document.dump().layers[*layer].info.name), Qt::ElideMiddle, 360);
+    QString text = fontMetrics().elidedText(shown(m_document.dump().infoOf(*layer).name), Qt::ElideMiddle, 360);
     const LayerResult* result = m_document.calibration().result(*layer);
     if (const Candidate* chosen = result ? result->chosen() : nullptr; chosen && chosen->hasNumbers())
         text += tr("\n%1 %2, SQNR %3 dB")

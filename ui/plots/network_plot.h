@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/tensors/layer_info.h"
 #include "ui/plots/canvas.h"
 
 namespace calibscope::ui {
@@ -14,7 +15,7 @@ public:
     explicit NetworkPlot(Document& document);
 
 signals:
-    void layerClicked(size_t layer);
+    void layerClicked(calibscope::LayerId layer);
 
 protected:
     void prepare() override;
@@ -24,10 +25,9 @@ protected:
     void clicked(double x) override;
 
 private:
-    /// Counted from 1 on the axis, as in the layer table.
-    std::optional<size_t> layerAt(double x) const;
+    std::optional<LayerId> layerAt(double x) const;
     /// Where layers share a pixel, the one with the lowest SQNR stands for them.
-    std::vector<size_t> visibleLayers() const;
+    std::vector<LayerId> visibleLayers() const;
 
     Document& m_document;
 };

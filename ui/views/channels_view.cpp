@@ -28,9 +28,10 @@ ChannelsView::ChannelsView(Document& document)
 
     connect(&document.focus(), &Focus::detailChanged, this, &ChannelsView::refresh);
     connect(m_axis, &QComboBox::activated, this, [this, &document] {
-        const std::string name = document.focus().layerName();
         const size_t axis = m_axis->currentData().toUInt();
-        document.edit(tr("Change the channel axis"), [&](Plan& plan) { plan.layers[name].channelAxis = axis; });
+        document.edit(tr("Change the channel axis"), [&](PlanEditor& editor) {
+            editor.setAxis(*document.focus().layer(), AxisRole::Channel, axis);
+        });
     });
 }
 
@@ -49,7 +50,7 @@ void ChannelsView::refresh()
                                 ? m_axis->findData(static_cast<uint>(*detail->info.axes[AxisRole::Channel]))
                                 : -1);
     const auto gain =
-        detail->summary ? perChannelGainDb(*detail->summary, detail->result.request.scheme) : std::nullopt;
+        detail->summary ? perChannelGainDb(*detail->summary, detail->result.unit().scheme) : std::nullopt;
     m_gain->setText(
         gain ? tr("A scale for each channel would gain about %1 dB over minmax.").arg(std::abs(*gain), 0, 'f', 1)
              : QString());

@@ -33,7 +33,7 @@ NetworkView::NetworkView(Document& document)
         fitColumn(m_table, column, "Median dB ");
     controls()->addWidget(m_table);
 
-    connect(plot, &NetworkPlot::layerClicked, this, [this, &document](size_t layer) {
+    connect(plot, &NetworkPlot::layerClicked, this, [this, &document](LayerId layer) {
         document.focus().setLayer(layer);
         emit layerOpened();
     });

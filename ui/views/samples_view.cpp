@@ -40,7 +40,7 @@ SamplesView::SamplesView(Document& document)
                                                    !document.plan().selection.excludedSamples.contains(sample));
                           })),
       m_includeAll(makeButton(tr("Include all"), this, [&document] {
-          document.edit(tr("Include all samples"), [](Plan& plan) { plan.selection.excludedSamples.clear(); });
+          document.editPlan(tr("Include all samples"), [](Plan& plan) { plan.selection.excludedSamples.clear(); });
       }))
 {
     followLayer();
@@ -49,7 +49,7 @@ SamplesView::SamplesView(Document& document)
     controls()->addWidget(m_toggle);
     controls()->addWidget(m_includeAll);
     connect(&document.focus(), &Focus::marksChanged, this, &SamplesView::refresh);
-    connect(&document, &Document::planChanged, this, &SamplesView::refresh);
+    connect(&document, &Document::changed, this, &SamplesView::refresh);
     connect(&document.focus(), &Focus::detailChanged, this, [this, &document] {
         const LayerDetail* detail = document.focus().detail();
         m_verdict->setText(detail && detail->summary ? verdictOn(detail->summary->extents[AxisRole::Sample])

@@ -72,8 +72,8 @@ void View::followLayer()
     connect(&m_document.focus(), &Focus::detailChanged, this, [this] {
         const Focus& focus = m_document.focus();
         m_title->setText(shown(focus.layerName()));
-        m_subtitle->setText(
-            focus.layer() ? factsAbout(m_document.dump().layers[*focus.layer()].info, focus.detail()) : QString());
+        m_subtitle->setText(focus.layer() ? factsAbout(m_document.dump().infoOf(*focus.layer()), focus.detail())
+                                          : QString());
     });
 }
 

@@ -30,21 +30,19 @@ bool isSample(const Path& path)
 
 } // namespace
 
-FileActions::FileActions(Document& document, QWidget* window)
-    : m_document(document), m_window(window), m_exporter(document), m_recovery(document)
+FileActions::FileActions(Workbench& bench, QWidget* window)
+    : m_bench(bench), m_document(bench.document), m_window(window)
 {
-    connect(&m_exporter, &Exporter::noticed, &document, &Document::noticed);
-    connect(&m_exporter, &Exporter::written, this, &FileActions::written);
-    connect(&document, &Document::opened, this, &FileActions::remember);
-    connect(&document, &Document::saved, this, &FileActions::remember);
-    connect(&document, &Document::dumpMissing, this, &FileActions::offerToLocate);
-    connect(&document, &Document::fileChanged, this, &FileActions::offerToReload);
-    connect(&document, &Document::saved, this, [&document] { emit document.noticed({"project"}); });
+    connect(&m_document, &Document::opened, this, &FileActions::remember);
+    connect(&m_document, &Document::saved, this, &FileActions::remember);
+    connect(&m_document, &Document::saved, this, [&bench] { bench.notices.withdraw("project"); });
+    connect(&bench.opener, &Opener::dumpMissing, this, &FileActions::offerToLocate);
+    connect(&bench.watcher, &Watcher::projectChanged, this, &FileActions::offerToReload);
 }
 
 void FileActions::open(const std::vector<Path>& paths)
 {
-    afterConsent([this, paths] { m_document.open(paths); });
+    afterConsent([this, paths] { m_bench.opener.open(paths); });
 }
 
 void FileActions::askOpen()
@@ -65,41 +63,41 @@ void FileActions::askOpenWithOptions()
 {
     askFilesToOpen(m_window, tr("Open with options"), dumpFilter(), [this](const std::vector<Path>& paths) {
         new ReadingDialog(m_window, paths, {}, [this, paths](const ReadOptions& reading) {
-            afterConsent([=, this] { m_document.open(paths, reading); });
+            afterConsent([=, this] { m_bench.opener.open(paths, reading); });
         });
     });
 }
 
 void FileActions::askReadingOptions()
 {
-    new ReadingDialog(m_window, m_document.project().inputs, m_document.project().reading,
+    new ReadingDialog(m_window, m_document.session().inputs().inputs, m_document.session().inputs().reading,
                       [this](const ReadOptions& reading) {
-                          if (reading != m_document.project().reading)
-                              m_document.reopen(reading, m_document.project().heldOut);
+                          if (reading != m_document.session().inputs().reading)
+                              m_bench.opener.reopen(reading);
                       });
 }
 
 void FileActions::askHeldOut()
 {
-    askFilesToOpen(
-        m_window, tr("Compare with a held-out dump"), dumpFilter(),
-        [this](const std::vector<Path>& paths) { m_document.reopen(m_document.project().reading, paths); });
+    askFilesToOpen(m_window, tr("Compare with a held-out dump"), dumpFilter(),
+                   [this](const std::vector<Path>& paths) { m_bench.attacher.setHeldOut(paths); });
 }
 
 void FileActions::askPlugin()
 {
     askFilesToOpen(m_window, tr("Run a Python file that defines methods"), tr("Python (*.py)"),
-                   [this](const std::vector<Path>& paths) { m_document.loadPlugins(paths); });
+                   [this](const std::vector<Path>& paths) { m_bench.plugins.load(paths); });
 }
 
-void FileActions::askSideFile(const QString& title, const QString& filter,
-                              const std::function<void(SideFiles&, const Path&)>& take)
+void FileActions::askAttachment(const QString& title, const QString& filter,
+                                const std::function<void(AttachedFiles&, const Path&)>& take)
 {
     askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) {
-        SideFiles files = m_document.project().side;
-        for (const Path& path : paths)
-            take(files, path);
-        m_document.attach(files);
+        m_bench.attacher.attach(tr("Load %1").arg(shown(paths.back().filename().string())),
+                                [=](AttachedFiles& files) {
+                                    for (const Path& path : paths)
+                                        take(files, path);
+                                });
     });
 }
 
@@ -109,43 +107,43 @@ void FileActions::askImportScales()
     for (const ScaleFormat& format : importFormats())
         patterns << "*." + shown(format.extension);
     patterns.removeDuplicates();
-    askSideFile(tr("Import a toolkit's scales"), tr("Scales (%1)").arg(patterns.join(' ')),
-                [](SideFiles& files, const Path& path) {
-                    if (std::ranges::count(files.imports, path) == 0)
-                        files.imports.push_back(path);
-                });
+    askAttachment(tr("Import a toolkit's scales"), tr("Scales (%1)").arg(patterns.join(' ')),
+                  [](AttachedFiles& files, const Path& path) {
+                      if (std::ranges::count(files.imports, path) == 0)
+                          files.imports.push_back(path);
+                  });
 }
 
 void FileActions::askSensitivity()
 {
-    askSideFile(tr("Load measured sensitivities"), tr("JSON (*.json)"),
-                [](SideFiles& files, const Path& path) { files.sensitivity = path; });
+    askAttachment(tr("Load measured sensitivities"), tr("JSON (*.json)"),
+                  [](AttachedFiles& files, const Path& path) { files.sensitivity = path; });
 }
 
 void FileActions::askNameMap()
 {
-    askSideFile(tr("Load a map from the dump's names to the deployed graph's"), tr("JSON (*.json)"),
-                [](SideFiles& files, const Path& path) { files.nameMap = path; });
+    askAttachment(tr("Load a map from the dump's names to the deployed graph's"), tr("JSON (*.json)"),
+                  [](AttachedFiles& files, const Path& path) { files.nameMap = path; });
 }
 
 void FileActions::close()
 {
-    afterConsent([this] { m_document.close(); });
+    afterConsent([this] { m_bench.opener.close(); });
 }
 
 void FileActions::save(const std::function<void()>& then)
 {
-    if (m_document.file().empty())
+    if (m_document.file().path.empty())
         askSaveAs(then);
     else
-        saveTo(m_document.file(), then);
+        saveTo(m_document.file().path, then);
 }
 
 void FileActions::saveTo(const Path& file, const std::function<void()>& then)
 {
-    if (m_document.conflictsWith(file))
+    if (m_bench.conflictsWith(file))
         askAboutConflict(then);
-    else if (m_document.save(file) && then)
+    else if (m_bench.save(file) && then)
         then();
 }
 
@@ -155,18 +153,18 @@ void FileActions::offerToReload()
         if (m_document.isModified())
             askAboutConflict({});
         else
-            m_document.open({m_document.file()});
+            m_bench.opener.open({m_document.file().path});
     };
-    emit m_document.noticed(
+    m_bench.notices.post(
         {"project",
-         tr("The project %1 has changed on disk.").arg(shown(m_document.file().filename().string())),
+         tr("The project %1 has changed on disk.").arg(shown(m_document.file().path.filename().string())),
          Severity::Warning,
          {{tr("Reload project"), reload}}});
 }
 
 void FileActions::askAboutConflict(const std::function<void()>& then)
 {
-    const Path file = m_document.file();
+    const Path file = m_document.file().path;
     auto* question =
         new QMessageBox(QMessageBox::Warning, tr("Project changed on disk"), {}, QMessageBox::Cancel, m_window);
     question->setTextFormat(Qt::PlainText);
@@ -181,10 +179,10 @@ void FileActions::askAboutConflict(const std::function<void()>& then)
     question->setDefaultButton(keepBoth);
     connect(question, &QDialog::finished, this, [=, this] {
         if (question->clickedButton() == reload)
-            m_document.open({file});
+            m_bench.opener.open({file});
         else if (question->clickedButton() == keepBoth)
             askSaveAs(then);
-        else if (question->clickedButton() == overwrite && m_document.save(file, Document::Conflict::Overwrite) &&
+        else if (question->clickedButton() == overwrite && m_bench.save(file, Workbench::Conflict::Overwrite) &&
                  then)
             then();
     });
@@ -210,14 +208,14 @@ void FileActions::askExport()
 void FileActions::exportAs(const Path& file, const ScaleFormat& format)
 {
     if (!format.option)
-        return m_exporter.exportScales(file, format);
+        return m_bench.exporter.exportScales(file, format);
     const QString key = "formats/" + shown(format.id);
     askText(m_window, shown(format.option->help),
             QSettings().value(key, shown(format.option->byDefault)).toString(),
             [this, file, key, &format](const std::string& value) {
                 format.option->check(value);
                 QSettings().setValue(key, shown(value));
-                m_exporter.exportScales(file, format, value);
+                m_bench.exporter.exportScales(file, format, value);
             });
 }
 
@@ -225,13 +223,13 @@ void FileActions::askSaveSummary()
 {
     askFileToSave(m_window, tr("Save a summary that opens without the dump"), proposedStem(""),
                   {{tr("calibscope summary"), shown(summaryExtension.substr(1))}},
-                  [this](const Path& file, size_t) { m_exporter.exportSummary(file); });
+                  [this](const Path& file, size_t) { m_bench.exporter.exportSummary(file); });
 }
 
 void FileActions::askReport()
 {
     askFileToSave(m_window, tr("Export a report"), proposedStem("-report"), {{tr("Web page"), "html"}},
-                  [this](const Path& file, size_t) { m_exporter.exportReport(file); });
+                  [this](const Path& file, size_t) { m_bench.exporter.exportReport(file); });
 }
 
 void FileActions::askSavePlot(Canvas& canvas)
@@ -240,13 +238,13 @@ void FileActions::askSavePlot(Canvas& canvas)
         {tr("PNG image"), "png"}, {tr("SVG drawing"), "svg"}, {tr("PDF document"), "pdf"}};
     askFileToSave(m_window, tr("Save the plot"), proposedStem("-plot"), kinds,
                   [this, &canvas, kinds](const Path& file, size_t kind) {
-                      m_exporter.exportImage(file, canvas.image(kinds[kind].extension));
+                      m_bench.exporter.exportImage(file, canvas.image(kinds[kind].extension));
                   });
 }
 
 Path FileActions::proposedStem(const char* suffix) const
 {
-    const Path origin = m_document.file().empty() ? m_document.dump().inputs[0].path : m_document.file();
+    const Path origin = m_document.file().path.empty() ? m_document.dump().inputs[0].path : m_document.file().path;
     return (isSample(origin) ? toPath(QDir::homePath()) : origin.parent_path()) /
            (origin.stem().string() + suffix);
 }
@@ -271,11 +269,11 @@ void FileActions::afterConsent(const std::function<void()>& proceed)
 
 bool FileActions::holdsBackExit()
 {
-    if (!m_exporter.isWaiting() && !m_exporter.isSummarizing())
+    if (!m_bench.exporter.isWaiting() && !m_bench.exporter.isSummarizing())
         return false;
-    emit m_document.noticed(
+    m_bench.notices.post(
         {"export",
-         m_exporter.isWaiting()
+         m_bench.exporter.isWaiting()
              ? tr("An export is waiting for the last layers. Cancel the reading to quit without it.")
              : tr("A summary is being saved. Cancel it to quit without it."),
          Severity::Warning});
@@ -288,10 +286,10 @@ void FileActions::offerToLocate(const Project& project, const ProjectFile& file,
         askFilesToOpen(m_window, tr("Where is the dump now?"), filter, [=, this](const std::vector<Path>& paths) {
             Project moved = project;
             moved.inputs = paths;
-            afterConsent([=, this] { m_document.openUnsaved(moved, file); });
+            afterConsent([=, this] { m_bench.opener.openUnsaved(moved, file); });
         });
     };
-    emit m_document.noticed(
+    m_bench.notices.post(
         {"error",
          tr("The project's dump has moved: %1").arg(message),
          Severity::Serious,
@@ -303,21 +301,21 @@ void FileActions::offerRecovery()
     for (const Recovery::Leftover& leftover : Recovery::leftovers()) {
         const auto forget = [this, id = leftover.id] {
             Recovery::discard(id);
-            emit m_document.noticed({id});
+            m_bench.notices.withdraw(id);
         };
         const auto recover = [=, this] {
             // The copy goes only once the work is open again, and has a new one.
-            m_document.openUnsaved(leftover.project, leftover.file, [=, this] {
-                m_recovery.store();
+            m_bench.opener.openUnsaved(leftover.project, leftover.file, [=, this] {
+                m_bench.recovery.store();
                 forget();
             });
         };
-        emit m_document.noticed({leftover.id,
-                                 tr("calibscope ended with unsaved choices for %1.")
-                                     .arg(shown(leftover.project.inputs[0].filename().string())),
-                                 Severity::Warning,
-                                 {{tr("Recover"), [=, this] { afterConsent(recover); }}, {tr("Discard"), forget}},
-                                 true});
+        m_bench.notices.post({leftover.id,
+                              tr("calibscope ended with unsaved choices for %1.")
+                                  .arg(shown(leftover.project.inputs[0].filename().string())),
+                              Severity::Warning,
+                              {{tr("Recover"), [=, this] { afterConsent(recover); }}, {tr("Discard"), forget}},
+                              true});
     }
 }
 
@@ -325,8 +323,8 @@ void FileActions::remember()
 {
     if (!m_document.isOpen())
         return;
-    const std::vector<Path> paths =
-        m_document.file().empty() ? m_document.project().inputs : std::vector{m_document.file()};
+    const std::vector<Path> paths = m_document.file().path.empty() ? m_document.session().inputs().inputs
+                                                                   : std::vector{m_document.file().path};
     if (isSample(paths[0]))
         return;
     QStringList inputs;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "ui/document/exporter.h"
-#include "ui/document/recovery.h"
+#include "ui/workbench/workbench.h"
 
 class QWidget;
 
@@ -14,9 +13,7 @@ class FileActions : public QObject {
     Q_OBJECT
 
 public:
-    FileActions(Document& document, QWidget* window);
-
-    Exporter& exporter() { return m_exporter; }
+    FileActions(Workbench& bench, QWidget* window);
 
     void open(const std::vector<Path>& paths);
     void askOpen();
@@ -48,14 +45,11 @@ public:
     static QList<QStringList> recentInputs();
     static QString titleOf(const QStringList& inputs);
 
-signals:
-    void written(const QString& message);
-
 private:
     /// Beside the project or the dump, with the same name and no extension.
     Path proposedStem(const char* suffix) const;
-    void askSideFile(const QString& title, const QString& filter,
-                     const std::function<void(SideFiles&, const Path&)>& take);
+    void askAttachment(const QString& title, const QString& filter,
+                       const std::function<void(AttachedFiles&, const Path&)>& take);
     void exportAs(const Path& file, const ScaleFormat& format);
     void saveTo(const Path& file, const std::function<void()>& then);
     void offerToReload();
@@ -64,10 +58,9 @@ private:
     void remember();
     void offerToLocate(const Project& project, const ProjectFile& file, const QString& message);
 
+    Workbench& m_bench;
     Document& m_document;
     QWidget* m_window;
-    Exporter m_exporter;
-    Recovery m_recovery;
 };
 
 } // namespace calibscope::ui

@@ -40,7 +40,9 @@ std::vector<Path> localFiles(const QMimeData& data)
 } // namespace
 
 MainWindow::MainWindow()
-    : m_pages(new QStackedWidget), m_workspace(new Workspace(m_document)), m_toolBar(addToolBar(tr("Tools")))
+    : m_pages(new QStackedWidget),
+      m_workspace(new Workspace(m_document, m_bench.notices)),
+      m_toolBar(addToolBar(tr("Tools")))
 {
     setWindowIcon(themedIcon("calibscope"));
     setAcceptDrops(true);
@@ -53,13 +55,13 @@ MainWindow::MainWindow()
     auto* layout = new QVBoxLayout(centralWidget());
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(0);
-    layout->addWidget(new Banner(m_document));
+    layout->addWidget(new Banner(m_bench));
     layout->addWidget(m_pages, 1);
 
-    auto* status = new StatusBar(m_document, m_files.exporter());
+    auto* status = new StatusBar(m_bench);
     setStatusBar(status);
     connect(status, &StatusBar::skippedClicked, &m_files, &FileActions::askReadingOptions);
-    connect(&m_files, &FileActions::written, status,
+    connect(&m_bench.exporter, &Exporter::written, status,
             [status](const QString& message) { status->showMessage(message, 6000); });
 
     addFileMenu();
@@ -67,7 +69,7 @@ MainWindow::MainWindow()
     addViewMenu();
     addCalibrationMenus();
     addHelpMenu();
-    connect(&m_document, &Document::planChanged, this, &MainWindow::showDocument);
+    connect(&m_document, &Document::changed, this, &MainWindow::showDocument);
     connect(&m_document, &Document::saved, this, &MainWindow::showDocument);
     connect(&m_document, &Document::opened, this, [this] { m_workspace->layers().setFocus(); });
     showDocument();
@@ -101,14 +103,14 @@ void MainWindow::addFileMenu()
     fillRecentMenu(menu->addMenu(tr("Open rece&nt")), m_files);
     menu->addAction(tr("Open &with options…"), &m_files, &FileActions::askOpenWithOptions);
     menu->addSeparator();
-    addCommand(menu, tr("&Reload"), Qt::Key_F5, [this] { m_document.reload(); });
+    addCommand(menu, tr("&Reload"), Qt::Key_F5, [this] { m_bench.opener.reload(); });
     addCommand(menu, tr("Rea&ding options…"), {}, [this] { m_files.askReadingOptions(); });
     addCommand(menu, tr("Compare with &held-out dump…"), {}, [this] { m_files.askHeldOut(); });
     addCommand(menu, tr("&Import scales…"), Qt::CTRL | Qt::Key_I, [this] { m_files.askImportScales(); });
     addCommand(menu, tr("Load sensitivit&y…"), {}, [this] { m_files.askSensitivity(); });
     addCommand(menu, tr("Load name &map…"), {}, [this] { m_files.askNameMap(); });
     QMenu* unload = menu->addMenu(tr("&Unload"));
-    fillUnloadMenu(unload, m_document);
+    fillUnloadMenu(unload, m_bench);
     m_needDocument << unload->menuAction();
     menu->addSeparator();
     QAction* save = addCommand(menu, tr("&Save project"), QKeySequence::Save, [this] { m_files.save(); });
@@ -147,11 +149,11 @@ void MainWindow::addEditMenu()
     addCommand(menu, tr("&Filter layers"), QKeySequence::Find, [layers] { layers->startFiltering(); });
     menu->addSeparator();
     QAction* masks = addCommand(menu, tr("Leave attention &masks out"), {}, [this] {
-        m_document.edit(tr("Change whether masks count"),
-                        [](Plan& plan) { plan.selection.ignoreMasks = !plan.selection.ignoreMasks; });
+        m_document.editPlan(tr("Change whether masks count"),
+                            [](Plan& plan) { plan.selection.ignoreMasks = !plan.selection.ignoreMasks; });
     });
     masks->setCheckable(true);
-    connect(&m_document, &Document::planChanged, masks,
+    connect(&m_document, &Document::changed, masks,
             [=, this] { masks->setChecked(m_document.plan().selection.ignoreMasks); });
 }
 
@@ -179,16 +181,16 @@ void MainWindow::addViewMenu()
 void MainWindow::addCalibrationMenus()
 {
     QMenu* layerMenu = menuBar()->addMenu(tr("&Layer"));
-    fillLayerMenu(layerMenu, m_document);
+    fillLayerMenu(layerMenu, m_bench);
     m_workspace->layers().setContextMenu(layerMenu);
     QMenu* methodsMenu = menuBar()->addMenu(tr("&Methods"));
     fillMethodsMenu(methodsMenu, m_document, m_files);
 
     auto* scheme = new SchemeEditor(tr("Document"), false);
-    connect(scheme, &SchemeEditor::edited, this, [this](const SchemeEditor::Change& change) {
-        m_document.edit(tr("Change the scheme"), [&](Plan& plan) { plan.scheme = change(plan.scheme); });
+    connect(scheme, &SchemeEditor::edited, this, [this](const SchemeChange& change) {
+        m_document.editPlan(tr("Change the scheme"), [&](Plan& plan) { plan.changeScheme(change); });
     });
-    connect(&m_document, &Document::planChanged, scheme, [=, this] { scheme->display(m_document.plan().scheme); });
+    connect(&m_document, &Document::changed, scheme, [=, this] { scheme->display(m_document.plan().scheme); });
     auto* methods =
         named(new QPushButton(tr("Methods")), tr("Methods"), tr("Which methods are compared, and their options"));
     methods->setMenu(methodsMenu);
@@ -243,8 +245,9 @@ void MainWindow::showDocument()
     QString title = "calibscope";
     if (open) {
         const QString dump = shown(m_document.dump().title());
-        QString name =
-            m_document.file().empty() ? dump : shown(m_document.file().filename().string()) + " (" + dump + ')';
+        QString name = m_document.file().path.empty()
+                           ? dump
+                           : shown(m_document.file().path.filename().string()) + " (" + dump + ')';
         title = name.replace("[*]", "[*][*]") + "[*] — " + title;
     }
     setWindowTitle(title);
@@ -262,7 +265,7 @@ void MainWindow::closeEvent(QCloseEvent* event)
             close();
         });
     }
-    m_document.cancel();
+    m_bench.cancel();
     QSettings settings;
     settings.setValue("geometry", saveGeometry());
     if (m_document.isOpen())

@@ -18,8 +18,7 @@ public:
     MainWindow();
     ~MainWindow() override;
 
-    Document& document() { return m_document; }
-    Exporter& exporter() { return m_files.exporter(); }
+    Workbench& bench() { return m_bench; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -37,8 +36,9 @@ private:
     void addHelpMenu();
     void showDocument();
 
-    Document m_document;
-    FileActions m_files{m_document, this};
+    Workbench m_bench;
+    Document& m_document = m_bench.document;
+    FileActions m_files{m_bench, this};
     QStackedWidget* m_pages;
     Workspace* m_workspace;
     QToolBar* m_toolBar;

@@ -27,46 +27,50 @@ void fillOnShow(QMenu* menu, const std::function<void()>& fill)
 void addMethodSwitches(QMenu* menu, Document& document)
 {
     std::map<std::string, QMenu*> bySource{{"", menu}};
-    for (const auto& method : document.inputs().methods.all()) {
-        QMenu*& home = bySource[method->source];
+    const auto addSwitch = [&](const std::string& source, const std::string& id, const std::string& description) {
+        QMenu*& home = bySource[source];
         if (!home && bySource.size() == 2)
             menu->addSeparator();
         if (!home)
-            home = menu->addMenu(menuText(shown(method->source)));
+            home = menu->addMenu(menuText(shown(source)));
         home->setToolTipsVisible(true);
-        QAction* action =
-            home->addAction(menuText(shown(method->id)), &document, [&document, id = method->id](bool on) {
-                document.edit((on ? QMenu::tr("Show %1") : QMenu::tr("Hide %1")).arg(shown(id)),
+        QAction* action = home->addAction(menuText(shown(id)), &document, [&document, id](bool on) {
+            document.editPlan((on ? QMenu::tr("Show %1") : QMenu::tr("Hide %1")).arg(shown(id)),
                               [&](Plan& plan) { plan.setCompared(id, on); });
-            });
+        });
         action->setCheckable(true);
-        action->setChecked(std::ranges::count(document.plan().compared, method->id, methodId) > 0);
-        action->setToolTip(plainTip(shown(method->description)));
-    }
+        action->setChecked(std::ranges::count(document.plan().compared, id, methodId) > 0);
+        action->setToolTip(plainTip(shown(description)));
+    };
+    for (const auto& method : document.methods().all())
+        addSwitch(method->source, method->id, method->description);
+    for (const auto& file : document.session().proposers().imports)
+        addSwitch("Imported", file->id, file->description);
 }
 
-void askWiden(QWidget* parent, Document& document)
+void askWiden(QWidget* parent, Workbench& bench)
 {
-    const auto measured = byHarm(document.inputs().side->sensitivity, document.dump(), document.plan()).size();
+    const Session& session = bench.document.session();
+    const size_t measured = byHarm(session.attachments().sensitivity(), session.graph(), session.units()).size();
     if (measured == 0) {
-        emit document.noticed(
+        return bench.notices.post(
             {"widen",
              QMenu::tr("That needs each layer's harm. Measure it with “python -m calibscope sensitivity”, and "
                        "load the result with File > Load sensitivity."),
              Severity::Hint});
-        return;
     }
     const QString question =
         QMenu::tr("How many of the %1 measured layers get 16 bits? A share such as 10% will do.").arg(measured);
     askText(parent, question, QString::number(std::max<size_t>(measured / 10, 1)),
-            [&document](const std::string& amount) {
+            [&bench](const std::string& amount) {
                 LayerNames names;
-                document.edit(QMenu::tr("Widen the most harmful layers"), [&](Plan& plan) {
-                    names = widenMostHarmful(plan, document.inputs().side->sensitivity, document.dump(), amount);
+                bench.document.edit(QMenu::tr("Widen the most harmful layers"), [&](PlanEditor& editor) {
+                    const Sensitivity& sensitivity = bench.document.session().attachments().sensitivity();
+                    names = editor.graph().namesOf(widenMostHarmful(editor, sensitivity, amount));
                 });
                 const QString widened = QMenu::tr("Widened to 16 bits: %1.").arg(shown(listOfNames(names, 8)));
-                emit document.noticed(
-                    {"widen", names.empty() ? QMenu::tr("That comes to no layer.") : widened, Severity::Hint});
+                bench.notices.post(
+                    {"widen", names.empty() ? QMenu::tr("No layers were changed.") : widened, Severity::Hint});
             });
 }
 
@@ -83,55 +87,56 @@ void fillMethodsMenu(QMenu* menu, Document& document, FileActions& files)
     });
 }
 
-void fillLayerMenu(QMenu* menu, Document& document)
+void fillLayerMenu(QMenu* menu, Workbench& bench)
 {
+    Document& document = bench.document;
     const auto addEdit = [&document](QMenu* to, const QString& title, const QString& step,
-                                     const std::function<void(Plan&, const LayerNames&)>& change) {
+                                     const std::function<void(PlanEditor&, Layers)>& change) {
         return to->addAction(title, &document, [=, &document] {
-            document.edit(step, [&](Plan& plan) { change(plan, document.focus().selectedNames()); });
+            document.edit(step, [&](PlanEditor& editor) { change(editor, document.focus().selected()); });
         });
     };
     QMenu* methods = menu->addMenu(QMenu::tr("Use &method"));
     fillOnShow(methods, [=, &document] {
         for (const std::string& label : document.plan().compared) {
             addEdit(methods, menuText(shown(label)), QMenu::tr("Choose %1").arg(shown(label)),
-                    [label](Plan& plan, const LayerNames& names) { plan.choose(names, label); });
+                    [label](PlanEditor& editor, Layers layers) { editor.choose(layers, label); });
         }
     });
-    addEdit(menu, QMenu::tr("Keep &float"), QMenu::tr("Keep float"), [](Plan& plan, const LayerNames& names) {
-        plan.setScheme(names, [](const Scheme& scheme) { return withType(scheme, keptFloat); });
-    });
+    addEdit(menu, QMenu::tr("Keep &float"), QMenu::tr("Keep float"),
+            [](PlanEditor& editor, Layers layers) { editor.changeScheme(layers, {.type = keptFloat}); });
     menu->addAction(QMenu::tr("&Widen the most harmful layers…"), &document,
-                    [menu, &document] { askWiden(menu->parentWidget(), document); });
-    addEdit(menu, QMenu::tr("&Reset to the document's choices"), QMenu::tr("Reset layers"),
-            [](Plan& plan, const LayerNames& names) { plan.edit(names, [](LayerPlan& layer) { layer = {}; }); });
+                    [menu, &bench] { askWiden(menu->parentWidget(), bench); });
+    addEdit(menu, QMenu::tr("&Reset to the document's choices"), QMenu::tr("Reset layers"), &PlanEditor::reset);
     menu->addSeparator();
-    QAction* group = addEdit(menu, QMenu::tr("&Share one scale"), QMenu::tr("Share one scale"), &Plan::regroup);
+    QAction* group =
+        addEdit(menu, QMenu::tr("&Share one scale"), QMenu::tr("Share one scale"), &PlanEditor::group);
     group->setShortcut(Qt::CTRL | Qt::Key_G);
-    addEdit(menu, QMenu::tr("Stop s&haring"), QMenu::tr("Stop sharing"), &Plan::ungroup)
+    addEdit(menu, QMenu::tr("Stop s&haring"), QMenu::tr("Stop sharing"), &PlanEditor::ungroup)
         ->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_G);
     QObject::connect(&document.focus(), &Focus::selectionChanged, group,
-                     [group, &document] { group->setEnabled(document.focus().selectedNames().size() > 1); });
+                     [group, &document] { group->setEnabled(document.focus().selected().size() > 1); });
     menu->addSeparator();
     menu->addAction(QMenu::tr("Measure e&xactly"), Qt::CTRL | Qt::Key_M, &document.focus(),
                     &Focus::measureExactly);
 }
 
-void fillUnloadMenu(QMenu* menu, Document& document)
+void fillUnloadMenu(QMenu* menu, Workbench& bench)
 {
-    fillOnShow(menu, [menu, &document] {
-        const Project& project = document.project();
-        if (!project.heldOut.empty())
-            menu->addAction(QMenu::tr("Held-out dump"), &document,
-                            [&document] { document.reopen(document.project().reading, {}); });
-        const auto offer = [&](const QString& title, const SideFiles& without) {
-            if (without != project.side)
-                menu->addAction(title, &document, [&document, without] { document.attach(without); });
+    fillOnShow(menu, [menu, &bench] {
+        const ProjectInputs& inputs = bench.document.session().inputs();
+        Attacher* attacher = &bench.attacher;
+        if (!inputs.heldOut.empty())
+            menu->addAction(QMenu::tr("Held-out dump"), attacher, [=] { attacher->setHeldOut({}); });
+        const auto offer = [&](const QString& title, auto AttachedFiles::*kind) {
+            const auto unload = [=](AttachedFiles& files) { (files.*kind).clear(); };
+            if (!(inputs.attached.*kind).empty())
+                menu->addAction(title, attacher,
+                                [=] { attacher->attach(QMenu::tr("Unload %1").arg(title.toLower()), unload); });
         };
-        const auto& [imports, sensitivity, nameMap] = project.side;
-        offer(QMenu::tr("Imported scales"), {{}, sensitivity, nameMap});
-        offer(QMenu::tr("Sensitivity"), {imports, {}, nameMap});
-        offer(QMenu::tr("Name map"), {imports, sensitivity, {}});
+        offer(QMenu::tr("Imported scales"), &AttachedFiles::imports);
+        offer(QMenu::tr("Sensitivity"), &AttachedFiles::sensitivity);
+        offer(QMenu::tr("Name map"), &AttachedFiles::nameMap);
         if (menu->isEmpty())
             menu->addAction(QMenu::tr("Nothing but the dump is loaded"))->setEnabled(false);
     });

@@ -7,15 +7,16 @@ namespace calibscope::ui {
 
 class Document;
 class FileActions;
+struct Workbench;
 
 /// Which methods are compared, by toolkit; their options; plugins.
 void fillMethodsMenu(QMenu* menu, Document& document, FileActions& files);
 
 /// Edits of the selected layers.
-void fillLayerMenu(QMenu* menu, Document& document);
+void fillLayerMenu(QMenu* menu, Workbench& bench);
 
-/// The held-out dump and the side files, each with an entry that takes it away.
-void fillUnloadMenu(QMenu* menu, Document& document);
+/// The held-out dump and the attachments, each with an entry that takes it away.
+void fillUnloadMenu(QMenu* menu, Workbench& bench);
 
 void fillRecentMenu(QMenu* menu, FileActions& files);
 void fillAppearanceMenu(QMenu* menu);

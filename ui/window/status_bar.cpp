@@ -3,25 +3,20 @@
 #include "core/base/numbers.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
-#include "ui/document/exporter.h"
+#include "ui/workbench/workbench.h"
 
 #include <QProgressBar>
 #include <QPushButton>
 
 namespace calibscope::ui {
 
-StatusBar::StatusBar(Document& document, Exporter& exporter)
-    : m_document(document),
-      m_exporter(exporter),
+StatusBar::StatusBar(Workbench& bench)
+    : m_bench(bench),
       m_facts(named(new TextLabel(TextLabel::Quiet), tr("Dump facts"))),
       m_skipped(makeButton(tr("Skipped datasets"), this, [this] { emit skippedClicked(); })),
       m_progress(named(new QProgressBar, tr("Progress"))),
-      m_cancel(makeButton(tr("Cancel"), this,
-                          [&document, &exporter] {
-                              document.cancel();
-                              exporter.cancelSummaries();
-                          })),
-      m_resume(makeButton(tr("Resume"), this, [&document] { document.resume(); }))
+      m_cancel(makeButton(tr("Cancel"), this, [&bench] { bench.cancel(); })),
+      m_resume(makeButton(tr("Resume"), this, [&bench] { bench.document.resume(); }))
 {
     m_facts->setContentsMargins(6, 0, 0, 0);
     m_skipped->setFlat(true);
@@ -32,48 +27,53 @@ StatusBar::StatusBar(Document& document, Exporter& exporter)
     // The plots must not jump when the buttons come and go.
     setFixedHeight(m_cancel->sizeHint().height() + 6);
 
-    connect(&document, &Document::openingChanged, this, &StatusBar::refresh);
-    connect(&document, &Document::planChanged, this, &StatusBar::refresh);
+    Document& document = bench.document;
+    connect(&bench.opener, &Opener::busyChanged, this, &StatusBar::refresh);
+    connect(&bench.attacher, &Attacher::busyChanged, this, &StatusBar::refresh);
+    connect(&document, &Document::changed, this, &StatusBar::refresh);
     connect(&document.calibration(), &Calibration::progressed, this, &StatusBar::refresh);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &StatusBar::refresh);
-    connect(&exporter, &Exporter::progressed, this, &StatusBar::refresh);
+    connect(&bench.exporter, &Exporter::progressed, this, &StatusBar::refresh);
     refresh();
 }
 
 void StatusBar::refresh()
 {
-    const Calibration& calibration = m_document.calibration();
-    const bool reading = m_document.isOpening() || calibration.isBusy();
-    const bool busy = reading || m_exporter.isSummarizing();
-    const bool interrupted = !reading && calibration.pendingCount() > 0;
+    Document& document = m_bench.document;
+    const Calibration& calibration = document.calibration();
+    const bool reading = m_bench.isLoading() || calibration.isBusy();
+    const bool busy = reading || m_bench.exporter.isSummarizing();
+    const bool interrupted = !reading && !calibration.isComplete();
     m_progress->setVisible(busy);
-    m_progress->setRange(0, m_document.isOpening() ? 0 : 100);
+    m_progress->setRange(0, m_bench.isLoading() ? 0 : 100);
     m_progress->setValue(
-        static_cast<int>(100 * (reading ? calibration.progress() : m_exporter.summaryProgress())));
+        static_cast<int>(100 * (reading ? calibration.progress() : m_bench.exporter.summaryProgress())));
     m_progress->setFormat(reading ? "%p%" : tr("Saving summary: %p%"));
     m_cancel->setVisible(busy);
     m_resume->setVisible(interrupted);
-    if (!m_document.isOpen()) {
+    if (!document.isOpen()) {
         m_facts->clear();
         return m_skipped->hide();
     }
 
-    const Dump& dump = m_document.dump();
-    const Plan& plan = m_document.plan();
+    const Dump& dump = document.dump();
+    const Plan& plan = document.plan();
     QStringList facts{shown(counted(dump.layers.size(), "layer"))};
-    if (const uint64_t samples = m_document.inputs().source->sampleCount()) {
+    if (const uint64_t samples = dump.sampleCount) {
         const size_t excluded = plan.selection.excludedSamples.size();
         facts << shown(counted(samples, "sample")) +
                      (excluded > 0 ? tr(", %1 excluded").arg(excluded) : QString());
     }
     if (interrupted)
-        facts << tr("cancelled with %1 to go").arg(shown(counted(calibration.pendingCount(), "layer")));
+        facts << (calibration.pendingCount()
+                      ? tr("cancelled with %1 to go").arg(shown(counted(*calibration.pendingCount(), "layer")))
+                      : tr("cancelled"));
     else if (calibration.overview().values > 0)
         facts << tr("%1 values").arg(shown(formatCount(calibration.overview().values)));
     facts << shown(describe(plan.scheme));
     if (plan.selection.ignoreMasks)
         facts << tr("masks left out");
-    if (const auto& heldOut = m_document.inputs().heldOut)
+    if (const Activations* heldOut = document.session().heldOut())
         facts << tr("held-out: %1").arg(shown(heldOut->dump().title()));
     m_facts->setText(facts.join("  ·  "));
 

@@ -7,16 +7,15 @@ class QPushButton;
 
 namespace calibscope::ui {
 
-class Document;
-class Exporter;
 class TextLabel;
+struct Workbench;
 
 /// The dump in a line, what was skipped, and the progress of long work with the means to cancel and resume it.
 class StatusBar : public QStatusBar {
     Q_OBJECT
 
 public:
-    StatusBar(Document& document, Exporter& exporter);
+    explicit StatusBar(Workbench& bench);
 
 signals:
     void skippedClicked();
@@ -24,8 +23,7 @@ signals:
 private:
     void refresh();
 
-    Document& m_document;
-    Exporter& m_exporter;
+    Workbench& m_bench;
     TextLabel* m_facts;
     QPushButton* m_skipped;
     QProgressBar* m_progress;

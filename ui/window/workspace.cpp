@@ -15,7 +15,7 @@
 
 namespace calibscope::ui {
 
-Workspace::Workspace(Document& document)
+Workspace::Workspace(Document& document, Notices& notices)
     : m_layers(new LayerPanel(document)),
       m_tabs(named(new QTabWidget, tr("Views"))),
       m_findings(new FindingsPanel(document))
@@ -33,7 +33,7 @@ Workspace::Workspace(Document& document)
     auto* right = new QWidget;
     auto* rightLayout = new QVBoxLayout(right);
     rightLayout->setContentsMargins(0, 0, 0, 0);
-    rightLayout->addWidget(new CandidatePanel(document));
+    rightLayout->addWidget(new CandidatePanel(document, notices));
     rightLayout->addWidget(m_findings, 1);
 
     for (QWidget* part : std::array<QWidget*, 3>{m_layers, middle, right})
@@ -44,7 +44,7 @@ Workspace::Workspace(Document& document)
     const int em = fontMetrics().horizontalAdvance('0');
     setSizes({47 * em, 80 * em, 43 * em});
 
-    connect(&document, &Document::opened, this, [this] {
+    connect(&document, &Document::attachmentsChanged, this, [this] {
         // Once the page is laid out, which at the first opening it is not yet.
         QTimer::singleShot(0, this, &Workspace::makeRoomForNames);
     });

@@ -10,6 +10,7 @@ class Canvas;
 class Document;
 class FindingsPanel;
 class LayerPanel;
+class Notices;
 
 /// An open document: layers on the left, the views in the middle, candidates and findings on the right.
 class Workspace : public QSplitter {
@@ -18,7 +19,7 @@ class Workspace : public QSplitter {
 public:
     enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab };
 
-    explicit Workspace(Document& document);
+    Workspace(Document& document, Notices& notices);
 
     LayerPanel& layers() const { return *m_layers; }
     FindingsPanel& findings() const { return *m_findings; }

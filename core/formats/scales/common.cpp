@@ -81,6 +81,23 @@ Grid wholeGrid(NumberType type)
     return gridOf({.type = type, .fullRange = true});
 }
 
+NumberType typeFrom(const JsonNode& name)
+{
+    try {
+        return parseNumberType(name.text());
+    } catch (const UsageError&) {
+        name.reject("must be a type such as int8");
+    }
+}
+
+Granularity granularityFrom(const JsonNode& entry)
+{
+    Granularity granularity{entry["axis"].integer<int>(-64, 63)};
+    for (const JsonNode& extent : entry["block"].items())
+        granularity.block.push_back(extent.integer<uint64_t>(1, 0x1p53).value_or(1));
+    return granularity;
+}
+
 Grid storedGrid(NumberType type, const std::function<int(const char*, int, int)>& endOf)
 {
     const Grid whole = wholeGrid(type);

@@ -33,6 +33,10 @@ double thresholdOf(const Quantizer& quantizer);
 /// All the codes of a type.
 Grid wholeGrid(NumberType type);
 
+/// As our own JSON files have them.
+NumberType typeFrom(const JsonNode& name);
+Granularity granularityFrom(const JsonNode& entry);
+
 /// The grid of one of our own files. `endOf` gives its "qmin" or "qmax" within those bounds, or else the least.
 Grid storedGrid(NumberType type, const std::function<int(const char* key, int least, int most)>& endOf);
 

@@ -31,14 +31,9 @@ std::string write(const ScaleTable& table, std::string_view)
 
 Grid gridFrom(const JsonNode& entry)
 {
-    try {
-        return scales::storedGrid(parseNumberType(entry["type"].text()),
-                                  [&](const char* key, int least, int most) {
-                                      return entry[key].integer<int>(least, most).value_or(least);
-                                  });
-    } catch (const UsageError&) {
-        entry["type"].reject("must be a type such as int8");
-    }
+    return scales::storedGrid(scales::typeFrom(entry["type"]), [&](const char* key, int least, int most) {
+        return entry[key].integer<int>(least, most).value_or(least);
+    });
 }
 
 ScaleRule ruleFrom(const JsonNode& entry)
@@ -46,9 +41,7 @@ ScaleRule ruleFrom(const JsonNode& entry)
     const Grid grid = gridFrom(entry);
     if (grid.type == keptFloat)
         return scales::staysFloat();
-    Granularity granularity{entry["axis"].integer<int>(-64, 63)};
-    for (const JsonNode& extent : entry["block"].items())
-        granularity.block.push_back(extent.integer<uint64_t>(1, 0x1p53).value_or(1));
+    const Granularity granularity = scales::granularityFrom(entry);
     if (granularity.perTensor())
         return scales::fixedScale(
             {grid, scales::scaleFrom(entry["scale"]), scales::zeroPointFrom(entry["zero_point"])});

@@ -21,6 +21,7 @@ std::vector<Method> loadPlugin(const Path& file, std::chrono::milliseconds timeo
     }
     for (Method& method : methods) {
         method.source = validUtf8(file.filename().string());
+        method.pluginFile = file;
         method.request = [](const MethodInput& input, ExactCountRequest& request) {
             request.histograms.insert(pluginBins(input.summary));
         };

@@ -47,7 +47,8 @@ Method klNvidia()
     return histogramMethod({.id = "kl-nvidia",
                             .source = nvidia::name,
                             .description = "The entropy method of pytorch-quantization and Model Optimizer.",
-                            .options = {binsOption(2048, nvidia::firstCut), nvidia::unsignedOption()}},
+                            .options = {binsOption(2048, nvidia::firstCut), nvidia::unsignedOption()},
+                            .hasCurve = true},
                            nvidia::layout, choose);
 }
 

@@ -129,7 +129,8 @@ Method klOnnxRuntime()
              "CalibrationMethod.Entropy. quantize_static fixes the bins at 128, which makes it min-max.",
          .options = {binsOption(128, 2),
                      {"quantized_bins", OptionSpec::Integer, "128", 2, 32768,
-                      "The number of groups, at any bit width"}}},
+                      "The number of groups, at any bit width"}},
+         .hasCurve = true},
         layout, choose);
 }
 

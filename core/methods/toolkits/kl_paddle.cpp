@@ -62,7 +62,8 @@ Method klPaddle()
         {.id = "kl-paddle",
          .source = "Paddle",
          .description = "Post-training quantization with algo=KL. It searches the upper half only.",
-         .options = {binsOption(2048, 4)}},
+         .options = {binsOption(2048, 4)},
+         .hasCurve = true},
         layout, choose);
 }
 

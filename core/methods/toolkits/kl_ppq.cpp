@@ -67,7 +67,8 @@ Method klPpq()
     return histogramMethod({.id = "kl-ppq",
                             .source = ppq::name,
                             .description = "The kl observer. At 8 bits it tries 32 thresholds.",
-                            .options = {binsOption(4096, 2), ppq::minScaleOption()}},
+                            .options = {binsOption(4096, 2), ppq::minScaleOption()},
+                            .hasCurve = true},
                            layout, choose);
 }
 

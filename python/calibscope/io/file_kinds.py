@@ -1,4 +1,4 @@
-"""Tells what a file on the disk is. core/project/output.cpp has the same rules."""
+"""Tells what a file on the disk is. core/session/output.cpp has the same rules."""
 
 import codecs
 import re

@@ -1,0 +1,29 @@
+#include "app/cli/advice.h"
+
+#include <fmt/core.h>
+
+namespace calibscope::cli {
+
+std::string flagsFor(const Finding& finding)
+{
+    const Remedy& remedy = finding.worst().remedy;
+    if (!remedy.excludeSamples.empty())
+        return fmt::format("To exclude it: --exclude-sample {}", remedy.excludeSamples.front());
+    return finding.worst().code == "harmful_layers"
+               ? fmt::format("To widen them: --widen {}", finding.sightings.size())
+               : "";
+}
+
+std::string flagsFor(const Warning& warning, const ReadOptions& current)
+{
+    const ReadOptions other = warning.otherReading.value_or(current);
+    if (warning.code == "mask_values")
+        return "To leave them out: --ignore-masks";
+    if (other.batchLevel != current.batchLevel)
+        return fmt::format("To merge them as batches: --batch-level {}", *other.batchLevel);
+    if (other.readAs != current.readAs)
+        return fmt::format("For the other reading: --read-as {}", nameOf(*other.readAs));
+    return other.dropTrailingFill != current.dropTrailingFill ? "To leave them out: --drop-trailing-fill" : "";
+}
+
+} // namespace calibscope::cli

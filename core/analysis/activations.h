@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/archive/summary_set.h"
+#include "core/graph/graph.h"
+
+namespace calibscope {
+
+struct AnalysisCache;
+struct CacheBudget;
+
+/// An opened dump, or the summary files that stand in for one. Immutable, but for a cache that changes no answer.
+class Activations {
+public:
+    /// Opens files and folders. Throws Error and Cancelled.
+    Activations(std::span<const Path> inputs, const ReadOptions& options, const CacheBudget& budget,
+                const std::stop_token& stop = {});
+    ~Activations();
+
+    const Dump& dump() const { return m_dump; }
+    const Graph& graph() const { return m_graph; }
+    /// Null for a dump.
+    const archive::SummarySet* stored() const { return m_stored.get(); }
+    AnalysisCache& cache() const { return *m_cache; }
+
+private:
+    Dump open(std::span<const Path> inputs, const ReadOptions& options, const std::stop_token& stop);
+
+    std::unique_ptr<const archive::SummarySet> m_stored;
+    Dump m_dump;
+    Graph m_graph;
+    std::unique_ptr<AnalysisCache> m_cache;
+};
+
+} // namespace calibscope

@@ -1,0 +1,55 @@
+#include "core/analysis/method_scores.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace calibscope {
+namespace {
+
+/// Infinite where there is no error.
+std::optional<double> rankingSqnr(const Candidate* candidate)
+{
+    if (!candidate || !candidate->hasNumbers() || candidate->metrics.signal == 0)
+        return std::nullopt;
+    return candidate->metrics.sqnrDb().value_or(HUGE_VAL);
+}
+
+} // namespace
+
+std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const Results& results)
+{
+    std::vector<MethodScore> scores(labels.size());
+    std::vector<std::vector<double>> values(labels.size());
+    std::vector<std::optional<double>> sqnr(labels.size());
+    for (const SharedResult& result : results) {
+        if (result->request.owner)
+            continue;
+        std::ranges::transform(labels, sqnr.begin(),
+                               [&](const auto& label) { return rankingSqnr(result->find(label)); });
+        const auto top = labels.empty() ? std::nullopt : std::ranges::max(sqnr);
+        const auto leads = [&](std::optional<double> value) {
+            return value && *value >= *top - MethodScore::tieDb;
+        };
+        const bool shared = std::ranges::count_if(sqnr, leads) > 1;
+        for (size_t i = 0; i < labels.size(); ++i) {
+            if (sqnr[i])
+                values[i].push_back(*sqnr[i]);
+            if (leads(sqnr[i]))
+                ++(shared ? scores[i].tied : scores[i].best);
+        }
+    }
+    const auto finite = [](double value) { return std::isfinite(value) ? std::optional(value) : std::nullopt; };
+    for (size_t i = 0; i < labels.size(); ++i) {
+        scores[i].label = labels[i];
+        scores[i].served = values[i].size();
+        if (values[i].empty())
+            continue;
+        std::ranges::sort(values[i]);
+        scores[i].medianSqnrDb =
+            finite((values[i][(values[i].size() - 1) / 2] + values[i][values[i].size() / 2]) / 2);
+        scores[i].worstSqnrDb = finite(values[i].front());
+    }
+    return scores;
+}
+
+} // namespace calibscope

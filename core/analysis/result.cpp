@@ -1,0 +1,31 @@
+#include "core/analysis/result.h"
+
+#include <algorithm>
+
+namespace calibscope {
+
+const Candidate* LayerResult::find(std::string_view label) const
+{
+    const auto found = std::ranges::find(candidates, label, &Candidate::label);
+    return found != candidates.end() ? &*found : nullptr;
+}
+
+Scheme LayerResult::exportedScheme() const
+{
+    const Candidate* candidate = chosen();
+    const bool hasType = candidate && (candidate->hasNumbers() || candidate->quantizer.grid.type == keptFloat);
+    return hasType ? candidate->schemeUnder(unit().scheme) : unit().scheme;
+}
+
+size_t LayerResult::memoryUse() const
+{
+    size_t bytes = sizeof(LayerResult) + 2 * request.proposers.size() * sizeof(Proposer);
+    for (const Candidate& candidate : candidates)
+        bytes += candidate.memoryUse();
+    for (const Observation& observation : observations)
+        bytes += sizeof(Observation) + observation.seen.size() + observation.advice.size() +
+                 sizeof(uint64_t) * observation.channels.size();
+    return bytes;
+}
+
+} // namespace calibscope

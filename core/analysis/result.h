@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/analysis/request.h"
+#include "core/findings/diagnosis.h"
+#include "core/summary/sketch.h"
+
+namespace calibscope {
+
+struct LayerResult {
+    LayerRequest request;
+    std::optional<Failure> failure;
+    Statistics statistics;
+    bool trailingFill = false;
+    std::vector<Candidate> candidates; ///< In the order of `request.proposers`.
+    std::string heldOutFailure;
+    Sketch sketch;
+    Observations observations; ///< Without `request.diagnose`, those of faulty samples alone.
+    /// If it is fused into a ReLU or Clip: the least value that comes out of that.
+    std::optional<double> discardedBelow;
+
+    LayerId layer() const { return request.layer(); }
+    const ScaleUnit& unit() const { return request.unit; }
+    const Candidate* find(std::string_view label) const;
+    const Candidate* chosen() const { return find(request.unit.choice.label); }
+    /// The unit's scheme, as the chosen candidate meets it. An imported one may be of another type.
+    Scheme exportedScheme() const;
+    size_t memoryUse() const;
+};
+
+using SharedResult = std::shared_ptr<const LayerResult>;
+/// In display order.
+using Results = std::vector<SharedResult>;
+/// By layer name, in display order.
+using Failures = std::vector<std::pair<std::string, Failure>>;
+
+/// A result with all that it was made from, which is too much to keep for every layer.
+struct LayerDetail {
+    LayerResult result;
+    LayerInfo info;
+    std::shared_ptr<const Summary> summary;
+    std::shared_ptr<const Distribution> distribution;
+    std::shared_ptr<const Distribution> heldOut;
+    std::shared_ptr<const Distribution> surviving; ///< If it is fused: what comes out of the ReLU or Clip.
+};
+
+/// What a ReLU discards is no loss, so a layer that is fused into one has that one's figures.
+inline bool isJudgedOnOwner(const LayerInfo& layer, const Candidate& candidate)
+{
+    return layer.fused && !candidate.scaleFrom.empty();
+}
+
+} // namespace calibscope

@@ -1,0 +1,30 @@
+#include "core/formats/scale_table.h"
+
+#include <fmt/core.h>
+
+namespace calibscope {
+
+ScaleTable scaleTableOf(const Dump& dump, const Results& results)
+{
+    ScaleTable table;
+    for (const SharedResult& result : results) {
+        const std::string& name = dump.infoOf(result->layer()).name;
+        const Scheme& scheme = result->unit().scheme;
+        const Candidate* chosen = result->chosen();
+        if (result->exportedScheme().type == keptFloat) {
+            table.entries.push_back({name, scheme, nullptr});
+        } else if (result->failure) {
+            table.omitted.emplace_back(name, *result->failure);
+        } else if (chosen->isExportable()) {
+            table.entries.push_back({name, scheme, chosen});
+        } else {
+            const std::string& why = chosen->hasNumbers() ? chosen->obstacle : chosen->error;
+            const std::string reason =
+                fmt::format("{} gives no usable scale. {}{}", chosen->label, why, why.ends_with('.') ? "" : ".");
+            table.omitted.emplace_back(name, layerFailure({Cause::NoScale, reason}, dump.title(), name));
+        }
+    }
+    return table;
+}
+
+} // namespace calibscope

@@ -1,0 +1,75 @@
+#include "core/graph/graph.h"
+
+#include "core/system/glob.h"
+
+#include <algorithm>
+
+namespace calibscope {
+
+Graph::Graph(const Dump& dump)
+{
+    m_nodes.reserve(dump.layers.size());
+    for (const LayerId layer : dump.layers.ids()) {
+        m_nodes.push_back({dump.infoOf(layer).name, layer});
+        m_byName.emplace(nameOf(layer), layer);
+    }
+    followTies(dump);
+
+    Indexed<LayerId, std::vector<LayerId>> tied(m_nodes.size());
+    for (const LayerId layer : layers()) {
+        std::vector<LayerId>& list = tied[ownerOf(layer)];
+        list.insert(ownerOf(layer) == layer ? list.begin() : list.end(), layer);
+    }
+    for (const LayerId layer : layers())
+        m_nodes[layer].withTied = LayerList(std::move(tied[layer]));
+}
+
+void Graph::followTies(const Dump& dump)
+{
+    enum class Visit { NotYet, OnThisChain, Done };
+    Indexed<LayerId, Visit> visits(m_nodes.size(), Visit::NotYet);
+    for (const LayerId start : layers()) {
+        std::vector<LayerId> chain;
+        std::optional<LayerId> next = start;
+        while (next && visits[*next] == Visit::NotYet) {
+            visits[chain.emplace_back(*next)] = Visit::OnThisChain;
+            const std::string& source = dump.infoOf(*next).scaleFrom;
+            next = source.empty() ? std::nullopt : find(source);
+        }
+        const bool circular = next && (visits[*next] == Visit::OnThisChain || hasCircularTies(*next));
+        const LayerId owner = next ? ownerOf(*next) : chain.back();
+        for (const LayerId layer : chain) {
+            visits[layer] = Visit::Done;
+            m_nodes[layer].circular = circular;
+            m_nodes[layer].owner = circular ? layer : owner;
+        }
+    }
+}
+
+std::vector<std::string> Graph::namesOf(std::span<const LayerId> layers) const
+{
+    std::vector<std::string> names;
+    names.reserve(layers.size());
+    for (const LayerId layer : layers)
+        names.push_back(nameOf(layer));
+    return names;
+}
+
+std::optional<LayerId> Graph::find(const std::string& name) const
+{
+    const auto found = m_byName.find(name);
+    return found != m_byName.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::vector<LayerId> Graph::matching(std::span<const std::string> patterns) const
+{
+    std::vector<LayerId> matches;
+    for (const LayerId layer : layers()) {
+        const auto fits = [&](const std::string& pattern) { return globMatches(pattern, nameOf(layer)); };
+        if (patterns.empty() || std::ranges::any_of(patterns, fits))
+            matches.push_back(layer);
+    }
+    return matches;
+}
+
+} // namespace calibscope

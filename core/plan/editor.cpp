@@ -1,0 +1,105 @@
+#include "core/plan/editor.h"
+
+#include <unordered_set>
+
+namespace calibscope {
+
+void PlanEditor::changeUnits(Layers layers, const std::function<void(LayerPlan&)>& change)
+{
+    const Units before = units();
+    std::unordered_set<UnitId> seen;
+    std::vector<LayerId> owners;
+    for (const LayerId layer : layers) {
+        if (seen.insert(before.idOf(layer)).second)
+            std::ranges::copy(before.unitOf(layer).calibratedOn, std::back_inserter(owners));
+    }
+    // Every member of a group gets the change, so that it keeps it when it leaves.
+    for (const LayerId owner : owners)
+        m_plan.changeEntry(m_graph.nameOf(owner), change);
+}
+
+void PlanEditor::choose(Layers layers, const std::string& label)
+{
+    changeUnits(layers, [&](LayerPlan& entry) { entry.method = label; });
+}
+
+void PlanEditor::setRange(Layers layers, Range range)
+{
+    changeUnits(layers, [&](LayerPlan& entry) {
+        entry.method = manualLabel;
+        entry.manual = range.withZero();
+    });
+}
+
+void PlanEditor::changeScheme(Layers layers, const SchemeChange& change)
+{
+    const Units before = units();
+    std::vector<std::pair<LayerId, Scheme>> schemes;
+    for (const LayerId layer : layers)
+        schemes.emplace_back(layer,
+                             change.appliedToLayer(before.schemeOf(layer), before.inheritedSchemeOf(layer)));
+    setSchemes(schemes);
+}
+
+void PlanEditor::setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes)
+{
+    const Units before = units();
+    std::unordered_set<UnitId> seen;
+    std::vector<std::pair<LayerList, std::optional<Scheme>>> changes;
+    for (const auto& [layer, scheme] : schemes) {
+        const bool isOwn = scheme != m_plan.scheme || scheme != before.inheritedSchemeOf(layer);
+        if (seen.insert(before.idOf(layer)).second)
+            changes.emplace_back(before.unitOf(layer).calibratedOn, isOwn ? std::optional(scheme) : std::nullopt);
+    }
+    for (const auto& [owners, scheme] : changes) {
+        for (const LayerId owner : owners)
+            m_plan.changeEntry(m_graph.nameOf(owner), [&](LayerPlan& entry) { entry.scheme = scheme; });
+    }
+}
+
+void PlanEditor::reset(Layers layers)
+{
+    changeUnits(layers, [](LayerPlan& entry) { entry = {}; });
+}
+
+void PlanEditor::setAxis(LayerId layer, AxisRole role, size_t axis)
+{
+    m_plan.changeEntry(m_graph.nameOf(layer), [&](LayerPlan& entry) { entry.axes[role] = axis; });
+}
+
+LayerNames PlanEditor::ownersOf(Layers layers) const
+{
+    LayerNames owners;
+    std::unordered_set<LayerId> seen;
+    for (const LayerId layer : layers) {
+        if (const LayerId owner = m_graph.ownerOf(layer); seen.insert(owner).second)
+            owners.push_back(m_graph.nameOf(owner));
+    }
+    return owners;
+}
+
+void PlanEditor::group(Layers layers)
+{
+    const LayerNames members = ownersOf(layers);
+    m_plan.removeFromGroups(members);
+    if (members.size() > 1)
+        m_plan.addGroup(members);
+}
+
+void PlanEditor::ungroup(Layers layers)
+{
+    m_plan.removeFromGroups(ownersOf(layers));
+}
+
+void PlanEditor::applyRemedy(const Finding& finding)
+{
+    const Remedy& remedy = finding.worst().remedy;
+    const std::vector<LayerId> layers = finding.worstLayers();
+    m_plan.selection.excludedSamples.insert(remedy.excludeSamples.begin(), remedy.excludeSamples.end());
+    if (!remedy.method.empty())
+        choose(layers, remedy.method);
+    if (remedy.type || remedy.symmetric)
+        changeScheme(layers, {.type = remedy.type, .symmetric = remedy.symmetric});
+}
+
+} // namespace calibscope

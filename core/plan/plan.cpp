@@ -1,0 +1,102 @@
+#include "core/plan/plan.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace calibscope {
+
+const LayerPlan& Plan::entryOf(const std::string& layer) const
+{
+    static const LayerPlan none;
+    const auto found = layers.find(layer);
+    return found != layers.end() ? found->second : none;
+}
+
+void Plan::changeEntry(const std::string& layer, const std::function<void(LayerPlan&)>& change)
+{
+    const auto entry = layers.try_emplace(layer).first;
+    change(entry->second);
+    if (entry->second == LayerPlan{})
+        layers.erase(entry);
+}
+
+void Plan::addGroup(const LayerNames& members)
+{
+    groups.push_back(members);
+    const LayerPlan leader = entryOf(members.front());
+    for (const std::string& member : members)
+        changeEntry(member, [&](LayerPlan& entry) { entry.shareChoicesOf(leader); });
+}
+
+void Plan::removeFromGroups(const LayerNames& names)
+{
+    if (groups.empty())
+        return;
+    const std::unordered_set<std::string_view> leaving(names.begin(), names.end());
+    for (LayerNames& group : groups)
+        std::erase_if(group, [&](const std::string& member) { return leaving.contains(member); });
+    std::erase_if(groups, [](const LayerNames& group) { return group.size() < 2; });
+}
+
+LayerNames Plan::changeScheme(const SchemeChange& change)
+{
+    SchemeChange withoutType = change;
+    withoutType.preset.reset();
+    withoutType.type.reset();
+    const bool retypes = change.preset || change.type;
+    const Scheme changed = change.appliedTo(scheme);
+    LayerNames exempt;
+    for (auto& [name, layer] : layers) {
+        if (!layer.scheme)
+            continue;
+        Scheme& own = *layer.scheme;
+        const bool hasOwnType = own.type != scheme.type;
+        own = (hasOwnType ? withoutType : change).appliedToLayer(own, changed);
+        const bool differs = (retypes && own.type != changed.type) ||
+                             ((change.preset || change.symmetric) && own.symmetric != changed.symmetric);
+        if (differs && own.type != keptFloat)
+            exempt.push_back(name);
+    }
+    scheme = changed;
+    return exempt;
+}
+
+void Plan::chooseForAll(const std::string& label)
+{
+    method = label;
+    for (auto& [name, layer] : layers)
+        layer.method.clear();
+    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+}
+
+void Plan::setCompared(const std::string& id, bool shown)
+{
+    if (!shown)
+        std::erase_if(compared, [&](const std::string& label) { return methodId(label) == id; });
+    else if (std::ranges::count(compared, id, methodId) == 0)
+        compared.push_back(id);
+}
+
+void Plan::forget(const std::string& id)
+{
+    setCompared(id, false);
+    const auto clear = [&](std::string& label) {
+        if (methodId(label) == id)
+            label.clear();
+    };
+    clear(method);
+    for (auto& [name, layer] : layers)
+        clear(layer.method);
+    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+}
+
+void Plan::relabel(const std::string& from, const std::string& to)
+{
+    std::ranges::replace(compared, from, to);
+    if (from != to && (method.empty() ? defaultMethodFor(scheme) : method) == from)
+        method = to;
+    for (auto& [name, layer] : layers)
+        layer.method = layer.method == from ? to : layer.method;
+}
+
+} // namespace calibscope

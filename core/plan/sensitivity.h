@@ -1,0 +1,27 @@
+// How much each layer harms the model's output when it alone is quantized. The Python package measures it.
+#pragma once
+
+#include "core/plan/editor.h"
+
+namespace calibscope {
+
+struct Harm {
+    double error = 0; ///< Of the model's output.
+    /// Its type, symmetry and granularity count. A file of release 0.1 does not say.
+    std::optional<Scheme> measuredWith;
+
+    /// Whether the measurement still describes a layer with that scheme.
+    bool holdsFor(const Scheme& scheme) const;
+};
+
+/// By layer name.
+using Sensitivity = std::map<std::string, Harm>;
+
+/// The layers that own a scale and were measured, the most harmful first.
+std::vector<LayerId> byHarm(const Sensitivity& sensitivity, const Graph& graph, const Units& units);
+
+/// Gives 16 bits to the most harmful layers that have fewer: `amount` of them, as in "5", or up to a share, as in
+/// "10%". A group counts with all its members. Returns those layers. Throws UsageError.
+std::vector<LayerId> widenMostHarmful(PlanEditor& editor, const Sensitivity& sensitivity, std::string_view amount);
+
+} // namespace calibscope

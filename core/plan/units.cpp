@@ -1,0 +1,118 @@
+#include "core/plan/units.h"
+
+#include <algorithm>
+
+namespace calibscope {
+namespace {
+
+std::string chosenLabel(const Plan& plan, const LayerPlan& choices)
+{
+    if (!choices.method.empty())
+        return choices.method;
+    // A layer with scales per channel cannot follow a document whose method has none.
+    const bool ownGranularity =
+        choices.scheme && !choices.scheme->granularity.perTensor() && plan.scheme.granularity.perTensor();
+    return plan.method.empty() || ownGranularity ? defaultMethodFor(choices.scheme.value_or(plan.scheme))
+                                                 : plan.method;
+}
+
+} // namespace
+
+Units::Units(const Plan& plan, const Graph& graph, const Proposers& proposers)
+    : m_plan(plan), m_graph(graph), m_proposers(proposers)
+{
+    for (const LayerNames& names : plan.groups) {
+        std::vector<LayerId> members;
+        std::vector<LayerId> withTied;
+        for (const std::string& name : names) {
+            const LayerId member = members.emplace_back(graph.find(name).value());
+            m_groupByMember.emplace(member, m_groups.size());
+            std::ranges::copy(graph.withTied(member), std::back_inserter(withTied));
+        }
+        m_groups.push_back({LayerList(std::move(members)), LayerList(std::move(withTied))});
+    }
+}
+
+const Units::Group* Units::groupOf(LayerId owner) const
+{
+    const auto found = m_groupByMember.find(owner);
+    return found != m_groupByMember.end() ? &m_groups[found->second] : nullptr;
+}
+
+LayerId Units::ownerOf(LayerId layer) const
+{
+    const LayerId owner = m_graph.ownerOf(layer);
+    if (owner == layer || groupOf(owner))
+        return owner;
+    return m_plan.entryOf(m_graph.nameOf(owner)).scheme.value_or(m_plan.scheme).granularity.perTensor() ? owner
+                                                                                                        : layer;
+}
+
+UnitId Units::idOf(LayerId layer) const
+{
+    const LayerId owner = ownerOf(layer);
+    const Group* group = groupOf(owner);
+    return static_cast<UnitId>(group ? group->members.front() : owner);
+}
+
+const LayerPlan& Units::choicesOf(LayerId layer) const
+{
+    return m_plan.entryOf(m_graph.nameOf(static_cast<LayerId>(idOf(layer))));
+}
+
+ScaleUnit Units::unitOf(LayerId layer) const
+{
+    const LayerPlan& choices = choicesOf(layer);
+    const std::string label = chosenLabel(m_plan, choices);
+    ScaleUnit unit{.id = idOf(layer),
+                   .scheme = choices.scheme.value_or(m_plan.scheme),
+                   .ownScheme = choices.scheme.has_value(),
+                   .choice = label == manualLabel && choices.manual ? Proposer::byHand(*choices.manual)
+                                                                    : m_proposers.find(label),
+                   .manual = choices.manual};
+    const LayerId owner = ownerOf(layer);
+    if (const Group* group = groupOf(owner)) {
+        unit.calibratedOn = group->members;
+        unit.appliesTo = group->withTied;
+    } else {
+        const bool sharesItsScale = m_graph.ownerOf(owner) == owner && unit.scheme.granularity.perTensor();
+        unit.calibratedOn = LayerList({owner});
+        unit.appliesTo = sharesItsScale ? m_graph.withTied(owner) : unit.calibratedOn;
+    }
+    return unit;
+}
+
+bool Units::hasChosenMethod(LayerId layer) const
+{
+    return !m_plan.method.empty() || !choicesOf(layer).method.empty();
+}
+
+std::optional<Proposal> Units::importedEntryOf(LayerId layer) const
+{
+    const ScaleUnit unit = unitOf(layer);
+    try {
+        if (const ImportedScales* file = unit.choice.file())
+            return file->entryOf(m_graph.nameOf(ownerOf(layer)), unit.scheme);
+    } catch (const Error&) {
+        // The analysis says why there is none.
+    }
+    return std::nullopt;
+}
+
+Scheme Units::inheritedSchemeOf(LayerId layer) const
+{
+    const auto entry = importedEntryOf(layer);
+    if (!entry || entry->quantizer.grid.type == keptFloat)
+        return m_plan.scheme;
+    Scheme scheme = importedScheme(*entry, m_plan.scheme);
+    scheme.granularity = m_plan.scheme.granularity;
+    return scheme;
+}
+
+Scheme Units::schemeOf(LayerId layer) const
+{
+    const auto& own = choicesOf(layer).scheme;
+    return own ? *own : inheritedSchemeOf(layer);
+}
+
+} // namespace calibscope

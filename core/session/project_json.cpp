@@ -1,0 +1,205 @@
+// The project file.
+#include "core/base/json.h"
+#include "core/base/json_reader.h"
+#include "core/session/project.h"
+
+#include <fmt/core.h>
+
+#include <cfloat>
+
+namespace calibscope {
+namespace {
+
+constexpr int formatVersion = 1;
+
+Json pathToJson(const Path& path, const Path& folder)
+{
+    if (path.empty())
+        return {};
+    // The folders are resolved, since ".." is; the file's own name stays, as it may be a link such as "latest".
+    std::error_code ignored;
+    const Path whole = std::filesystem::absolute(path, ignored);
+    const Path parent = std::filesystem::proximate(whole.parent_path(), folder, ignored);
+    return (parent / whole.filename()).lexically_normal().generic_string();
+}
+
+Json pathsToJson(std::span<const Path> paths, const Path& folder)
+{
+    Json list = Json::array();
+    for (const Path& path : paths)
+        list.push_back(pathToJson(path, folder));
+    return list;
+}
+
+Json schemeToJson(const Scheme& scheme)
+{
+    Json json{{"type", nameOf(scheme.type)}, {"symmetric", scheme.symmetric}};
+    if (scheme.fullRange)
+        json["full_range"] = true;
+    if (scheme.powerOfTwo)
+        json["power_of_two"] = true;
+    if (scheme.granularity.axis)
+        json["axis"] = *scheme.granularity.axis;
+    if (!scheme.granularity.block.empty())
+        json["block"] = blockText(scheme.granularity.block);
+    return json;
+}
+
+Json layerToJson(const LayerPlan& layer)
+{
+    Json json = Json::object();
+    if (layer.scheme)
+        json["scheme"] = schemeToJson(*layer.scheme);
+    if (!layer.method.empty())
+        json["method"] = layer.method;
+    if (layer.manual)
+        json["manual"] = {{"min", layer.manual->min}, {"max", layer.manual->max}};
+    if (const auto axis = layer.axes[AxisRole::Channel])
+        json["channel_axis"] = *axis;
+    return json;
+}
+
+Scheme schemeFrom(const JsonNode& node)
+{
+    node.allowKeys({"type", "symmetric", "full_range", "power_of_two", "axis", "block"});
+    try {
+        Scheme scheme = node["type"] ? withType({}, parseNumberType(node["type"].text())) : Scheme{};
+        scheme.symmetric = node["symmetric"].flag(scheme.symmetric);
+        scheme.fullRange = node["full_range"].flag();
+        scheme.powerOfTwo = node["power_of_two"].flag();
+        scheme.granularity.axis = node["axis"].integer<int>(-64, 63);
+        if (node["block"])
+            scheme.granularity.block = parseBlock(node["block"].text());
+        validate(scheme);
+        return scheme;
+    } catch (const UsageError& error) {
+        const std::string_view sentence = error.what();
+        node.reject(fmt::format("is wrong. {}", sentence.substr(0, sentence.size() - 1)));
+    }
+}
+
+LayerPlan layerFrom(const JsonNode& node)
+{
+    node.allowKeys({"scheme", "method", "manual", "channel_axis"});
+    LayerPlan layer{.method = node["method"].text()};
+    layer.axes[AxisRole::Channel] = node["channel_axis"].integer<size_t>(0, 63);
+    if (node["scheme"])
+        layer.scheme = schemeFrom(node["scheme"]);
+    if (const JsonNode range = node["manual"]; range || layer.method == manualLabel) {
+        range.allowKeys({"min", "max"});
+        layer.manual = {range["min"].number(-FLT_MAX, 0), range["max"].number(0, FLT_MAX)};
+        range.require(layer.manual->width() > 0, "a range that is not empty");
+    }
+    return layer;
+}
+
+ReadOptions readingFrom(const JsonNode& node)
+{
+    node.allowKeys({"batch_level", "layer_axis", "channel_axis", "read_as", "drop_trailing_fill"});
+    const ReadOptions options{node["batch_level"].integer<size_t>(0, 255),
+                              node["layer_axis"].integer<int>(-64, 63), node["channel_axis"].integer<int>(-64, 63),
+                              valueTypeNamed(node["read_as"].text()), node["drop_trailing_fill"].flag()};
+    node["read_as"].require(options.readAs || !node["read_as"], "a type such as bfloat16");
+    return options;
+}
+
+Plan planFrom(const JsonNode& root)
+{
+    Plan plan{schemeFrom(root["scheme"]), root["method"].text()};
+    root["method"].require(plan.method != manualLabel, "a method; ranges are set layer by layer");
+    if (root["compared"])
+        plan.compared = root["compared"].names();
+    root["compared"].require(std::ranges::count(plan.compared, manualLabel) == 0, "a list of methods");
+    for (const JsonNode& sample : root["excluded_samples"].items()) {
+        sample.require(bool(sample), "a number");
+        plan.selection.excludedSamples.insert(*sample.integer<uint64_t>(0, 0x1p53));
+    }
+    plan.selection.ignoreMasks = root["ignore_masks"].flag();
+    root["layers"].forEachMember(
+        [&](const std::string& name, const JsonNode& layer) { plan.layers[name] = layerFrom(layer); });
+    std::set<std::string> grouped;
+    for (const JsonNode& group : root["groups"].items()) {
+        const LayerNames members = group.names();
+        const auto isNew = [&](const std::string& name) { return grouped.insert(name).second; };
+        group.require(members.size() >= 2 && std::ranges::all_of(members, isNew),
+                      "two or more layers that are in no other group");
+        plan.addGroup(members);
+    }
+    return plan;
+}
+
+Path pathFrom(std::string text, const Path& folder)
+{
+    std::ranges::replace(text, '\\', '/');
+    std::error_code ignored;
+    return text.empty() ? Path() : (std::filesystem::weakly_canonical(folder, ignored) / text).lexically_normal();
+}
+
+std::vector<Path> pathsFrom(const JsonNode& node, const Path& folder)
+{
+    std::vector<Path> paths;
+    for (const std::string& text : node.names())
+        paths.push_back(pathFrom(text, folder));
+    return paths;
+}
+
+} // namespace
+
+std::string projectText(const Project& project, const Path& folder)
+{
+    const Plan& plan = project.plan;
+    const ReadOptions& reading = project.reading;
+    Json layers = Json::object();
+    for (const auto& [name, layer] : plan.layers)
+        appendMember(layers, name, layerToJson(layer));
+    Json groups = Json::array();
+    for (const LayerNames& group : plan.groups)
+        groups.push_back(group);
+    return jsonText({
+        {"format", projectFormat},
+        {"version", formatVersion},
+        {"inputs", pathsToJson(project.inputs, folder)},
+        {"held_out", pathsToJson(project.heldOut, folder)},
+        {"imports", pathsToJson(project.attached.imports, folder)},
+        {"sensitivity", pathToJson(project.attached.sensitivity, folder)},
+        {"name_map", pathToJson(project.attached.nameMap, folder)},
+        {"reading",
+         {{"batch_level", orNull(reading.batchLevel)},
+          {"layer_axis", orNull(reading.layerAxis)},
+          {"channel_axis", orNull(reading.channelAxis)},
+          {"read_as", reading.readAs ? Json(nameOf(*reading.readAs)) : Json()},
+          {"drop_trailing_fill", reading.dropTrailingFill}}},
+        {"scheme", schemeToJson(plan.scheme)},
+        {"method", plan.method.empty() ? Json() : Json(plan.method)},
+        {"compared", plan.compared},
+        {"samples", project.sampleCount},
+        {"excluded_samples", plan.selection.excludedSamples},
+        {"ignore_masks", plan.selection.ignoreMasks},
+        {"groups", groups},
+        {"layers", layers},
+    });
+}
+
+Project parseProject(std::string_view text, const Path& folder)
+{
+    const JsonNode root = JsonNode::parse(text);
+    if (root["format"].text() == "calibscope-scales")
+        throw Malformed("it holds exported scales. Open the dump that they came from, and import them");
+    if (root["format"].text() == "calibscope-sensitivity")
+        throw Malformed("it holds sensitivities. Open the dump that they belong to, and load them");
+    root.requireFormat(projectFormat, formatVersion);
+    root.allowKeys({"format", "version", "inputs", "held_out", "imports", "sensitivity", "name_map", "reading",
+                    "scheme", "method", "compared", "samples", "excluded_samples", "ignore_masks", "groups",
+                    "layers"});
+    Project project{{pathsFrom(root["inputs"], folder),
+                     pathsFrom(root["held_out"], folder),
+                     readingFrom(root["reading"]),
+                     {pathsFrom(root["imports"], folder), pathFrom(root["sensitivity"].text(), folder),
+                      pathFrom(root["name_map"].text(), folder)}},
+                    planFrom(root),
+                    root["samples"].integer<uint64_t>(0, 0x1p53).value_or(0)};
+    root["inputs"].require(!project.inputs.empty(), "a list of at least one file");
+    return project;
+}
+
+} // namespace calibscope

@@ -1,0 +1,142 @@
+#include "core/session/warnings.h"
+
+#include "core/base/text.h"
+#include "core/session/overview.h"
+
+#include <fmt/core.h>
+
+namespace calibscope {
+namespace {
+
+class Collector {
+public:
+    using Test = std::function<bool(const LayerResult&, const LayerInfo&)>;
+
+    Collector(const Session& session, const Results& results) : m_session(session), m_results(results) {}
+
+    /// One warning that names the layers to which it applies. Null if there are none.
+    Warning* warn(const char* code, const Test& applies, std::string_view before, std::string_view after)
+    {
+        Warning warning{code};
+        for (const SharedResult& result : m_results) {
+            const LayerInfo& info = m_session.dump().infoOf(result->layer());
+            if (result->failure || !applies(*result, info))
+                continue;
+            m_first = warning.layers.empty() ? result.get() : m_first;
+            warning.layers.push_back(info.name);
+        }
+        warning.message = fmt::format("{}{}{}", before, listOfNames(warning.layers), after);
+        return warning.layers.empty() ? nullptr : &warnings.emplace_back(std::move(warning));
+    }
+
+    /// Of the last warning.
+    const LayerResult& firstResult() const { return *m_first; }
+
+    std::vector<Warning> warnings;
+
+private:
+    const Session& m_session;
+    const Results& m_results;
+    const LayerResult* m_first = nullptr;
+};
+
+void warnOfValues(const Session& session, Collector& collector)
+{
+    collector.warn(
+        "mask_values", [](const LayerResult& result, const LayerInfo&) { return result.statistics.masked > 0; },
+        "There are attention masks (-65504, or -1e9 and below) in ",
+        ". They count as values and swamp the range.");
+    collector.warn(
+        "non_finite",
+        [](const LayerResult& result, const LayerInfo&) {
+            return result.statistics.nan + result.statistics.inf > 0;
+        },
+        "There is NaN or infinity in ", ". Those values are left out.");
+    if (Warning *fill = collector.warn(
+            "trailing_fill", [](const LayerResult& result, const LayerInfo&) { return result.trailingFill; },
+            "The last rows of ", " hold only the fill value, as if never written. They are counted.")) {
+        fill->otherReading = session.dump().options;
+        fill->otherReading->dropTrailingFill = true;
+    }
+    collector.warn(
+        "no_samples",
+        [](const LayerResult& result, const LayerInfo& info) {
+            return !result.request.slice.selection.excludedSamples.empty() && !info.axes[AxisRole::Sample];
+        },
+        "No samples can be told apart in ", ", so none is excluded there.");
+}
+
+void warnOfTies(const Graph& graph, Collector& collector)
+{
+    collector.warn(
+        "owner_missing",
+        [&](const LayerResult&, const LayerInfo& info) {
+            return !info.scaleFrom.empty() && !graph.find(info.scaleFrom);
+        },
+        "The deployed graph gives ", " the scale of a layer that is not here, so its own will not take effect.");
+    collector.warn(
+        "tie_cycle",
+        [&](const LayerResult& result, const LayerInfo&) { return graph.hasCircularTies(result.layer()); },
+        "The attributes scale_from and fused_into of ",
+        " lead into a cycle, so each layer gets a scale of its own.");
+}
+
+void warnOfChoices(const Session& session, Collector& collector)
+{
+    collector.warn(
+        "import_overrules_scheme",
+        [](const LayerResult& result, const LayerInfo&) {
+            const Candidate* chosen = result.chosen();
+            const ScaleUnit& unit = result.unit();
+            return chosen && chosen->imported && chosen->hasNumbers() &&
+                   (chosen->quantizer.grid.type != unit.scheme.type || unit.scheme.powerOfTwo || unit.isGroup());
+        },
+        "The imported scales of ", " stay as the file has them, whatever the scheme or a group asks.");
+
+    // Widening a harmful layer is what the measurement is for, so that needs no warning.
+    const auto isOutdated = [&](const LayerResult& result, const LayerInfo&) {
+        const auto harm = harmOf(session, result.layer(), &result);
+        return harm && harm->outdated && result.exportedScheme().type.bits < 16;
+    };
+    if (Warning* outdated = collector.warn("sensitivity_outdated", isOutdated, "The harm of ", " is outdated")) {
+        const LayerResult& first = collector.firstResult();
+        outdated->message += fmt::format(
+            ": {} was measured as {} and is now {}. Use that scheme, or measure again.", outdated->layers[0],
+            describe(*harmOf(session, first.layer(), &first)->measuredWith), describe(first.exportedScheme()));
+    }
+}
+
+void warnOfHeldOut(const Activations& heldOut, Collector& collector)
+{
+    for (const Warning& warning : heldOut.dump().warnings) {
+        // Another reading would apply to both dumps, so that is offered for the first alone.
+        if (!warning.otherReading)
+            collector.warnings.push_back({warning.code, warning.layers, "Held-out data: " + warning.message});
+    }
+    collector.warn(
+        "held_out_missing",
+        [&](const LayerResult&, const LayerInfo& info) { return !heldOut.graph().find(info.name); },
+        heldOut.dump().title() + " lacks ", ".");
+    if (Warning *failed = collector.warn(
+            "held_out_failed",
+            [](const LayerResult& result, const LayerInfo&) { return !result.heldOutFailure.empty(); },
+            "The held-out data cannot be used for ", ". "))
+        failed->message += collector.firstResult().heldOutFailure;
+}
+
+} // namespace
+
+std::vector<Warning> warningsOf(const Session& session, const Results& results)
+{
+    Collector collector(session, results);
+    collector.warnings = session.dump().warnings;
+    warnOfValues(session, collector);
+    warnOfTies(session.graph(), collector);
+    warnOfChoices(session, collector);
+    if (session.heldOut())
+        warnOfHeldOut(*session.heldOut(), collector);
+    std::ranges::move(session.openingWarnings(), std::back_inserter(collector.warnings));
+    return std::move(collector.warnings);
+}
+
+} // namespace calibscope
