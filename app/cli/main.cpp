@@ -36,7 +36,7 @@ void addReading(CLI::App& app, Arguments& to)
     addRepeatable(app, "--layer", to.layers, "Only the layers that match; repeatable")->type_name("GLOB");
     addRepeatable(app, "--exclude-sample", to.excludedSamples, "Leave out a sample, counted from 0; repeatable")
         ->type_name("N");
-    app.add_flag("--ignore-masks", to.ignoreMasks, "Leave out attention masks (-65504, or -1e9 and below)");
+    app.add_flag("--ignore-masks", to.ignoreMasks, "Leave out attention masks (-10000 or below)");
     app.add_option("--batch-level", to.batchLevel, "The path component at this depth, from 0, is a batch")
         ->check(CLI::Range(0, 255).description(""))
         ->type_name("N");

@@ -1,6 +1,7 @@
 #include "core/analysis/slice_reader.h"
 
 #include "core/analysis/joined_values.h"
+#include "core/summary/masks.h"
 #include "core/summary/summary_pool.h"
 #include "core/tensors/layer_reader.h"
 
@@ -70,9 +71,12 @@ OpenSlice SliceReader::open(const LayerSlice& slice, bool counts) const
         if (m_activations.stored())
             return readStored(slice);
         wasRead = true;
-        Summary summary = summarize({*values, slice.selection, m_job.pool, m_job.stop,
-                                     counts && m_job.progress ? &m_job.progress->done : nullptr});
-        return {std::move(summary), slice.selection, values->sawTrailingFill()};
+        const Scan scan{*values, slice.selection, m_job.pool, m_job.stop,
+                        counts && m_job.progress ? &m_job.progress->done : nullptr};
+        Summarized made;
+        made.summary = summarizeWithMasks(scan, made.selection);
+        made.trailingFill = values->sawTrailingFill();
+        return made;
     });
     if (counts && !wasRead)
         m_job.count(values->info().storedValues);

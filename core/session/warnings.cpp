@@ -44,8 +44,7 @@ void warnOfValues(const Session& session, Collector& collector)
 {
     collector.warn(
         "mask_values", [](const LayerResult& result, const LayerInfo&) { return result.statistics.masked > 0; },
-        "There are attention masks (-65504, or -1e9 and below) in ",
-        ". They count as values and swamp the range.");
+        "There are attention masks (-10000 or below) in ", ". They count as values and swamp the range.");
     collector.warn(
         "non_finite",
         [](const LayerResult& result, const LayerInfo&) {

@@ -1,6 +1,7 @@
 #include "core/summary/accumulator.h"
 
 #include "core/summary/kernels.h"
+#include "core/summary/masks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -168,7 +169,7 @@ void Accumulator::addStatistics(const Slab& slab, Range extent)
         const double value = (slab.exact.empty() ? slab.values[i] : slab.exact[i]) + 0.0;
         summary.min = std::min(summary.min, value);
         summary.max = std::max(summary.max, value);
-        if (mayHoldMasks && isMask(slab.values[i]))
+        if (mayHoldMasks && isCertainMask(slab.values[i]))
             ++summary.masked;
         else
             summary.minUnmasked = std::min(summary.minUnmasked, value);

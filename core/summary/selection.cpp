@@ -1,7 +1,7 @@
 #include "core/summary/selection.h"
 
 #include "core/summary/kernels.h"
-#include "core/summary/summary.h"
+#include "core/summary/masks.h"
 
 #include <algorithm>
 
@@ -34,7 +34,9 @@ void SelectionFilter::apply(const Slab& slab, const SlabSink& sink)
             mark(*axis, *it, 1);
         }
     }
-    if (m_selection.ignoreMasks && !slab.integers && kernels::findReaching(slab.values, 0, -1, 65504) < size) {
+    if (m_selection.ignoreMasks && !slab.integers &&
+        kernels::findReaching(slab.values, 0, -1, -greatestMask) < size) {
+        const auto isMask = m_selection.ignoreUncertainMasks ? mayBeMask : isCertainMask;
         m_leftOut.resize(size);
         for (size_t i = 0; i < size; ++i)
             m_leftOut[i] |= isMask(slab.values[i]) ? 1 : 0;

@@ -11,6 +11,7 @@ struct Selection {
     std::set<uint64_t> excludedSamples;
     std::optional<uint64_t> channel;
     bool ignoreMasks = false;
+    bool ignoreUncertainMasks = false; ///< Those too. `summarizeWithMasks` decides this for each layer.
 
     bool operator==(const Selection&) const = default;
 };

@@ -33,12 +33,6 @@ inline float lowerEdge(uint32_t key)
 
 } // namespace bins
 
-/// Values that attention code adds to hide a position.
-inline bool isMask(float value)
-{
-    return value == -65504.0F || (value <= -1e9F && value >= std::numeric_limits<float>::lowest());
-}
-
 struct Extreme {
     float value = 0;
     ByRole<uint64_t> at; ///< Its sample and channel; 0 where the layer has no such axis.
@@ -99,7 +93,7 @@ struct Statistics {
     uint64_t zeros = 0;
     uint64_t nan = 0;
     uint64_t inf = 0;
-    uint64_t masked = 0; ///< See `isMask`. They are part of `count`.
+    uint64_t masked = 0; ///< See masks.h. They are part of `count`.
 
     double min = std::numeric_limits<double>::infinity(); ///< Exact, for float64 data too.
     double max = -std::numeric_limits<double>::infinity();

@@ -1,6 +1,7 @@
 #include "ui/plots/channel_plots.h"
 
 #include "core/base/numbers.h"
+#include "core/findings/erased_channels.h"
 #include "core/report/presentation.h"
 #include "core/summary/axis_analysis.h"
 #include "ui/common/text.h"
@@ -75,7 +76,7 @@ void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
             return {drawn, 3};
         if (!chosen)
             return {drawn, 0};
-        const bool erased = span.width() > 0 && chosen->quantizer.levelsWithin(span) <= 2;
+        const bool erased = ErasedChannels(*focus().detail()->summary, chosen->quantizer).contains(record);
         return {drawn, leaves(chosen->quantizer.unclipped()) ? 2 : erased ? 1 : 0};
     };
     paintExtentBars(painter, frame, channels, barOf, barColors());

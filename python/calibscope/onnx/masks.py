@@ -9,7 +9,7 @@ from onnx import NodeProto, TensorProto
 
 from calibscope.onnx.model import Model
 
-# The original BERT's. Later models use the least float.
+# BERT masks with -10000, and later models with the least float. core/summary/masks.h finds the same in values.
 _LEAST_MAGNITUDE = 1e4
 _CARRIERS = {
     "Add", "Cast", "CastLike", "Clip", "Concat", "ConstantOfShape", "Div", "Expand", "Flatten", "Gather",
