@@ -8,10 +8,13 @@ bool answers(const SharedResult& result, const LayerRequest& request)
     return result && result->request == request;
 }
 
-std::vector<LayerRequest> outdatedAmong(const Calibration::Rows& rows, const Session& session)
+std::vector<LayerRequest> outdatedAmong(const Calibration::Rows& rows, const Session& session,
+                                        const std::stop_token& stop)
 {
     std::vector<LayerRequest> requests;
     for (const LayerId layer : session.graph().layers()) {
+        if (stop.stop_requested())
+            throw Cancelled{};
         if (LayerRequest request = tableRequest(session, layer);
             !answers(rows[static_cast<qsizetype>(layer)], request))
             requests.push_back(std::move(request));
@@ -68,7 +71,7 @@ void Calibration::update()
     m_scan.start([this, session = *m_session, pool = m_pool, rows = m_rows,
                   progress = m_progress](const JobLane::Job& job) mutable {
         // Letting go of the rows spares the GUI thread a copy when it changes one.
-        const std::vector<LayerRequest> requests = outdatedAmong(std::exchange(rows, {}), session);
+        const std::vector<LayerRequest> requests = outdatedAmong(std::exchange(rows, {}), session, job.stop);
         job.post([this, count = requests.size()] { m_pending = count; });
         analyze(session.activations(), requests, {*pool, job.stop, progress.get()},
                 [&](const SharedResult& result) { job.post([this, result] { accept(result); }); });

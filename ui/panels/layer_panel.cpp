@@ -57,8 +57,12 @@ LayerPanel::LayerPanel(Document& document)
     connect(&document.focus(), &Focus::layerChanged, this, &LayerPanel::followFocus);
     connect(&document.calibration(), &Calibration::overviewChanged, m_filter, &LayerFilter::resort);
     connect(&document, &Document::attachmentsChanged, this, &LayerPanel::showColumns);
-    // Only the rows in view are asked whether the change has outdated them.
-    connect(&document, &Document::changed, m_table->viewport(), qOverload<>(&QWidget::update));
+    // Only the rows in view are asked whether they are outdated, and a quick edit is over before that shows.
+    const Calibration* calibration = &document.calibration();
+    connect(calibration, &Calibration::progressed, this, [this, calibration] {
+        if (calibration->pendingCount() || !calibration->isBusy())
+            m_table->viewport()->update();
+    });
 }
 
 std::vector<LayerId> LayerPanel::selectedLayers() const

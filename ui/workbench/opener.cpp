@@ -124,7 +124,10 @@ bool Opener::hasConsent(const Opening& opening) const
 void Opener::askConsent(const QString& question, Opening opening, const Session& session)
 {
     opening.consentedTo = m_document.plan();
-    const auto goOn = [this, opening, session] { finish(opening, session); };
+    const auto goOn = [this, opening, session] {
+        cancel();
+        finish(opening, session);
+    };
     m_notices.post({"consent", question, Severity::Warning, {{tr("Go on without them"), goOn}}});
 }
 

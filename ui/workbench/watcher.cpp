@@ -9,9 +9,10 @@ Watcher::Watcher(Document& document) : m_document(document)
     m_timer.setInterval(1000);
     connect(&m_timer, &QTimer::timeout, this, &Watcher::poll);
     connect(&document, &Document::saved, this, &Watcher::startAfresh);
-    connect(&document, &Document::opened, this, [this] {
+    connect(&document, &Document::opened, this, &Watcher::startAfresh);
+    connect(&document, &Document::attachmentsChanged, this, [this] {
+        m_lane.cancel();
         m_dumpReported = false;
-        startAfresh();
     });
 }
 
