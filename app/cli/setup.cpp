@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
+#include "core/session/overview.h"
 
 #include <fmt/core.h>
 
@@ -122,7 +123,14 @@ void widen(const std::string& amount, const Session& session, PlanEditor& editor
     if (byHarm(sensitivity, session.graph(), editor.units()).empty())
         throw UsageError(
             fmt::format("--widen needs a --sensitivity file that lists layers of {}.", session.dump().title()));
-    const LayerNames names = session.graph().namesOf(widenMostHarmful(editor, sensitivity, amount));
+    const Session before = session.withPlan(std::make_shared<Plan>(editor.plan()));
+    const std::vector<LayerId> layers = widenMostHarmful(editor, sensitivity, amount);
+    const auto isOutdated = [&](LayerId layer) {
+        return harmOf(before, layer, nullptr).value_or(QuotedHarm{}).outdated;
+    };
+    if (std::ranges::any_of(layers, isOutdated))
+        complain("warning", "--widen goes by harm that was measured with another scheme.");
+    const LayerNames names = session.graph().namesOf(layers);
     complain("note", names.empty() ? fmt::format("--widen {} changed no layers.", amount)
                                    : fmt::format("Widened to 16 bits: {}.", listOfNames(names, 10)));
 }
@@ -148,16 +156,16 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods, st
     if (namesProjectFile(project.inputs))
         project = loadProject(project.inputs[0]);
     else if (std::ranges::any_of(project.inputs,
-                                 [](const Path& input) { return input.extension() == projectExtension; }))
+                                 [](const Path& input) { return formatOf(input) == projectFormat; }))
         throw UsageError("A project file names its own inputs, so give it alone.");
 
     applyReadingFlags(arguments, project.reading);
     Plan& plan = project.plan;
     if (LayerNames exempt = plan.changeScheme(schemeChangeFor(arguments)); !exempt.empty()) {
-        const std::string message = fmt::format("The project gives {} a type of its own, which the scheme flags "
-                                                "leave as it is. To change it: --override",
-                                                listOfNames(exempt));
-        warnings.push_back({"own_type_kept", std::move(exempt), message});
+        const std::string message =
+            fmt::format("The scheme flags do not fully apply to {}, where the project has choices of its own.",
+                        listOfNames(exempt));
+        warnings.push_back({"own_scheme_kept", std::move(exempt), message});
     }
     validate(plan.scheme);
     plan.selection.ignoreMasks |= arguments.ignoreMasks;

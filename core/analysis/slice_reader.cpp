@@ -2,7 +2,7 @@
 
 #include "core/analysis/joined_values.h"
 #include "core/summary/masks.h"
-#include "core/summary/summary_pool.h"
+#include "core/summary/summary_sum.h"
 #include "core/tensors/layer_reader.h"
 
 #include <algorithm>
@@ -97,7 +97,7 @@ Pooled SliceReader::pool(const GroupSlice& group) const
     for (const LayerId member : group.members)
         m_job.expect(m_activations.dump().infoOf(member).storedValues);
     std::vector<Selection> selections(group.members.size());
-    SummaryPool summaries;
+    SummarySum summaries;
     std::mutex adding;
     m_job.pool.forEach(group.members.size(), m_job.stop, [&](size_t place) {
         const OpenSlice member = open(LayerSlice{group.members[place], group.selection}, true);

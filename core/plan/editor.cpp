@@ -1,5 +1,7 @@
 #include "core/plan/editor.h"
 
+#include "core/base/partition.h"
+
 #include <unordered_set>
 
 namespace calibscope {
@@ -44,12 +46,14 @@ void PlanEditor::changeScheme(Layers layers, const SchemeChange& change)
 void PlanEditor::setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes)
 {
     const Units before = units();
-    std::unordered_set<UnitId> seen;
     std::vector<std::pair<LayerList, std::optional<Scheme>>> changes;
-    for (const auto& [layer, scheme] : schemes) {
+    for (const auto& unit : partition(schemes, [&](const auto& entry) { return before.idOf(entry.first); })) {
+        // The members of a group differ if their scales are imported. An asymmetric scheme serves them all.
+        const auto asymmetric =
+            std::ranges::find_if(unit, [](const auto& entry) { return !entry.second.symmetric; });
+        const auto& [layer, scheme] = asymmetric != unit.end() ? *asymmetric : unit.front();
         const bool isOwn = scheme != m_plan.scheme || scheme != before.inheritedSchemeOf(layer);
-        if (seen.insert(before.idOf(layer)).second)
-            changes.emplace_back(before.unitOf(layer).calibratedOn, isOwn ? std::optional(scheme) : std::nullopt);
+        changes.emplace_back(before.unitOf(layer).calibratedOn, isOwn ? std::optional(scheme) : std::nullopt);
     }
     for (const auto& [owners, scheme] : changes) {
         for (const LayerId owner : owners)

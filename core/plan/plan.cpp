@@ -4,6 +4,29 @@
 #include <unordered_set>
 
 namespace calibscope {
+namespace {
+
+/// The part of a change to the document's scheme that reaches a layer with a scheme of its own.
+SchemeChange changeFor(const LayerPlan& layer, const Scheme& document, SchemeChange change)
+{
+    const Scheme& own = *layer.scheme;
+    if (own.type != document.type) {
+        change.preset.reset();
+        change.type.reset();
+    }
+    // A preset starts afresh, but says nothing about these two.
+    if (!change.powerOfTwo && own.powerOfTwo != document.powerOfTwo)
+        change.powerOfTwo = own.powerOfTwo;
+    if (!change.granularity && own.granularity != document.granularity)
+        change.granularity = own.granularity;
+    // Few methods give more than one scale, and a manual range never does.
+    if (change.granularity && !change.granularity->perTensor() && !layer.method.empty() &&
+        layer.method != defaultMethodFor({.granularity = *change.granularity}))
+        change.granularity = own.granularity;
+    return change;
+}
+
+} // namespace
 
 const LayerPlan& Plan::entryOf(const std::string& layer) const
 {
@@ -40,21 +63,14 @@ void Plan::removeFromGroups(const LayerNames& names)
 
 LayerNames Plan::changeScheme(const SchemeChange& change)
 {
-    SchemeChange withoutType = change;
-    withoutType.preset.reset();
-    withoutType.type.reset();
-    const bool retypes = change.preset || change.type;
     const Scheme changed = change.appliedTo(scheme);
     LayerNames exempt;
     for (auto& [name, layer] : layers) {
         if (!layer.scheme)
             continue;
-        Scheme& own = *layer.scheme;
-        const bool hasOwnType = own.type != scheme.type;
-        own = (hasOwnType ? withoutType : change).appliedToLayer(own, changed);
-        const bool differs = (retypes && own.type != changed.type) ||
-                             ((change.preset || change.symmetric) && own.symmetric != changed.symmetric);
-        if (differs && own.type != keptFloat)
+        const Scheme wanted = change.appliedToLayer(*layer.scheme, changed);
+        layer.scheme = changeFor(layer, scheme, change).appliedToLayer(*layer.scheme, changed);
+        if (layer.scheme != wanted && layer.scheme->type != keptFloat)
             exempt.push_back(name);
     }
     scheme = changed;

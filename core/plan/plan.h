@@ -37,8 +37,8 @@ struct Plan {
     void addGroup(const LayerNames& members);
     void removeFromGroups(const LayerNames& names);
 
-    /// Changes the document's scheme, and the layers' own schemes likewise. A layer that has a type of its own
-    /// keeps it, and with it its symmetry. Returns the quantized layers that did not take all of the change.
+    /// Changes the document's scheme, and the layers' own schemes likewise, but never a type that a layer was
+    /// given. Returns the quantized layers that did not take all of the change.
     LayerNames changeScheme(const SchemeChange& change);
 
     void chooseForAll(const std::string& label);

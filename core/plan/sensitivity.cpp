@@ -40,7 +40,8 @@ std::optional<Scheme> widerScheme(const Units& units, LayerId layer)
 
 bool Harm::holdsFor(const Scheme& scheme) const
 {
-    return !measuredWith || (measuredWith->type == scheme.type && measuredWith->symmetric == scheme.symmetric &&
+    return !measuredWith || (measuredWith->type == scheme.type &&
+                             (measuredWith->symmetric == scheme.symmetric || !scheme.type.isInteger()) &&
                              measuredWith->granularity == scheme.granularity);
 }
 
@@ -61,18 +62,22 @@ std::vector<LayerId> widenMostHarmful(PlanEditor& editor, const Sensitivity& sen
     const Units units = editor.units();
     const std::vector<LayerId> ranked = byHarm(sensitivity, editor.graph(), units);
     const size_t budget = countFrom(trimmed(amount), ranked.size());
-    std::vector<LayerId> layers;
     std::vector<std::pair<LayerId, Scheme>> schemes;
-    std::unordered_set<UnitId> taken;
+    std::unordered_set<UnitId> seen;
     for (const LayerId layer : ranked) {
-        const ScaleUnit unit = units.unitOf(layer);
-        const auto wider = widerScheme(units, layer);
-        if (!wider || layers.size() + unit.calibratedOn.size() > budget || !taken.insert(unit.id).second)
+        if (!widerScheme(units, layer) || !seen.insert(units.idOf(layer)).second)
             continue;
-        schemes.emplace_back(layer, *wider);
-        std::ranges::copy(unit.calibratedOn, std::back_inserter(layers));
+        const size_t before = schemes.size();
+        for (const ScaleUnit unit = units.unitOf(layer); const LayerId member : unit.calibratedOn) {
+            if (const auto wider = widerScheme(units, member))
+                schemes.emplace_back(member, *wider);
+        }
+        if (schemes.size() > budget)
+            schemes.resize(before);
     }
     editor.setSchemes(schemes);
+    std::vector<LayerId> layers;
+    std::ranges::copy(schemes | std::views::keys, std::back_inserter(layers));
     return layers;
 }
 

@@ -107,23 +107,22 @@ std::vector<Warning> Attachments::warnings() const
 
 Attachments Attachments::with(const AttachedFiles& files, const Dump& dump, IfUnreadable ifNew) const
 {
-    const auto mayFail = [&, attached = m_files.all()](const Path& path) {
-        return ifNew == IfUnreadable::Warn || std::ranges::count(attached, path) > 0;
-    };
+    const auto mayFail = [&](bool isAttached) { return isAttached || ifNew == IfUnreadable::Warn; };
     Attachments next;
     next.m_files = files;
-    next.m_names = Loaded<NameMap>::from(files.nameMap, m_names, mayFail(files.nameMap), [&](auto& loaded) {
-        try {
-            parseTextFile(files.nameMap, "a name map",
-                          [&](const std::string& text) { loaded.content = parseNameMap(text); });
-        } catch (const Error& error) {
-            loaded.content.failure = error.what();
-            throw;
-        }
-        warnOfUnmatched(loaded.content.names, files.nameMap, dump, "name_map_unmatched", loaded.warnings);
-    });
-    next.m_sensitivity =
-        Loaded<Sensitivity>::from(files.sensitivity, m_sensitivity, mayFail(files.sensitivity), [&](auto& loaded) {
+    next.m_names = Loaded<NameMap>::from(
+        files.nameMap, m_names, mayFail(files.nameMap == m_files.nameMap), [&](auto& loaded) {
+            try {
+                parseTextFile(files.nameMap, "a name map",
+                              [&](const std::string& text) { loaded.content = parseNameMap(text); });
+            } catch (const Error& error) {
+                loaded.content.failure = error.what();
+                throw;
+            }
+            warnOfUnmatched(loaded.content.names, files.nameMap, dump, "name_map_unmatched", loaded.warnings);
+        });
+    next.m_sensitivity = Loaded<Sensitivity>::from(
+        files.sensitivity, m_sensitivity, mayFail(files.sensitivity == m_files.sensitivity), [&](auto& loaded) {
             parseTextFile(files.sensitivity, "sensitivities",
                           [&](const std::string& text) { loaded.content = parseSensitivity(text); });
             warnOfUnmatched(loaded.content, files.sensitivity, dump, "sensitivity_unmatched", loaded.warnings);
@@ -135,7 +134,8 @@ Attachments Attachments::with(const AttachedFiles& files, const Dump& dump, IfUn
             next.m_names == m_names && i < m_imports.size() && m_imports[i] && m_imports[i]->content.id == ids[i];
         const Path& path = files.imports[i];
         next.m_imports.push_back(Loaded<ImportedScales>::from(
-            path, mayReuse ? m_imports[i] : nullptr, mayFail(path), [&](auto& loaded) {
+            path, mayReuse ? m_imports[i] : nullptr, mayFail(std::ranges::count(m_files.imports, path) > 0),
+            [&](auto& loaded) {
                 loaded.content = importScales(path, ids[i], dump, next.names(), loaded.warnings);
             }));
     }

@@ -42,7 +42,17 @@ std::optional<QuotedHarm> harmOf(const Session& session, LayerId layer, const La
     if (found == sensitivity.end())
         return std::nullopt;
     const Harm& harm = found->second;
-    return QuotedHarm{harm, !harm.holdsFor(result ? result->exportedScheme() : session.units().schemeOf(layer))};
+    if (!harm.measuredWith)
+        return QuotedHarm{harm};
+    Scheme now = result ? result->exportedScheme() : session.units().schemeOf(layer);
+    // An imported zero point of 0 may belong to either kind of scheme.
+    if (now.symmetric && (result ? result->unit() : session.units().unitOf(layer)).choice.file())
+        now.symmetric = harm.measuredWith->symmetric;
+    const Shape& shape = session.dump().infoOf(layer).shape;
+    if (const auto measured = harm.measuredWith->granularity.axis, axis = now.granularity.axis;
+        measured && axis && resolveAxis(*measured, shape) == resolveAxis(*axis, shape))
+        now.granularity.axis = measured;
+    return QuotedHarm{harm, !harm.holdsFor(now)};
 }
 
 } // namespace calibscope

@@ -10,16 +10,26 @@ std::string formatOf(const Path& path)
 {
     if (asciiLower(path.extension().string()) == projectExtension)
         return std::string(projectFormat);
-    try {
-        return peekAtMember(decodeText(InputFile(path).bytesAt(0, 65536)), "format");
-    } catch (const Error&) {
+    if (storeOf(path))
         return "";
+    try {
+        // Each such key is tried by itself, since a merge conflict above it must not hide a project.
+        constexpr std::string_view key = "\"format\"";
+        const std::string start = decodeText(InputFile(path).bytesAt(0, 65536));
+        for (size_t at = start.find(key); at != std::string::npos; at = start.find(key, at + 1)) {
+            if (std::string name = peekAtMember('{' + start.substr(at, 1024), "format");
+                name.starts_with("calibscope-"))
+                return name;
+        }
+    } catch (const Error&) {
+        // Whoever opens it says why it cannot be read.
     }
+    return "";
 }
 
 bool namesProjectFile(std::span<const Path> inputs)
 {
-    return inputs.size() == 1 && formatOf(inputs[0]).starts_with("calibscope-");
+    return inputs.size() == 1 && !formatOf(inputs[0]).empty();
 }
 
 Project loadProject(const Path& file)

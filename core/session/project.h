@@ -24,7 +24,7 @@ struct Project : ProjectInputs {
 constexpr std::string_view projectExtension = ".calibscope";
 constexpr std::string_view projectFormat = "calibscope-project";
 
-/// The "format" of a JSON file, or `projectFormat` if it has that extension. Else it is empty.
+/// The "format" of one of our JSON files, or `projectFormat` if it has that extension. Else it is empty.
 std::string formatOf(const Path& path);
 
 /// Whether the user's inputs are one of our JSON files. If that is no project, `loadProject` says what it is.

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/session/overview.h"
+#include "core/summary/masks.h"
 
 #include <fmt/core.h>
 
@@ -45,6 +46,12 @@ void warnOfValues(const Session& session, Collector& collector)
     collector.warn(
         "mask_values", [](const LayerResult& result, const LayerInfo&) { return result.statistics.masked > 0; },
         "There are attention masks (-10000 or below) in ", ". They count as values and swamp the range.");
+    collector.warn(
+        "masks_uncertain",
+        [](const LayerResult& result, const LayerInfo&) {
+            return result.request.slice.selection.ignoreMasks && result.statistics.min <= greatestMask;
+        },
+        "Values as low as a mask remain in ", ". They cannot be told from activations, so they count.");
     collector.warn(
         "non_finite",
         [](const LayerResult& result, const LayerInfo&) {

@@ -1,6 +1,7 @@
 #include "core/summary/masks.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace calibscope {
@@ -12,7 +13,6 @@ bool hasUncertainMasks(const Summary& summary)
     constexpr uint64_t leastCount = 4;
     // A massive activation is one channel of one token, so far rarer than this.
     constexpr uint64_t rarest = 1000;
-    constexpr uint32_t alikeBins = bins::perOctave / 32;
 
     const SignedPart& negative = summary.negative;
     const auto placeOf = [&](uint32_t key) {
@@ -29,9 +29,16 @@ bool hasUncertainMasks(const Summary& summary)
     if (all == summary.count || all == summary.masked || all < std::max(leastCount, summary.count / rarest))
         return false;
     const uint64_t uncertain = countIn(first, end);
-    return std::any_of(negative.keys.begin() + first, negative.keys.begin() + end, [&](uint32_t key) {
-        return 2 * countIn(placeOf(key), std::min(end, placeOf(key + alikeBins))) >= uncertain;
-    });
+    const auto mostLieAt = [&](float mask) {
+        return 2 * countIn(placeOf(bins::keyOf(0.98F * mask)), placeOf(bins::keyOf(1.02F * mask))) >= uncertain;
+    };
+    // People choose round numbers, and a wide channel does not.
+    for (const float power : {1e4F, 1e5F, 1e6F, 1e7F, 1e8F}) {
+        if (std::ranges::any_of(std::array{1, 2, 3, 5, 10},
+                                [&](int digit) { return mostLieAt(static_cast<float>(digit) * power); }))
+            return true;
+    }
+    return mostLieAt(65504);
 }
 
 } // namespace

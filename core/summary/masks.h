@@ -21,7 +21,7 @@ inline bool mayBeMask(float value)
     return value <= greatestMask && value >= std::numeric_limits<float>::lowest();
 }
 
-/// `summarize`, and a second pass if the layer's uncertain values are masks: if they are many, mostly alike, and
+/// `summarize`, and a second pass if the layer's uncertain values are masks: if they are many, mostly round, and
 /// far from all others. `used` becomes the selection that gives the same values again.
 Summary summarizeWithMasks(const Scan& scan, Selection& used);
 

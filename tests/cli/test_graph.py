@@ -245,3 +245,18 @@ def test_the_report_has_the_harm_and_the_warnings_of_an_import(dump):
     for item in diagnosis["findings"] + diagnosis["warnings"]:
         assert item["message"] in page
     assert "<td>20.00%</td>" in page
+
+
+@pytest.mark.parametrize("flags", [["--widen", "2"], ["--override", "*=int16"]])
+def test_widening_an_imported_group_keeps_an_asymmetric_member_so(dump, flags):
+    table = dump.parent / "t.json"
+    cli("calibrate", dump, "--override", "relu=uint8", "-o", table)
+    file = sensitivity(dump, fc=0.4, relu=0.1)
+    layers = scales(dump, "--import", table, "--sensitivity", file, "--group", "*", *flags)
+    assert (layers["relu"]["type"][-2:], layers["relu"]["symmetric"]) == ("16", False)
+
+
+def test_widening_by_outdated_harm_says_so(dump):
+    assert (
+        "measured with another scheme" in cli("calibrate", dump, *measured_as_uint8(dump), "--widen", "1").stderr
+    )

@@ -41,17 +41,31 @@ def test_exact_errors_groups_and_summaries_leave_out_the_same_values(tmp_path):
 
 def massive_activation():
     values = np.random.default_rng(0).normal(size=(8, 32, 64)).astype("f4")
-    values[:, 0, 5] = -12000
+    values[:, 0, 5] = -10000
+    return values
+
+
+def wide_channel():
+    values = massive_activation()
+    values[..., 5] = -12000
     return values
 
 
 @pytest.mark.parametrize(
     "values",
-    [massive_activation(), 4000 * SCORES, SCORES - 20000, masked(-1e4).astype("i2"), masked(-5000)],
-    ids=["massive activation", "wide", "offset", "integers", "too weak"],
+    [
+        massive_activation(),
+        wide_channel(),
+        4000 * SCORES,
+        SCORES - 20000,
+        masked(-1e4).astype("i2"),
+        masked(-5000),
+    ],
+    ids=["massive activation", "wide channel", "wide", "offset", "integers", "too weak"],
 )
 def test_large_activations_are_no_masks(tmp_path, values):
     dump = write_dump(tmp_path / "a.h5", {"x": values})
     result = report("inspect", dump, "--ignore-masks")
     assert result["layers"]["x"]["count"] == values.size
+    assert ("masks_uncertain" in warning_codes(result)) == (values.min() < -9800)
     assert "mask_values" not in warning_codes(report("inspect", dump))

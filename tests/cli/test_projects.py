@@ -100,16 +100,38 @@ def test_scheme_flags_reach_layers_with_a_scheme_of_their_own(save):
     project = save(layers={"x": {"scheme": {"type": "int16"}}})
     result = cli("calibrate", project, "--power-of-two", "--asymmetric")
     layer = parse(result.stdout)["layers"]["x"]
-    assert (layer["type"], layer["symmetric"], np.log2(layer["scale"]) % 1, result.stderr) == ("int16", False, 0, "")
+    assert (layer["type"], layer["symmetric"], np.log2(layer["scale"]) % 1) == ("int16", False, 0)
+    assert result.stderr == ""
 
     result = cli("calibrate", project, "--type", "int4")
     assert [entry["type"] for entry in parse(result.stdout)["layers"].values()] == ["int16", "int4"]
-    assert "The project gives x a type of its own" in result.stderr
+    assert "do not fully apply to x" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("own", "flags", "axis"),
+    [
+        ({"scheme": {"type": "uint8", "axis": 1}}, ["--target", "tensorrt"], 1),
+        ({"scheme": {"type": "int16"}, "method": "kl"}, ["--axis", "1"], None),
+    ],
+)
+def test_a_layer_keeps_its_granularity_where_a_flag_would_spoil_it(save, own, flags, axis):
+    result = cli("calibrate", save(layers={"x": own}), *flags)
+    assert parse(result.stdout)["layers"]["x"].get("axis") == axis
+    assert "do not fully apply to x" in result.stderr
+
+
+def test_a_file_that_is_attached_in_one_role_must_be_readable_in_another(save, tmp_path):
+    (tmp_path / "names.json").write_text('{"x": "y"}')
+    cli("calibrate", save(name_map="names.json"), "--sensitivity", tmp_path / "names.json", status=1)
 
 
 def test_a_project_is_known_by_its_format_key(save, tmp_path):
     renamed = tmp_path / "work.json"
     renamed.write_text("// Reviewed.\n" + save().read_text())
     assert scales(renamed) == scales(save())
-    renamed.write_text(json.dumps({"note": {"format": "calibscope-project"}}))
+    renamed.write_text("{\n<<<<<<< HEAD" + save().read_text()[1:])
+    assert "cannot be read as a project" in cli("calibrate", renamed, status=1).stderr
+    assert "is a project" in cli("calibrate", save(), "-o", renamed, status=1).stderr
+    renamed.write_text(json.dumps({"note": "calibscope-project"}))
     assert "is not an HDF5 file" in cli("calibrate", renamed, status=1).stderr

@@ -1,6 +1,6 @@
 #include "core/formats/formats.h"
 #include "core/session/session.h"
-#include "core/summary/summary_pool.h"
+#include "core/summary/summary_sum.h"
 #include "core/tensors/layer_reader.h"
 #include "tests/support/fixtures.h"
 
@@ -97,15 +97,15 @@ private slots:
         }
     }
 
-    void poolingGivesWhatMergingGives()
+    void summingGivesWhatMergingGives()
     {
         Summary merged;
-        SummaryPool pool;
+        SummarySum sum;
         for (const std::string& name : distributions()) {
             const Summary summary = summaryOf(Tensor(draw(name, 3000)));
             merged.merge(summary);
-            pool.add(summary);
-            QVERIFY2(identical(pool.total(), merged), name.c_str());
+            sum.add(summary);
+            QVERIFY2(identical(sum.total(), merged), name.c_str());
         }
     }
 

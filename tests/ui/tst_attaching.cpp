@@ -129,6 +129,20 @@ private slots:
         QVERIFY(!user.document().isModified());
     }
 
+    void undoDoesNotBringBackWhatAFileHeldBefore()
+    {
+        User user;
+        user.open(user.writeNetwork());
+        const Path table = user.load("File/Import scales…", "t.json", R"({"conv": 1.27})");
+        user.load("File/Load sensitivity…", "harm.json", harm);
+        writeAtomically(table, R"({"conv": 2.540})");
+        user.choose("File/Reload");
+        user.settle();
+        user.press(QKeySequence::Undo);
+        user.settle();
+        QCOMPARE(user.column("Candidates", 1).back(), "±2.54");
+    }
+
     void harmIsOutdatedByAnotherScheme()
     {
         User user;

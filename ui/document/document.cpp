@@ -73,7 +73,11 @@ private:
     void restore(const State& state)
     {
         const Session session = m_document.session().withPlan(state.plan);
-        m_document.setSession(state.attachments ? session.with(*state.attachments) : session);
+        if (!state.attachments)
+            return m_document.setSession(session);
+        // A file that has changed since is read again, or an export would differ from that of the saved project.
+        m_document.setSession(session.with(
+            state.attachments->with(state.attachments->files(), session.dump(), Attachments::IfUnreadable::Warn)));
     }
 
     Document& m_document;

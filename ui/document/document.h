@@ -7,8 +7,8 @@
 
 namespace calibscope::ui {
 
-/// The open session, its results and its undo history. Only the GUI thread touches it. It reads and writes no
-/// file: ui/workbench does that.
+/// The open session, its results and its undo history. Only the GUI thread touches it. Opening and saving are in
+/// ui/workbench.
 class Document : public QObject {
     Q_OBJECT
 

@@ -5,7 +5,7 @@
 namespace calibscope {
 
 /// Merges many Summaries, each in the time that its own bins take. `Summary::merge` also walks all earlier ones'.
-class SummaryPool {
+class SummarySum {
 public:
     void add(const Summary& summary);
     /// It has no extents along any axis.

@@ -1,17 +1,17 @@
-#include "core/summary/summary_pool.h"
+#include "core/summary/summary_sum.h"
 
 #include <algorithm>
 
 namespace calibscope {
 
-void SummaryPool::add(const Summary& summary)
+void SummarySum::add(const Summary& summary)
 {
     m_allButBins.mergeAllButBins(summary);
     m_negative.add(summary.negative);
     m_positive.add(summary.positive);
 }
 
-Summary SummaryPool::total() const
+Summary SummarySum::total() const
 {
     Summary summary = m_allButBins;
     m_negative.storeIn(summary.negative);
@@ -19,7 +19,7 @@ Summary SummaryPool::total() const
     return summary;
 }
 
-void SummaryPool::DenseBins::add(const SignedPart& part)
+void SummarySum::DenseBins::add(const SignedPart& part)
 {
     if (part.keys.empty())
         return;
@@ -33,7 +33,7 @@ void SummaryPool::DenseBins::add(const SignedPart& part)
         counts[part.keys[i] - first] += part.counts[i];
 }
 
-void SummaryPool::DenseBins::storeIn(SignedPart& part) const
+void SummarySum::DenseBins::storeIn(SignedPart& part) const
 {
     for (uint32_t i = 0; i < counts.size(); ++i) {
         if (counts[i] > 0) {
