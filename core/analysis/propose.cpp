@@ -52,6 +52,7 @@ std::vector<std::optional<Candidate>> proposeByMethods(const SliceReader& reader
         requests, reader.job().stop,
         [&](std::span<const size_t> missing) { return runMethods(reader, open(), requests, missing); });
     std::vector<std::optional<Candidate>> candidates;
+    candidates.reserve(request.proposers.size());
     for (auto next = proposals.begin(); const Proposer& proposer : request.proposers)
         candidates.push_back(proposer.method() ? std::optional(**next++) : std::nullopt);
     return candidates;

@@ -107,7 +107,8 @@ void warnOfChoices(const Session& session, Collector& collector)
     if (Warning* outdated = collector.warn("sensitivity_outdated", isOutdated, "The harm of ", " is outdated")) {
         const LayerResult& first = collector.firstResult();
         outdated->message += fmt::format(
-            ": {} was measured as {} and is now {}. Use that scheme, or measure again.", outdated->layers[0],
+            ": {} was measured as {} and is now {}. Use that scheme, or measure again.",
+            outdated->layers.size() == 1 ? "it" : outdated->layers[0],
             describe(*harmOf(session, first.layer(), &first)->measuredWith), describe(first.exportedScheme()));
     }
 }

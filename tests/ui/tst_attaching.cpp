@@ -153,7 +153,8 @@ private slots:
         user.settle();
         QCOMPARE(user.column("Layers", LayerModel::Harm).back(), "(10.00%)");
         QVERIFY(!user.textOf("Findings").contains("output"));
-        VERIFY_CONTAINS(user.textOf("Notices"), "relu was measured as int8 symmetric and is now int4 symmetric");
+        VERIFY_CONTAINS(user.textOf("Notices"),
+                        "relu is outdated: it was measured as int8 symmetric and is now int4 symmetric");
     }
 };
 

@@ -32,11 +32,11 @@ LayerPanel::LayerPanel(Document& document)
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->setSortingEnabled(true);
     m_table->setColumnWidth(LayerModel::Outline, 70);
-    fitColumn(m_table, LayerModel::Method, "mse int16");
+    fitColumn(m_table, LayerModel::Method, "mse uint16");
     fitColumn(m_table, LayerModel::Sqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutSqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutClipped, "<0.0001%");
-    fitColumn(m_table, LayerModel::Harm, "<0.001%");
+    fitColumn(m_table, LayerModel::Harm, "(<0.001%)");
     fitColumn(m_table, LayerModel::Mark, "▲");
 
     auto* layout = new QVBoxLayout(this);
