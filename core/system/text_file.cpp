@@ -27,10 +27,12 @@ Decoded decode(std::string_view bytes)
     size_t unread = input.size();
     size_t room = text.size();
     iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
-    ::iconv(converter, &from, &unread, &to, &room);
+    bool whole = true;
+    for (; ::iconv(converter, &from, &unread, &to, &room) == SIZE_MAX && unread >= 2; from += 2, unread -= 2)
+        whole = false;
     ::iconv_close(converter);
     text.resize(text.size() - room);
-    return {std::move(text), unread == 0};
+    return {std::move(text), whole && unread == 0};
 }
 
 } // namespace

@@ -8,7 +8,7 @@
 
 namespace calibscope {
 
-/// UTF-8, or UTF-16 with a byte order mark, as UTF-8 without one. UTF-16 is cut off where it is invalid.
+/// UTF-8, or UTF-16 with a byte order mark, as UTF-8 without one. Invalid UTF-16 units are skipped.
 std::string decodeText(std::string_view bytes);
 
 /// The same for a whole file. Throws Malformed if it is empty or no text.

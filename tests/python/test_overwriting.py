@@ -50,6 +50,7 @@ EXISTING = {
     "checkpoint": checkpoint,
     "safetensors": lambda path: path.write_bytes(struct.pack("<Q", 2) + b"{}"),
     "weights": lambda path: networks.normal(999).tofile(path),
+    "weights with a mark": lambda path: path.write_bytes(b"\xff\xfe\x00\xdc" + bytes(60)),
     "text.pbtxt": lambda path: path.write_text("node { name: 'a' }"),
     "project": lambda path: path.write_text(PROJECT),
     "project16": lambda path: path.write_text(PROJECT, "utf-16"),
