@@ -9,8 +9,11 @@ std::string flagsFor(const Finding& finding)
     const Remedy& remedy = finding.worst().remedy;
     if (!remedy.excludeSamples.empty())
         return fmt::format("To exclude it: --exclude-sample {}", remedy.excludeSamples.front());
+    if (remedy.smooth)
+        return "To smooth: --smooth auto";
     return finding.worst().code == "harmful_layers"
-               ? fmt::format("To widen them: --widen {}", finding.sightings.size())
+               ? fmt::format("To {}: --widen {}", remedy.type == keptFloat ? "keep them float" : "widen them",
+                             finding.sightings.size())
                : "";
 }
 

@@ -33,6 +33,11 @@ struct Arguments {
     std::vector<std::string> overrides;
     std::vector<std::string> groups;
 
+    std::optional<std::string> placement;
+    std::vector<std::string> smooth;
+    std::vector<std::string> weights;
+    std::vector<std::string> biasCorrection;
+
     bool choosesMethod = false; ///< The command works with one method, rather than comparing several.
     std::optional<std::string> method;
     std::vector<std::string> compared;
@@ -49,6 +54,7 @@ struct Arguments {
     bool json = false;
     std::string format = "json";
     std::string output;
+    std::optional<std::string> savedProject;
     std::map<std::string, std::string> formatOptions; ///< By format.
     std::string sort;
 };

@@ -29,6 +29,18 @@ Json candidateToJson(const Candidate& candidate)
     return json;
 }
 
+void addRecipe(Json& layer, const LayerResult& result)
+{
+    if (result.unit().isFloatByPlacement())
+        layer["float_by_placement"] = true;
+    if (result.factors)
+        layer["alpha"] = orNull(result.factors.alpha);
+    if (result.weights)
+        layer["weights"] = nameOf(*result.weights);
+    if (!result.channelMeans.empty())
+        layer["bias_correction"] = true;
+}
+
 std::optional<QuotedHarm> harmOf(const Run& run, const LayerResult& result)
 {
     return harmOf(run.session(), result.layer(), &result);
@@ -64,6 +76,7 @@ Json comparisonJson(const Run& run, const Results& results)
         Json candidates = Json::array();
         std::ranges::transform(result->candidates, std::back_inserter(candidates), candidateToJson);
         Json layer{{"candidates", std::move(candidates)}};
+        addRecipe(layer, *result);
         if (const auto harm = harmOf(run, *result))
             layer[harm->outdated ? "outdated_harm" : "harm"] = harm->error;
         if (!result->failure)
@@ -101,8 +114,11 @@ std::vector<std::string> candidateCells(const Candidate& candidate, bool heldOut
 /// At least one. Their first cells are empty.
 std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& result)
 {
-    if (result.candidates.empty())
-        return {{"", result.failure ? "failed" : "kept float"}};
+    std::vector<std::string> facts = recipeFacts(result);
+    if (result.candidates.empty()) {
+        facts.emplace(facts.begin(), result.failure ? "failed" : floatText(result.unit()));
+        return {{"", join(facts, ", ")}};
+    }
     std::vector<std::vector<std::string>> rows;
     std::string owner;
     for (const Candidate& candidate : result.candidates) {
@@ -113,6 +129,8 @@ std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& 
     }
     if (!owner.empty())
         rows.push_back({"", ownerText(run.infoOf(result), owner)});
+    if (!facts.empty())
+        rows.push_back({"", join(facts, ", ")});
     return rows;
 }
 
@@ -142,8 +160,10 @@ std::string comparisonText(const Run& run, const Results& results)
         scores.add({score.label, std::to_string(score.served), std::to_string(score.best),
                     std::to_string(score.tied), sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
     }
-    return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(),
-                       describe(run.session().plan().scheme), hasHarm ? harmMeaning : sqnrCaveat);
+    std::vector<std::string> settings = recipeFacts(run.session().plan());
+    settings.insert(settings.begin(), describe(run.session().plan().scheme));
+    return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(), join(settings, "; "),
+                       hasHarm ? harmMeaning : sqnrCaveat);
 }
 
 } // namespace

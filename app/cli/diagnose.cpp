@@ -67,7 +67,7 @@ Warning notChecked(const Failures& omitted)
 ExitStatus diagnoseCommand(const Arguments& arguments)
 {
     Run run(arguments, Run::ChosenMethod, true);
-    const Failures omitted = scaleTableOf(run.dump(), run.results()).omitted;
+    const Failures omitted = scaleTableOf(run.dump(), run.session().plan(), run.results()).omitted;
     // Checking an imported file is the very task, so a layer that it lacks has failed.
     const bool checksImport = std::ranges::any_of(
         run.results(), [](const SharedResult& result) { return result->chosen() && result->chosen()->imported; });

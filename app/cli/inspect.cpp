@@ -6,8 +6,10 @@
 namespace calibscope::cli {
 namespace {
 
-Json layerToJson(const LayerInfo& info, const Statistics& statistics)
+Json layerToJson(const Dump& dump, const LayerResult& result)
 {
+    const LayerInfo& info = dump.infoOf(result.layer());
+    const Statistics& statistics = result.statistics;
     Json shape = Json::array();
     for (const uint64_t extent : info.shape)
         shape.push_back(extent == varyingExtent ? Json() : Json(extent));
@@ -29,6 +31,14 @@ Json layerToJson(const LayerInfo& info, const Statistics& statistics)
         json["op_type"] = info.opType;
     if (!info.scaleFrom.empty())
         json[info.fused ? "fused_into" : "scale_from"] = info.scaleFrom;
+    if (info.kernel.role)
+        json["kernel_role"] = nameOf(*info.kernel.role);
+    if (info.kernel.axis)
+        json["kernel_axis"] = *info.kernel.axis;
+    if (const auto share = dump.workShareOf(result.layer())) {
+        json["macs"] = info.kernel.macs;
+        json["work_share"] = *share;
+    }
     if (statistics.masked > 0) {
         json["masked"] = statistics.masked;
         json["min_unmasked"] = statistics.minUnmasked;
@@ -41,7 +51,7 @@ Json inspectionJson(const Run& run)
     Json layers = Json::object();
     for (const SharedResult& result : run.results()) {
         if (!result->failure)
-            appendMember(layers, run.infoOf(*result).name, layerToJson(run.infoOf(*result), result->statistics));
+            appendMember(layers, run.infoOf(*result).name, layerToJson(run.dump(), *result));
     }
     Json skipped = Json::object();
     for (const Skipped& item : run.dump().skipped)

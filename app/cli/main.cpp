@@ -70,7 +70,23 @@ void addSideFiles(CLI::App& app, Arguments& to)
         ->type_name("FILE");
     app.add_option("--sensitivity", to.sensitivity, "Each layer's harm, from `python -m calibscope sensitivity`")
         ->type_name("FILE");
-    app.add_option("--widen", to.widen, "Give 16 bits to the N, or N%, most harmful layers")->type_name("N");
+    app.add_option("--widen", to.widen,
+                   "Give 16 bits to the N, or N%, most harmful layers; float if the target has no use for 16")
+        ->type_name("N");
+}
+
+void addRecipe(CLI::App& app, Arguments& to)
+{
+    app.option_defaults()->group("Recipe, for a dump captured from an ONNX model");
+    app.add_option("--placement", to.placement, "Quantize every layer, or only those that integer kernels need")
+        ->type_name("all|compute");
+    addRepeatable(app, "--smooth", to.smooth, "Move the imbalance of channels into the weights; repeatable")
+        ->type_name("[GLOB=]off|auto|ALPHA");
+    addRepeatable(app, "--weights", to.weights,
+                  "The weights that read a layer; int8 cannot overflow on x86; repeatable")
+        ->type_name("[GLOB=]int8|int8-full|float");
+    addRepeatable(app, "--bias-correction", to.biasCorrection, "Cancel the mean error of the weights; repeatable")
+        ->type_name("[GLOB=]on|off");
 }
 
 void addCalibration(CLI::App& app, Arguments& to)
@@ -79,7 +95,7 @@ void addCalibration(CLI::App& app, Arguments& to)
         ->type_name("INPUT");
     addReading(app, to);
     app.option_defaults()->group("Scheme");
-    app.add_option("--target", to.target, "Start from a toolkit's usual scheme: " + idsOf(targets()))
+    app.add_option("--target", to.target, "Start from a toolkit's usual choices: " + idsOf(targets()))
         ->type_name("NAME");
     app.add_option("--type", to.type, "int2..int16, uint2..uint16, fp8-e4m3 or fp8-e5m2; int8 by default")
         ->type_name("T");
@@ -97,6 +113,7 @@ void addCalibration(CLI::App& app, Arguments& to)
         ->type_name("GLOB=T");
     addRepeatable(app, "--group", to.groups, "The layers that match share one scale; repeatable")
         ->type_name("GLOB");
+    addRecipe(app, to);
     addSideFiles(app, to);
     addPlugins(app, to);
 }
@@ -104,7 +121,8 @@ void addCalibration(CLI::App& app, Arguments& to)
 void addMethod(CLI::App& app, Arguments& to)
 {
     app.preparse_callback([&to](size_t) { to.choosesMethod = true; });
-    app.add_option("--method", to.method, "ID[:KEY=VALUE,...], as `methods` lists them; mse by default")
+    app.add_option("--method", to.method,
+                   "ID[:KEY=VALUE,...], as `methods` lists them; mse by default, or the target's")
         ->type_name("M");
 }
 
@@ -164,6 +182,9 @@ int run(int argc, char** argv)
         ->type_name("F");
     addFormatOptions(calibrate, arguments);
     addOutput(calibrate, arguments);
+    calibrate
+        .add_option("--save-project", arguments.savedProject, "Also write a project that gives the same scales")
+        ->type_name("FILE");
     addCalibration(calibrate, arguments);
 
     CLI::App& diagnose = add("diagnose", "Look for what commonly costs accuracy", diagnoseCommand);

@@ -11,6 +11,15 @@
 #include <fmt/core.h>
 
 namespace calibscope::cli {
+namespace {
+
+Path resolved(const Path& path)
+{
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+}
+
+} // namespace
 
 Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
     : m_arguments(arguments), m_depth(depth), m_session(open())
@@ -35,7 +44,7 @@ Session Run::open()
         project.heldOut.clear();
         project.attached = {};
     }
-    return sessionFor(m_arguments, std::move(project), methods);
+    return sessionFor(m_arguments, std::move(project), methods, m_flagWarnings);
 }
 
 std::vector<LayerRequest> Run::requests(bool diagnose) const
@@ -121,6 +130,23 @@ void Run::requireOutputReplaceable() const
     if (writesFile())
         requireReplaceable(m_arguments.output, m_depth == SummaryFile ? OutputKind::Summary : OutputKind::Export,
                            m_inputFiles);
+    if (!m_arguments.savedProject)
+        return;
+    const std::string& project = *m_arguments.savedProject;
+    if (project.empty() || project == "-")
+        throw UsageError("A project names its files relative to itself: give --save-project a file name.");
+    if (writesFile() && resolved(project) == resolved(m_arguments.output))
+        throw UsageError("--save-project and -o name the same file.");
+    requireReplaceable(project, OutputKind::Project, m_inputFiles);
+}
+
+void Run::saveProject() const
+{
+    if (!m_arguments.savedProject)
+        return;
+    const Path path = *m_arguments.savedProject;
+    writeOutput(path, OutputKind::Project,
+                projectText(m_session.project(), std::filesystem::absolute(path).parent_path()), m_inputFiles);
 }
 
 ExitStatus Run::finish(const Failures& failures) const

@@ -26,6 +26,8 @@ public:
     void printJson(Json object, const Failures& failures) const;
     /// To the output file, or else to standard output.
     void deliver(std::string_view content) const;
+    /// If it was asked for.
+    void saveProject() const;
 
     /// Reports the layers that could not be read.
     ExitStatus finish() const { return finish(m_overview.failures); }

@@ -1,6 +1,7 @@
 #include "app/cli/setup.h"
 
 #include "app/cli/output.h"
+#include "app/cli/recipe_flags.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/formats/import.h"
@@ -131,8 +132,13 @@ void widen(const std::string& amount, const Session& session, PlanEditor& editor
     if (std::ranges::any_of(layers, isOutdated))
         complain("warning", "--widen goes by harm that was measured with another scheme.");
     const LayerNames names = session.graph().namesOf(layers);
-    complain("note", names.empty() ? fmt::format("--widen {} changed no layers.", amount)
-                                   : fmt::format("Widened to 16 bits: {}.", listOfNames(names, 10)));
+    const Fallback fallback = editor.plan().fallback();
+    if (names.empty())
+        return complain("note", fmt::format("--widen {} changed no layers.", amount));
+    complain("note", fmt::format("{}: {}.", fallback.toFloat ? "Kept float" : "Widened to 16 bits",
+                                 listOfNames(names, 10)));
+    if (!fallback.costOf16Bits.empty())
+        complain("note", fmt::format("{}.", fallback.costOf16Bits));
 }
 
 } // namespace
@@ -168,6 +174,13 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods, st
         warnings.push_back({"own_scheme_kept", std::move(exempt), message});
     }
     validate(plan.scheme);
+    checkRecipeFlags(arguments);
+    if (LayerNames exempt = exemptFromRecipeFlags(arguments, plan); !exempt.empty()) {
+        const std::string message = fmt::format("The project has a recipe of its own for {}, which only a flag "
+                                                "with a pattern changes, such as --smooth '*=off'.",
+                                                listOfNames(exempt));
+        warnings.push_back({"own_recipe_kept", std::move(exempt), message});
+    }
     plan.selection.ignoreMasks |= arguments.ignoreMasks;
     // A misspelt method should not have to wait for a large dump to be listed.
     if (arguments.imports.empty() && project.attached.imports.empty())
@@ -175,7 +188,8 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods, st
     return project;
 }
 
-Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods)
+Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods,
+                   std::vector<Warning>& warnings)
 {
     // The project's own files may be missing, but not those that a flag names, so those are attached afterwards.
     AttachedFiles attached = project.attached;
@@ -198,7 +212,9 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
         session = session.with(session.openHeldOut({arguments.heldOut.begin(), arguments.heldOut.end()}));
     session = session.with(session.readAttachments(attached));
     checkMethodFlags(arguments, session.proposers(), session.plan().scheme);
-    return session.edited([&](PlanEditor& editor) {
+    Losses losses;
+    session = session.edited([&](PlanEditor& editor) { applyDocumentRecipe(arguments, editor.plan()); }, &losses);
+    const auto editLayers = [&](PlanEditor& editor) {
         applyMethodFlags(arguments, attached, editor.plan());
         excludeSamples(arguments, session.dump(), editor.plan().selection);
         for (const std::string& pattern : arguments.groups)
@@ -207,9 +223,15 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
             const Override change = parseOverride(session, text);
             editor.changeScheme(change.layers, {.type = change.type});
         }
+        for (const LayerRecipeFlag& given : layerRecipeFlags(arguments))
+            editor.changeRecipe(layersMatching(session, given.pattern, given.flag), given.change);
         if (arguments.widen)
             widen(*arguments.widen, session, editor);
-    });
+    };
+    session = session.edited(editLayers, &losses);
+    if (!losses.empty())
+        warnings.push_back({"choices_dropped", {}, lossesText(losses)});
+    return session;
 }
 
 std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Session& session)

@@ -12,7 +12,8 @@ MethodRegistry registryFor(const Arguments& arguments);
 Project projectFor(const Arguments& arguments, const MethodRegistry& methods, std::vector<Warning>& warnings);
 
 /// Opens the project, and applies the flags that need the dump. Throws UsageError or Error.
-Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods);
+Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods,
+                   std::vector<Warning>& warnings);
 
 /// For each `--layer` that matches nothing, and each `--override` that reaches none of the layers they select.
 std::vector<Warning> unmatchedPatterns(const Arguments& arguments, const Session& session);

@@ -61,10 +61,21 @@ Error withFilesPassedOver(const Error& error, std::span<const Path> inputs, std:
 
 Activations::Activations(std::span<const Path> inputs, const ReadOptions& options, const CacheBudget& budget,
                          const std::stop_token& stop)
-    : m_dump(open(inputs, options, stop)), m_graph(m_dump), m_cache(std::make_unique<AnalysisCache>(budget))
-{}
+    : m_dump(open(inputs, options, stop)), m_cache(std::make_unique<AnalysisCache>(budget))
+{
+    m_graphs.emplace_back(m_dump);
+    if (m_dump.kernelRecords.roles) {
+        m_graphs.emplace_back(m_dump, PlacedRoles::InputsAndOutputs);
+        m_graphs.emplace_back(m_dump, PlacedRoles::Inputs);
+    }
+}
 
 Activations::~Activations() = default;
+
+const Graph& Activations::graph(PlacedRoles placed) const
+{
+    return m_graphs[m_graphs.size() > 1 ? indexOf(placed) : 0];
+}
 
 Dump Activations::open(std::span<const Path> inputs, const ReadOptions& options, const std::stop_token& stop)
 {

@@ -17,7 +17,8 @@ public:
     ~Activations();
 
     const Dump& dump() const { return m_dump; }
-    const Graph& graph() const { return m_graph; }
+    /// Names and ids are the same in all; ties are not.
+    const Graph& graph(PlacedRoles placed = PlacedRoles::All) const;
     /// Null for a dump.
     const archive::SummarySet* stored() const { return m_stored.get(); }
     AnalysisCache& cache() const { return *m_cache; }
@@ -27,7 +28,7 @@ private:
 
     std::unique_ptr<const archive::SummarySet> m_stored;
     Dump m_dump;
-    Graph m_graph;
+    std::vector<Graph> m_graphs; ///< By PlacedRoles. One serves all if the dump records no roles.
     std::unique_ptr<AnalysisCache> m_cache;
 };
 

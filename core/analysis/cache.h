@@ -20,6 +20,13 @@ struct Pooled {
     size_t memoryUse() const { return summary.memoryUse() + selections.size() * sizeof(Selection); }
 };
 
+struct FoundFactors {
+    Factors factors;
+    std::string failure; ///< Why the layer's weights cannot be used.
+
+    size_t memoryUse() const { return factors.memoryUse() + failure.size(); }
+};
+
 /// In bytes. A Summary can outweigh a small layer's own data, so by default nothing is kept.
 struct CacheBudget {
     size_t summaries = 0;
@@ -29,13 +36,20 @@ struct CacheBudget {
 
 /// What each stage has worked out about one dump.
 struct AnalysisCache {
+    /// Smoothing and bias correction ask for the same profile, one after the other.
+    static constexpr size_t leastForProfiles = size_t{8} << 20;
+
     explicit AnalysisCache(const CacheBudget& budget)
-        : summaries(budget.summaries),
+        : profiles(budget.summaries / 8 + leastForProfiles),
+          factors(budget.proposals / 4),
+          summaries(budget.summaries),
           pools(budget.summaries / 8),
           proposals(budget.proposals),
           results(budget.results)
     {}
 
+    Memo<LayerSlice, ChannelProfile> profiles;
+    Memo<LayerSlice, FoundFactors> factors;
     Memo<LayerSlice, Summarized> summaries;
     Memo<GroupSlice, Pooled> pools;
     Memo<ProposalRequest, Candidate> proposals;

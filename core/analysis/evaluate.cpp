@@ -43,6 +43,8 @@ void shareScales(const LayerRequest& request, const GroupCandidates& group, Owne
         if (!group[i])
             continue;
         Candidate shared = *group[i];
+        if (member.open.factors)
+            shared.error = "The group's scale is for this layer without the imported smoothing";
         if (shared.hasNumbers())
             shared.metrics = estimateMetrics(*member.open.distribution, shared.quantizer);
         if (own.hasNumbers())
@@ -78,6 +80,7 @@ Owner calibrateOwner(const SliceReader& reader, const LayerRequest& request, con
 /// The ties are ONNX Runtime's, and another toolkit's file need not follow them.
 void preferOwnEntry(Candidate own, Candidate& owners)
 {
+    owners.statedRecipe = own.statedRecipe;
     const bool ownersServes = owners.hasNumbers() && !owners.regions;
     if (ownersServes && (!own.hasNumbers() || own.quantizer == owners.quantizer))
         return;
@@ -100,6 +103,8 @@ std::vector<Candidate> followOwner(const SliceReader& reader, const LayerRequest
             candidate.error = "The layer that owns its scale failed. " + owner.failure->message;
         if (candidate.regions && !candidate.imported)
             candidate.error = "The layer that owns its scale has more than one";
+        if (candidate.hasNumbers() && !open.factors.hasValuesOf(owner.open.factors))
+            candidate.error = "The layer that owns its scale is not smoothed as this one is";
         if (candidate.hasNumbers() && !open.info().fused)
             candidate.metrics = estimateMetrics(*open.distribution, candidate.quantizer);
         if (proposer.file())
@@ -125,8 +130,29 @@ Observations diagnose(const LayerDetail& detail)
     else if (chosen && unit.choice.file())
         options.emplace();
     const Scheme scheme = chosen ? withType(unit.scheme, chosen->quantizer.grid.type) : unit.scheme;
-    return observe(
-        {detail.info, *detail.summary, *detail.distribution, scheme, chosen, options ? &*options : nullptr});
+    const LayerRequest& request = result.request;
+    return observe({detail.info, *detail.summary, *detail.distribution, scheme, chosen,
+                    options ? &*options : nullptr, request.fallback, request.maySmooth,
+                    !std::holds_alternative<std::monostate>(request.slice.smoothing)});
+}
+
+void addRecipe(const SliceReader& reader, const OpenSlice& open, LayerDetail& detail)
+{
+    LayerResult& result = detail.result;
+    const LayerRequest& request = result.request;
+    result.factors = open.factors;
+    result.smoothingFailure = open.smoothingFailure;
+    // An imported file may keep float what the plan would quantize.
+    const bool isQuantized = result.exportedScheme().type != keptFloat;
+    if (isQuantized || detail.info.kernel.role == KernelRole::Table)
+        result.weights = request.weights;
+    if (isQuantized && request.channelMeans)
+        result.channelMeans = reader.profileOf(request.slice)->means;
+    if (open.factors && request.beforeSmoothing) {
+        const OpenSlice before = reader.open(request.slice.unsmoothed()).withDistribution();
+        detail.summaryBefore = before.summary;
+        detail.distributionBefore = before.distribution;
+    }
 }
 
 /// Throws Error.
@@ -144,11 +170,12 @@ LayerDetail evaluate(const SliceReader& reader, const LayerRequest& request, con
     LayerResult& result = detail.result;
     if (request.isQuantized()) {
         result.candidates = isOwner ? owner.candidates : followOwner(reader, request, owner, open);
-        if (!isOwner && detail.info.fused && !owner.failure) {
+        if (!isOwner && detail.info.fused && !owner.failure && !owner.open.factors) {
             detail.surviving = owner.open.distribution;
             result.discardedBelow = owner.open.summary->range().withZero().min;
         }
     }
+    addRecipe(reader, open, detail);
     if (request.diagnose) {
         result.sketch = Sketch(*open.distribution, open.summary->range());
         result.observations = diagnose(detail);

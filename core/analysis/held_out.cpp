@@ -4,13 +4,15 @@ namespace calibscope {
 namespace {
 
 /// Throws Error.
-std::shared_ptr<const Distribution> measure(const SliceReader& reader, const std::string& name, bool ignoreMasks,
-                                            std::span<Candidate* const> candidates)
+std::shared_ptr<const Distribution> measure(const SliceReader& reader, const std::string& name,
+                                            const LayerResult& result, std::span<Candidate* const> candidates)
 {
     const auto layer = reader.activations().graph().find(name);
     if (!layer)
         return nullptr;
-    const OpenSlice open = reader.open(LayerSlice{*layer, {.ignoreMasks = ignoreMasks}}).withDistribution();
+    const LayerSlice slice{
+        *layer, {.ignoreMasks = result.request.slice.selection.ignoreMasks}, {}, result.factors};
+    const OpenSlice open = reader.open(slice).withDistribution();
     for (Candidate* candidate : candidates) {
         candidate->heldOut = candidate->regions ? measureRegionScales(reader.scanOf(open), *candidate->regions)
                                                 : estimateMetrics(*open.distribution, candidate->quantizer);
@@ -25,7 +27,6 @@ std::shared_ptr<const Distribution> measureOnHeldOut(const SliceReader& heldOut,
 {
     if (result.failure || (!result.request.isQuantized() && !result.request.diagnose))
         return nullptr;
-    const bool ignoreMasks = result.request.slice.selection.ignoreMasks;
     std::vector<Candidate*> onOwner;
     std::vector<Candidate*> onItself;
     for (Candidate& candidate : result.candidates) {
@@ -34,9 +35,9 @@ std::shared_ptr<const Distribution> measureOnHeldOut(const SliceReader& heldOut,
     }
     std::shared_ptr<const Distribution> distribution;
     try {
-        distribution = measure(heldOut, layer.name, ignoreMasks, onItself);
+        distribution = measure(heldOut, layer.name, result, onItself);
         if (!onOwner.empty())
-            measure(heldOut, onOwner.front()->scaleFrom, ignoreMasks, onOwner);
+            measure(heldOut, onOwner.front()->scaleFrom, result, onOwner);
     } catch (const Error& error) {
         result.heldOutFailure = error.what();
     }

@@ -58,6 +58,24 @@ std::vector<std::optional<Candidate>> proposeByMethods(const SliceReader& reader
     return candidates;
 }
 
+/// A scale means nothing on values that were divided by other factors.
+void requireSameFactors(const Proposal& entry, const OpenSlice& open)
+{
+    if (entry.quantizer.grid.type == keptFloat || entry.factors.hasValuesOf(open.factors))
+        return;
+    const LayerInfo& layer = open.info();
+    const size_t count = entry.factors.values().size();
+    if (count == 0)
+        refuse(
+            "The file's scale is for this layer without smoothing. Choose it, or turn smoothing off, to see it");
+    if (!open.values->holdsValues())
+        refuse(needsDumpText("The file smooths this layer, which"));
+    if (!layer.kernel.axis || layer.shape[*layer.kernel.axis] != count)
+        refuse(fmt::format("The file has {} smoothing factors here, and the layer no kernel_axis of that length",
+                           count));
+    refuse("The file's scale is for other smoothing factors. Choose it to see it with its own");
+}
+
 } // namespace
 
 std::vector<Candidate> proposeAlone(const SliceReader& reader, const LayerRequest& request, const OpenSlice& open)
@@ -107,8 +125,11 @@ Candidate importedCandidate(const SliceReader& reader, const LayerRequest& reque
                             const OpenSlice& open)
 {
     const Scheme& scheme = request.unit.scheme;
-    Candidate candidate = adoptImported(reader.scanOf(open), *open.summary, *open.distribution,
-                                        [&] { return file.file()->entryOf(open.info().name, scheme); });
+    Candidate candidate = adoptImported(reader.scanOf(open), *open.summary, *open.distribution, [&] {
+        Proposal entry = file.file()->entryOf(open.info().name, scheme);
+        requireSameFactors(entry, open);
+        return entry;
+    });
     if (request.unit.ownScheme && candidate.hasNumbers() && !candidate.regions) {
         candidate = manualCandidate(*open.distribution, scheme, candidate.range);
         candidate.notes.emplace_back("The file's range, in this layer's own scheme.");

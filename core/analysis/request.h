@@ -1,7 +1,7 @@
 // The whole input of each stage: summarize a slice, propose a unit's scales, evaluate them on a layer.
 #pragma once
 
-#include "core/plan/units.h"
+#include "core/plan/layer_recipe.h"
 
 namespace calibscope {
 
@@ -12,7 +12,9 @@ struct LayerSlice {
     LayerId id{};
     Selection selection;
     Axes axes; ///< In place of the dump's.
+    SliceSmoothing smoothing;
 
+    LayerSlice unsmoothed() const { return {id, selection, axes}; }
     LayerId layer() const { return id; }
     bool operator==(const LayerSlice&) const = default;
 };
@@ -48,9 +50,17 @@ struct LayerRequest {
     bool diagnose = false; ///< Run every diagnosis, and draw the sketch.
     bool exact = false;    ///< Measure errors on the values.
     bool curves = false;
+    bool beforeSmoothing = false;      ///< The detail of a smoothed layer also has its values as they were.
+    std::optional<WeightType> weights; ///< If the layer has any, and an export must state them.
+    bool channelMeans = false;         ///< For bias correction.
+    bool maySmooth = false;            ///< For the diagnoses, as is the next.
+    Fallback fallback;
 
-    /// Asks for no candidate.
-    static LayerRequest statisticsOf(const LayerSlice& slice) { return {slice, {static_cast<UnitId>(slice.id)}}; }
+    /// Asks for no candidate, and for the values as they are stored.
+    static LayerRequest statisticsOf(const LayerSlice& slice)
+    {
+        return {slice.unsmoothed(), {static_cast<UnitId>(slice.id)}};
+    }
 
     LayerId layer() const { return slice.id; }
     const LayerSlice& ownerOrSelf() const { return owner ? *owner : slice; }

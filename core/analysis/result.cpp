@@ -19,7 +19,8 @@ Scheme LayerResult::exportedScheme() const
 
 size_t LayerResult::memoryUse() const
 {
-    size_t bytes = sizeof(LayerResult) + 2 * request.proposers.size() * sizeof(Proposer);
+    size_t bytes = sizeof(LayerResult) + 2 * request.proposers.size() * sizeof(Proposer) + factors.memoryUse() +
+                   sizeof(double) * channelMeans.size();
     for (const Candidate& candidate : candidates)
         bytes += candidate.memoryUse();
     for (const Observation& observation : observations)

@@ -17,6 +17,10 @@ struct LayerResult {
     Observations observations; ///< Without `request.diagnose`, those of faulty samples alone.
     /// If it is fused into a ReLU or Clip: the least value that comes out of that.
     std::optional<double> discardedBelow;
+    Factors factors; ///< If it is smoothed, all other figures are of the values divided by these.
+    std::string smoothingFailure;
+    std::optional<WeightType> weights;
+    std::vector<double> channelMeans; ///< Before smoothing. Empty without bias correction.
 
     LayerId layer() const { return request.layer(); }
     const ScaleUnit& unit() const { return request.unit; }
@@ -41,6 +45,8 @@ struct LayerDetail {
     std::shared_ptr<const Distribution> distribution;
     std::shared_ptr<const Distribution> heldOut;
     std::shared_ptr<const Distribution> surviving; ///< If it is fused: what comes out of the ReLU or Clip.
+    std::shared_ptr<const Summary> summaryBefore;  ///< Both are null unless it is smoothed and the request asks.
+    std::shared_ptr<const Distribution> distributionBefore;
 };
 
 /// What a ReLU discards is no loss, so a layer that is fused into one has that one's figures.

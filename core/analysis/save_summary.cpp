@@ -85,7 +85,8 @@ Results saveSummary(const Activations& activations, std::span<const LayerSlice> 
     archive::Catalog catalog = catalogFor(activations, slices);
     if (activations.stored())
         archive::requireNoShardLost(path, catalog, job.stop);
-    archive::SummaryWriter writer(path);
+    const KernelRecords& records = activations.dump().kernelRecords;
+    archive::SummaryWriter writer(path, records.roles || records.macs > 0);
     Results results(slices.size());
     analyzeInDetail(activations, requests, job, [&](LayerDetail detail) {
         const size_t place = placeOf[detail.result.layer()];

@@ -2,6 +2,7 @@
 
 #include "core/analysis/joined_values.h"
 #include "core/summary/masks.h"
+#include "core/summary/smoothed_values.h"
 #include "core/summary/summary_sum.h"
 #include "core/tensors/layer_reader.h"
 
@@ -37,6 +38,14 @@ bool holdsAnyOf(const AxisExtents& samples, const std::set<uint64_t>& wanted)
     });
 }
 
+/// A look at one channel changes neither the profile nor the factors.
+LayerSlice inAllChannels(LayerSlice slice)
+{
+    slice.selection.channel.reset();
+    slice.axes[AxisRole::Channel].reset();
+    return slice;
+}
+
 } // namespace
 
 OpenSlice OpenSlice::withDistribution() &&
@@ -66,12 +75,69 @@ std::shared_ptr<const LayerValues> SliceReader::valuesOf(const LayerSlice& slice
 OpenSlice SliceReader::open(const LayerSlice& slice, bool counts) const
 {
     const auto values = valuesOf(slice);
+    const FoundFactors found = factorsOf(slice);
+    LayerSlice resolved = slice.unsmoothed();
+    OpenSlice open;
+    if (found.factors) {
+        if (m_activations.stored())
+            needDump(m_activations.dump(), values->info(), "smoothing");
+        const auto smoothed = std::make_shared<SmoothedValues>(values, settledSelection(slice), found.factors);
+        resolved.smoothing = found.factors;
+        open = summarized(resolved, smoothed, {}, counts);
+    } else {
+        open = summarized(resolved, values, slice.selection, counts);
+    }
+    open.factors = found.factors;
+    open.smoothingFailure = found.failure;
+    return open;
+}
+
+/// Which values are masks is decided on those that are stored.
+Selection SliceReader::settledSelection(const LayerSlice& slice) const
+{
+    if (!slice.selection.ignoreMasks)
+        return slice.selection;
+    return summarized(slice.unsmoothed(), valuesOf(slice), slice.selection, false).selection;
+}
+
+std::shared_ptr<const ChannelProfile> SliceReader::profileOf(const LayerSlice& slice) const
+{
+    const LayerSlice whole = inAllChannels(slice.unsmoothed());
+    return m_activations.cache().profiles.get(whole, m_job.stop, [&] {
+        return profileChannels({*valuesOf(whole), settledSelection(whole), m_job.pool, m_job.stop});
+    });
+}
+
+FoundFactors SliceReader::factorsOf(const LayerSlice& slice) const
+{
+    if (const auto* given = std::get_if<Factors>(&slice.smoothing))
+        return {*given};
+    const auto* goal = std::get_if<SmoothingGoal>(&slice.smoothing);
+    if (!goal)
+        return {};
+    const LayerSlice whole = inAllChannels(slice);
+    return *m_activations.cache().factors.get(whole, m_job.stop, [&]() -> FoundFactors {
+        WeightProfile weights;
+        try {
+            weights = readWeights(m_activations.dump(), slice.id, *m_files);
+        } catch (const Error& error) {
+            return {.failure = error.what()};
+        }
+        const auto profile = profileOf(whole);
+        return {smoothingFactors({*valuesOf(whole), settledSelection(whole), m_job.pool, m_job.stop}, *profile,
+                                 weights, *goal)};
+    });
+}
+
+OpenSlice SliceReader::summarized(const LayerSlice& slice, const std::shared_ptr<const LayerValues>& values,
+                                  const Selection& selection, bool counts) const
+{
     bool wasRead = false;
-    const auto summarized = m_activations.cache().summaries.get(slice, m_job.stop, [&]() -> Summarized {
+    const auto kept = m_activations.cache().summaries.get(slice, m_job.stop, [&]() -> Summarized {
         if (m_activations.stored())
             return readStored(slice);
         wasRead = true;
-        const Scan scan{*values, slice.selection, m_job.pool, m_job.stop,
+        const Scan scan{*values, selection, m_job.pool, m_job.stop,
                         counts && m_job.progress ? &m_job.progress->done : nullptr};
         Summarized made;
         made.summary = summarizeWithMasks(scan, made.selection);
@@ -80,7 +146,7 @@ OpenSlice SliceReader::open(const LayerSlice& slice, bool counts) const
     });
     if (counts && !wasRead)
         m_job.count(values->info().storedValues);
-    return {values, {summarized, &summarized->summary}, nullptr, summarized->selection, summarized->trailingFill};
+    return {values, {kept, &kept->summary}, nullptr, kept->selection, kept->trailingFill};
 }
 
 OpenSlice SliceReader::open(const GroupSlice& group) const

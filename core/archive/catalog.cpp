@@ -16,23 +16,28 @@ namespace {
 Json layerToJson(const StoredLayer& layer)
 {
     const LayerInfo& info = layer.info;
-    return {{"name", info.name},
-            {"order", layer.order},
-            {"op_type", info.opType},
-            {"dtype", info.storedType},
-            {"shape", info.shape},
-            {"sample_axis", orNull(info.axes[AxisRole::Sample])},
-            {"channel_axis", orNull(info.axes[AxisRole::Channel])},
-            {"values", info.storedValues},
-            {"gaps", info.hasGaps},
-            {"scale_from", info.scaleFrom},
-            {"fused", info.fused},
-            {"trailing_fill", layer.trailingFill},
-            {"failure", layer.failure},
-            {"offset", layer.offset},
-            {"size", layer.size},
-            {"origins", layer.originCount},
-            {"lacking", layer.lacking}};
+    Json json{{"name", info.name},
+              {"order", layer.order},
+              {"op_type", info.opType},
+              {"dtype", info.storedType},
+              {"shape", info.shape},
+              {"sample_axis", orNull(info.axes[AxisRole::Sample])},
+              {"channel_axis", orNull(info.axes[AxisRole::Channel])},
+              {"values", info.storedValues},
+              {"gaps", info.hasGaps},
+              {"scale_from", info.scaleFrom},
+              {"fused", info.fused},
+              {"trailing_fill", layer.trailingFill},
+              {"failure", layer.failure},
+              {"offset", layer.offset},
+              {"size", layer.size},
+              {"origins", layer.originCount},
+              {"lacking", layer.lacking}};
+    if (info.kernel.role)
+        json["kernel_role"] = nameOf(*info.kernel.role);
+    if (info.kernel.macs > 0)
+        json["macs"] = info.kernel.macs;
+    return json;
 }
 
 Json originToJson(const Origin& origin)
@@ -68,6 +73,7 @@ StoredLayer layerFrom(const JsonNode& node)
     info.hasGaps = node["gaps"].flag();
     info.scaleFrom = node["scale_from"].text();
     info.fused = node["fused"].flag();
+    info.kernel = {.role = kernelRoleNamed(node["kernel_role"].text()), .macs = countFrom(node["macs"])};
     node.require(!info.shape.empty() || !node["failure"].text().empty(), "a layer with a shape");
     std::vector<size_t> lacking;
     std::ranges::transform(node["lacking"].items(), std::back_inserter(lacking), countFrom);

@@ -10,7 +10,7 @@
 namespace calibscope::archive {
 namespace {
 
-constexpr uint64_t formatVersion = 1;
+constexpr uint64_t formatVersion = 2;
 constexpr uint64_t headerSize = summarySignature.size() + 4;
 constexpr uint64_t trailerSize = 8 + 4;
 constexpr uint64_t largestRecord = uint64_t{16} << 20;
@@ -59,10 +59,10 @@ Catalog verifiedCatalog(const InputFile& file, const Path& path, const std::stop
 
 } // namespace
 
-SummaryWriter::SummaryWriter(const Path& path) : m_file(path)
+SummaryWriter::SummaryWriter(const Path& path, bool recordsKernels) : m_file(path)
 {
     ByteWriter version;
-    version.fixed(formatVersion, 4);
+    version.fixed(recordsKernels ? formatVersion : 1, 4);
     append(summarySignature);
     append(version.bytes());
 }

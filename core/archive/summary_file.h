@@ -12,7 +12,8 @@ namespace calibscope::archive {
 /// Nothing is at the path until `commit`. All throws Error.
 class SummaryWriter {
 public:
-    explicit SummaryWriter(const Path& path);
+    /// Layers that record their kernels need version 2, since an older merge would drop that.
+    explicit SummaryWriter(const Path& path, bool recordsKernels = false);
 
     /// Writes a record, and notes its place in `layer`. Any thread may call it.
     void add(const Summary& summary, StoredLayer& layer);

@@ -34,6 +34,7 @@ void join(LayerInfo& info, const LayerInfo& more)
     if (info.storedType != more.storedType)
         info.storedType = "mixed";
     info.storedValues += more.storedValues;
+    info.kernel.addMacs(more.kernel.macs);
 }
 
 /// A run that straddles two records of `whole` widens both.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/methods/calibrate.h"
+#include "core/quant/target.h"
 
 namespace calibscope {
 
@@ -14,6 +15,7 @@ struct Remedy {
     std::optional<NumberType> type;
     std::optional<bool> symmetric;
     std::string method;
+    bool smooth = false;
 };
 
 struct Observation {
@@ -35,6 +37,9 @@ struct LayerFacts {
     const Scheme& scheme;
     const Candidate* chosen; ///< Null if the layer stays float or its method cannot serve.
     const Options* options;  ///< Of the chosen method, if it is one.
+    Fallback fallback;
+    bool maySmooth = false;      ///< It is not smoothed, and could be.
+    bool smoothingTried = false; ///< It is smoothed, or no alpha helped.
 
     /// The one scale that all values share, if there is one.
     const Quantizer* tensorQuantizer() const { return chosen && !chosen->regions ? &chosen->quantizer : nullptr; }
@@ -51,8 +56,14 @@ void findFewSamples(const LayerFacts& layer, Observations& found);
 void findTooFewValues(const LayerFacts& layer, Observations& found);
 void findWastedSign(const LayerFacts& layer, Observations& found);
 
-/// For a layer whose channels need more levels than it has. None if it has 16 bits already.
-Remedy widenTo16Bits(const Scheme& scheme);
+/// For a layer that needs more levels than it has: 16 bits or float, or nothing if it has 16 bits already.
+Remedy fallbackRemedy(const Scheme& scheme, const Fallback& fallback);
+/// "use 16 bits" or "keep it float", with what 16 bits cost on the target.
+std::string fallbackAdvice(const Fallback& fallback);
+
+/// For a layer whose channels differ too much for one scale. It offers smoothing if that can help, and else the
+/// fallback or `otherwise`.
+void adviseOnChannels(const LayerFacts& layer, std::string_view otherwise, Observation& observation);
 
 /// "channel 3", "channels 3, 9, 12 and 40 more".
 std::string numbered(std::string_view noun, std::span<const uint64_t> indices);

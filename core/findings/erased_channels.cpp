@@ -51,9 +51,8 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
                      .seen = fmt::format("{} of {} live channels ({}) {} two levels or fewer at a step of {}",
                                          erased.size(), live, numbered("channel", erased),
                                          erased.size() == 1 ? "keeps" : "keep", formatNumber(quantizer->scale, 3)),
-                     .advice = "use 16 bits, or split the tensor so that small channels get a scale of their own",
-                     .remedy = widenTo16Bits(layer.scheme),
                      .channels = std::move(erased)});
+    adviseOnChannels(layer, "split the tensor so that small channels get a scale of their own", found.back());
 }
 
 } // namespace calibscope

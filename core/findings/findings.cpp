@@ -118,13 +118,6 @@ std::string_view nameOf(Severity severity)
     return severity == Severity::Serious ? "serious" : severity == Severity::Warning ? "warning" : "hint";
 }
 
-Remedy widenTo16Bits(const Scheme& scheme)
-{
-    if (scheme.type.bits == 16)
-        return {};
-    return {.title = "Use 16 bits", .type = widened(scheme).type};
-}
-
 std::string numbered(std::string_view noun, std::span<const uint64_t> indices)
 {
     std::vector<std::string> numbers;

@@ -34,7 +34,8 @@ struct MeasuredLayer {
 };
 
 /// The one diagnosis that compares layers.
-void findHarmfulLayers(std::span<const MeasuredLayer> layers, std::vector<Sighting>& found);
+void findHarmfulLayers(std::span<const MeasuredLayer> layers, const Fallback& fallback,
+                       std::vector<Sighting>& found);
 
 /// The most serious first.
 std::vector<Finding> conclude(std::vector<Sighting> sightings);

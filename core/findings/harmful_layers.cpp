@@ -8,10 +8,14 @@
 
 namespace calibscope {
 
-void findHarmfulLayers(std::span<const MeasuredLayer> layers, std::vector<Sighting>& found)
+void findHarmfulLayers(std::span<const MeasuredLayer> layers, const Fallback& fallback,
+                       std::vector<Sighting>& found)
 {
     constexpr double leastHarm = 0.02;
     constexpr double seriousHarm = 0.05;
+    const std::string advice = fallback.costOf16Bits.empty()
+                                   ? "use 16 bits there, or keep it float"
+                                   : fallbackAdvice(fallback) + (fallback.toFloat ? "" : ", or keep it float");
     double worst = 0;
     for (const MeasuredLayer& layer : layers)
         worst = std::max(worst, layer.harm);
@@ -25,8 +29,8 @@ void findHarmfulLayers(std::span<const MeasuredLayer> layers, std::vector<Sighti
                           .weight = layer.harm,
                           .seen = fmt::format("The model's output is off by {}% from quantizing only the values",
                                               formatNumber(100 * layer.harm, 3)),
-                          .advice = "use 16 bits there, or keep it float",
-                          .remedy = widenTo16Bits(layer.scheme)}});
+                          .advice = advice,
+                          .remedy = fallbackRemedy(layer.scheme, fallback)}});
     }
 }
 

@@ -31,9 +31,9 @@ void findOutlierChannels(const LayerFacts& layer, Observations& found)
         {.weight = ratio,
          .seen = fmt::format("{} {} {}× ({:.0f} bits) wider than the median channel", subject,
                              wide.size() == 1 ? "is" : "are up to", formatNumber(ratio, 2), std::log2(ratio)),
-         .advice = "use 16 bits, or move the imbalance into the weights as SmoothQuant does",
-         .remedy = widenTo16Bits(layer.scheme),
          .channels = std::move(wide)});
+    adviseOnChannels(layer, layer.smoothingTried ? "" : "move the imbalance into the weights as SmoothQuant does",
+                     found.back());
 }
 
 } // namespace calibscope

@@ -1,5 +1,7 @@
 #include "core/formats/export.h"
 
+#include "core/formats/scales/common.h"
+
 #include <fmt/core.h>
 
 #include <deque>
@@ -31,6 +33,8 @@ Export exportScales(ScaleTable table, const ScaleFormat& format, const NameMap& 
             entry.candidate = &copy;
         }
     }
+    if (!format.holdsSmoothing)
+        scales::Demands(table, fmt::format("The format {}", format.id)).noSmoothing();
     Export result{format.write(table, option)};
     if (format.advise)
         result.advice = format.advise(table);

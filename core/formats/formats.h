@@ -33,6 +33,7 @@ struct ScaleFormat {
     /// Optional. What the user must do for this export to take effect.
     std::string (*advise)(const ScaleTable&) = nullptr;
     std::optional<FormatOption> option;
+    bool holdsSmoothing = false;
 };
 
 /// Those that can be exported. The first is the default.

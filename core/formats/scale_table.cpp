@@ -4,19 +4,21 @@
 
 namespace calibscope {
 
-ScaleTable scaleTableOf(const Dump& dump, const Results& results)
+ScaleTable scaleTableOf(const Dump& dump, const Plan& plan, const Results& results)
 {
-    ScaleTable table;
+    ScaleTable table{.placement = plan.placement, .target = plan.target};
     for (const SharedResult& result : results) {
         const std::string& name = dump.infoOf(result->layer()).name;
         const Scheme& scheme = result->unit().scheme;
         const Candidate* chosen = result->chosen();
         if (result->exportedScheme().type == keptFloat) {
-            table.entries.push_back({name, scheme, nullptr});
+            table.entries.push_back(
+                {name, scheme, nullptr, {}, result->failure ? result->request.weights : result->weights});
         } else if (result->failure) {
             table.omitted.emplace_back(name, *result->failure);
         } else if (chosen->isExportable()) {
-            table.entries.push_back({name, scheme, chosen});
+            table.entries.push_back(
+                {name, scheme, chosen, result->factors, result->weights, result->channelMeans});
         } else {
             const std::string& why = chosen->hasNumbers() ? chosen->obstacle : chosen->error;
             const std::string reason =

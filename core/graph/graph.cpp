@@ -5,12 +5,25 @@
 #include <algorithm>
 
 namespace calibscope {
+namespace {
 
-Graph::Graph(const Dump& dump)
+bool isAmong(const Layer& layer, PlacedRoles placed)
+{
+    const std::optional<KernelRole> role = layer.info.kernel.role;
+    // The role of a layer that cannot be listed is not known, and it must not pass for one that stays float.
+    return placed == PlacedRoles::All || (layer.failure && !role) || role == KernelRole::Input ||
+           (role == KernelRole::Output && placed == PlacedRoles::InputsAndOutputs);
+}
+
+} // namespace
+
+Graph::Graph(const Dump& dump, PlacedRoles placed)
 {
     m_nodes.reserve(dump.layers.size());
     for (const LayerId layer : dump.layers.ids()) {
-        m_nodes.push_back({dump.infoOf(layer).name, layer});
+        const LayerInfo& info = dump.infoOf(layer);
+        m_nodes.push_back({info.name, layer, info.kernel, info.kernel.axis ? info.shape[*info.kernel.axis] : 0,
+                           !dump.kernelRecords.roles || isAmong(dump.layers[layer], placed)});
         m_byName.emplace(nameOf(layer), layer);
     }
     followTies(dump);
@@ -35,6 +48,8 @@ void Graph::followTies(const Dump& dump)
             visits[chain.emplace_back(*next)] = Visit::OnThisChain;
             const std::string& source = dump.infoOf(*next).scaleFrom;
             next = source.empty() ? std::nullopt : find(source);
+            if (next && isPlaced(*next) != isPlaced(chain.back()))
+                next.reset();
         }
         const bool circular = next && (visits[*next] == Visit::OnThisChain || hasCircularTies(*next));
         const LayerId owner = next ? ownerOf(*next) : chain.back();

@@ -3,6 +3,8 @@
 
 #include "core/base/error.h"
 #include "core/methods/options.h"
+#include "core/quant/factors.h"
+#include "core/quant/recipe.h"
 #include "core/summary/distribution.h"
 #include "core/summary/exact_counts.h"
 
@@ -48,6 +50,8 @@ struct Proposal {
     Divergences divergences;
     std::optional<int> index; ///< The bin that a toolkit's search ended on, for comparing with the toolkit.
     std::optional<int> indexLow;
+    Factors factors;           ///< Of a file's entry, whose scale is that of the values divided by them.
+    RecipeChange statedRecipe; ///< What a file's entry says of weights and bias correction.
 
     std::span<const Quantizer> quantizers() const
     {

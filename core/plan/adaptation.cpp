@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/plan/editor.h"
+#include "core/plan/layer_recipe.h"
 
 #include <fmt/core.h>
 
@@ -9,9 +10,6 @@
 
 namespace calibscope {
 namespace {
-
-/// Each describes a choice that was dropped.
-using Losses = std::vector<std::string>;
 
 void dropAbsentLayers(Plan& plan, const Graph& graph, Losses& losses)
 {
@@ -60,7 +58,7 @@ void dropChoicesOfTiedLayers(PlanEditor editor, Losses& losses)
     LayerNames overruled;
     for (const auto& [name, entry] : editor.plan().layers) {
         const LayerId layer = graph.find(name).value();
-        if (units.ownerOf(layer) == layer || entry == LayerPlan{.axes = entry.axes})
+        if (units.ownerOf(layer) == layer || entry == LayerPlan{.axes = entry.axes, .recipe = entry.recipe})
             continue;
         overruled.push_back(name);
         losses.push_back(fmt::format("the choices for layer {}, which takes its scale from {}", name,
@@ -70,7 +68,55 @@ void dropChoicesOfTiedLayers(PlanEditor editor, Losses& losses)
         editor.plan().changeEntry(name, [](LayerPlan& entry) { entry.shareChoicesOf({}); });
 }
 
+bool isSmoothedAlike(const LayerRecipe& a, const LayerRecipe& b)
+{
+    const auto* first = std::get_if<SmoothingGoal>(&a.smoothing);
+    const auto* second = std::get_if<SmoothingGoal>(&b.smoothing);
+    return first && second ? first->recipe.smoothing == second->recipe.smoothing : a.smoothing == b.smoothing;
+}
+
+void dropRangesInOtherUnits(const Units& before, PlanEditor editor, Losses& losses)
+{
+    const Graph& graph = editor.graph();
+    const Units after = editor.units();
+    LayerNames outdated;
+    for (const auto& [name, entry] : editor.plan().layers) {
+        if (!entry.manual || entry.manual != before.plan().entryOf(name).manual)
+            continue;
+        const LayerId layer = graph.find(name).value();
+        if (!graph.kernelOf(layer).axis || isSmoothedAlike(recipeOf(before, layer), recipeOf(after, layer)))
+            continue;
+        // The members of a group have one range.
+        for (const ScaleUnit unit = after.unitOf(layer); const LayerId member : unit.calibratedOn)
+            outdated.push_back(graph.nameOf(member));
+        losses.push_back(fmt::format("the manual range of {}, whose smoothing has changed", name));
+    }
+    for (const std::string& name : outdated) {
+        editor.plan().changeEntry(name, [](LayerPlan& entry) {
+            entry.manual.reset();
+            if (entry.method == manualLabel)
+                entry.method.clear();
+        });
+    }
+}
+
 } // namespace
+
+std::string lossesText(const Losses& losses)
+{
+    return fmt::format("These no longer apply and are dropped: {}.", listOfNames(losses, 20));
+}
+
+Losses settleEdit(const Units& before, Plan& plan, const Graph& graph, const Proposers& proposers)
+{
+    Losses losses;
+    if (&graph != &before.graph()) {
+        replaceTiedMembers({plan, graph, proposers}, losses);
+        dropChoicesOfTiedLayers({plan, graph, proposers}, losses);
+    }
+    dropRangesInOtherUnits(before, {plan, graph, proposers}, losses);
+    return losses;
+}
 
 std::optional<Warning> adaptPlan(Plan& plan, uint64_t formerSampleCount, const Dump& dump, const Graph& graph)
 {
@@ -85,7 +131,7 @@ std::optional<Warning> adaptPlan(Plan& plan, uint64_t formerSampleCount, const D
 
     std::string message;
     if (!losses.empty())
-        message = fmt::format(" These no longer apply and are dropped: {}.", listOfNames(losses, 20));
+        message = ' ' + lossesText(losses);
     if (dump.sampleCount != formerSampleCount && formerSampleCount > 0 && !excluded.empty()) {
         message += fmt::format(
             " It had {} samples and now has {}: check that the excluded ones are still those you meant.",

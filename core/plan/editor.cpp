@@ -1,6 +1,7 @@
 #include "core/plan/editor.h"
 
 #include "core/base/partition.h"
+#include "core/plan/layer_recipe.h"
 
 #include <unordered_set>
 
@@ -27,10 +28,21 @@ void PlanEditor::choose(Layers layers, const std::string& label)
 
 void PlanEditor::setRange(Layers layers, Range range)
 {
+    std::vector<std::pair<LayerId, Smoothing>> imported;
+    for (const Units before = units(); const LayerId layer : layers) {
+        if (!m_graph.kernelOf(layer).hasWeights || !before.unitOf(layer).choice.file())
+            continue;
+        const LayerRecipe recipe = recipeOf(before, layer);
+        const auto* factors = std::get_if<Factors>(&recipe.smoothing);
+        imported.emplace_back(layer, factors && factors->alpha ? Smoothing{Smoothing::Fixed, *factors->alpha}
+                                                               : Smoothing{});
+    }
     changeUnits(layers, [&](LayerPlan& entry) {
         entry.method = manualLabel;
         entry.manual = range.withZero();
     });
+    for (const auto& [layer, smoothing] : imported)
+        changeRecipe({&layer, 1}, {.smoothing = smoothing});
 }
 
 void PlanEditor::changeScheme(Layers layers, const SchemeChange& change)
@@ -52,7 +64,9 @@ void PlanEditor::setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes)
         const auto asymmetric =
             std::ranges::find_if(unit, [](const auto& entry) { return !entry.second.symmetric; });
         const auto& [layer, scheme] = asymmetric != unit.end() ? *asymmetric : unit.front();
-        const bool isOwn = scheme != m_plan.scheme || scheme != before.inheritedSchemeOf(layer);
+        const bool isOwn = before.isPlaced(layer)
+                               ? scheme != m_plan.scheme || scheme != before.inheritedSchemeOf(layer)
+                               : scheme.type != keptFloat;
         changes.emplace_back(before.unitOf(layer).calibratedOn, isOwn ? std::optional(scheme) : std::nullopt);
     }
     for (const auto& [owners, scheme] : changes) {
@@ -61,9 +75,33 @@ void PlanEditor::setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes)
     }
 }
 
+void PlanEditor::changeRecipe(Layers layers, const RecipeChange& change)
+{
+    std::vector<LayerRecipe> recipes;
+    for (const Units before = units(); const LayerId layer : layers)
+        recipes.push_back(recipeOf(before, layer));
+    const auto set = [](auto& own, const auto& wanted, const auto& inherited, bool isMet) {
+        if (wanted)
+            own = *wanted == inherited && isMet ? std::nullopt : wanted;
+    };
+    const Recipe& document = m_plan.recipe;
+    for (size_t i = 0; i < layers.size(); ++i) {
+        m_plan.changeEntry(m_graph.nameOf(layers[i]), [&](LayerPlan& entry) {
+            RecipeChange& own = entry.recipe;
+            set(own.smoothing, change.smoothing, document.smoothing,
+                recipes[i].canSmooth() || !document.smoothing.isOn());
+            set(own.weights, change.weights, document.weights, recipes[i].hasWeights());
+            set(own.biasCorrection, change.biasCorrection, document.biasCorrection,
+                recipes[i].canCorrectBias() || !document.biasCorrection);
+        });
+    }
+}
+
 void PlanEditor::reset(Layers layers)
 {
-    changeUnits(layers, [](LayerPlan& entry) { entry = {}; });
+    changeUnits(layers, [](LayerPlan& entry) { entry = {.recipe = entry.recipe}; });
+    for (const LayerId layer : layers)
+        m_plan.changeEntry(m_graph.nameOf(layer), [](LayerPlan& entry) { entry.recipe = {}; });
 }
 
 void PlanEditor::setAxis(LayerId layer, AxisRole role, size_t axis)
@@ -102,6 +140,8 @@ void PlanEditor::applyRemedy(const Finding& finding)
     m_plan.selection.excludedSamples.insert(remedy.excludeSamples.begin(), remedy.excludeSamples.end());
     if (!remedy.method.empty())
         choose(layers, remedy.method);
+    if (remedy.smooth)
+        changeRecipe(layers, {.smoothing = Smoothing{Smoothing::Auto}});
     if (remedy.type || remedy.symmetric)
         changeScheme(layers, {.type = remedy.type, .symmetric = remedy.symmetric});
 }

@@ -20,11 +20,14 @@ public:
     Units units() const { return {m_plan, m_graph, m_proposers}; }
 
     void choose(Layers layers, const std::string& label);
-    /// Makes the range their choice.
+    /// Makes the range their choice. A layer whose scale was imported stays smoothed as it was, as far as an alpha
+    /// can say that.
     void setRange(Layers layers, Range range);
     void changeScheme(Layers layers, const SchemeChange& change);
     /// Gives each layer's unit the scheme that goes with it. One that it would inherit anyway is no choice.
     void setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes);
+    /// For these layers alone. What a layer would inherit anyway is no choice, unless it cannot apply there.
+    void changeRecipe(Layers layers, const RecipeChange& change);
     /// Back to the document's choices.
     void reset(Layers layers);
     /// For this layer alone.

@@ -77,6 +77,37 @@ LayerNames Plan::changeScheme(const SchemeChange& change)
     return exempt;
 }
 
+void Plan::setTarget(const Target& chosen)
+{
+    if (target && method == target->method)
+        method.clear();
+    if (!chosen.method.empty() && scheme.granularity.perTensor())
+        method = chosen.method;
+    target = &chosen;
+    placement = chosen.placement;
+    recipe = chosen.recipe;
+}
+
+void Plan::setPlacement(Placement chosen)
+{
+    const bool wereUsual = recipe.weights == usualWeights();
+    placement = chosen;
+    if (wereUsual)
+        recipe.weights = usualWeights();
+}
+
+WeightType Plan::usualWeights() const
+{
+    return target && placement == Placement::Compute ? target->computeWeights : WeightType::Int8;
+}
+
+Fallback Plan::fallback() const
+{
+    if (!target)
+        return {};
+    return {target->fallback.costOf16Bits, target->fallback.toFloat && placement == Placement::Compute};
+}
+
 void Plan::chooseForAll(const std::string& label)
 {
     method = label;

@@ -4,6 +4,7 @@
 
 #include "core/methods/registry.h"
 #include "core/quant/scheme_change.h"
+#include "core/quant/target.h"
 
 namespace calibscope {
 
@@ -12,10 +13,14 @@ struct LayerPlan {
     std::optional<Scheme> scheme;
     std::string method;          ///< A label, `manualLabel`, or empty for the document's.
     std::optional<Range> manual; ///< Kept when a method is chosen again, so that the user can go back to it.
-    Axes axes;                   ///< In place of the dump's. These alone are never shared with another layer.
+    Axes axes;                   ///< In place of the dump's.
+    RecipeChange recipe;
 
-    /// Takes all but the axes.
-    void shareChoicesOf(const LayerPlan& other) { *this = {other.scheme, other.method, other.manual, axes}; }
+    /// Takes all but the axes and the recipe, which are never shared with another layer.
+    void shareChoicesOf(const LayerPlan& other)
+    {
+        *this = {other.scheme, other.method, other.manual, axes, recipe};
+    }
     bool operator==(const LayerPlan&) const = default;
 };
 
@@ -29,6 +34,9 @@ struct Plan {
     std::map<std::string, LayerPlan> layers;
     /// Layers that share one scale. The first member's scheme, method and range count for all.
     std::vector<LayerNames> groups;
+    const Target* target = nullptr; ///< The last that was chosen, if any.
+    Placement placement = Placement::All;
+    Recipe recipe;
 
     const LayerPlan& entryOf(const std::string& layer) const;
     /// An entry that ends up empty is removed.
@@ -40,6 +48,14 @@ struct Plan {
     /// Changes the document's scheme, and the layers' own schemes likewise, but never a type that a layer was
     /// given. Returns the quantized layers that did not take all of the change.
     LayerNames changeScheme(const SchemeChange& change);
+
+    /// Takes the target's placement, recipe and method. Its scheme is a `changeScheme`, which comes first.
+    /// This and `setPlacement` change which ties hold, so no edit of layers may follow in the same step.
+    void setTarget(const Target& chosen);
+    /// Weights that were the usual ones stay so.
+    void setPlacement(Placement chosen);
+    WeightType usualWeights() const;
+    Fallback fallback() const;
 
     void chooseForAll(const std::string& label);
     /// Shows or hides a method, with whatever options it has.

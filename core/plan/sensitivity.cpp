@@ -33,7 +33,9 @@ std::optional<Scheme> widerScheme(const Units& units, LayerId layer)
             return std::nullopt;
     }
     const Scheme scheme = units.schemeOf(layer);
-    return scheme.type.bits < 16 ? std::optional(widened(scheme)) : std::nullopt;
+    if (scheme.type.bits >= 16)
+        return std::nullopt;
+    return units.plan().fallback().toFloat ? withType(scheme, keptFloat) : widened(scheme);
 }
 
 } // namespace

@@ -20,8 +20,9 @@ using Sensitivity = std::map<std::string, Harm>;
 /// The layers that own a scale and were measured, the most harmful first.
 std::vector<LayerId> byHarm(const Sensitivity& sensitivity, const Graph& graph, const Units& units);
 
-/// Gives 16 bits to the most harmful layers that have fewer: `amount` of them, as in "5", or up to a share, as in
-/// "10%". A group counts with all its members. Returns those layers. Throws UsageError.
+/// Gives the plan's fallback, 16 bits or float, to the most harmful layers that have fewer bits: `amount` of them,
+/// as in "5", or up to a share, as in "10%". A group counts with all its members. Returns those layers. Throws
+/// UsageError.
 std::vector<LayerId> widenMostHarmful(PlanEditor& editor, const Sensitivity& sensitivity, std::string_view amount);
 
 } // namespace calibscope

@@ -18,6 +18,13 @@ std::string chosenLabel(const Plan& plan, const LayerPlan& choices)
 
 } // namespace
 
+PlacedRoles placedRolesOf(const Plan& plan)
+{
+    if (plan.placement == Placement::All)
+        return PlacedRoles::All;
+    return !plan.target || plan.target->placesOutputs ? PlacedRoles::InputsAndOutputs : PlacedRoles::Inputs;
+}
+
 Units::Units(const Plan& plan, const Graph& graph, const Proposers& proposers)
     : m_plan(plan), m_graph(graph), m_proposers(proposers)
 {
@@ -29,7 +36,8 @@ Units::Units(const Plan& plan, const Graph& graph, const Proposers& proposers)
             m_groupByMember.emplace(member, m_groups.size());
             std::ranges::copy(graph.withTied(member), std::back_inserter(withTied));
         }
-        m_groups.push_back({LayerList(std::move(members)), LayerList(std::move(withTied))});
+        const bool placed = std::ranges::any_of(members, [&](LayerId member) { return graph.isPlaced(member); });
+        m_groups.push_back({LayerList(std::move(members)), LayerList(std::move(withTied)), placed});
     }
 }
 
@@ -37,6 +45,20 @@ const Units::Group* Units::groupOf(LayerId owner) const
 {
     const auto found = m_groupByMember.find(owner);
     return found != m_groupByMember.end() ? &m_groups[found->second] : nullptr;
+}
+
+bool Units::isPlaced(LayerId layer) const
+{
+    const Group* group = groupOf(m_graph.ownerOf(layer));
+    return group ? group->placed : m_graph.isPlaced(layer);
+}
+
+Scheme Units::placedSchemeOf(LayerId layer) const
+{
+    // The rest is kept, for when the layer is given a type.
+    Scheme scheme = m_plan.scheme;
+    scheme.type = isPlaced(layer) ? scheme.type : keptFloat;
+    return scheme;
 }
 
 LayerId Units::ownerOf(LayerId layer) const
@@ -65,11 +87,12 @@ ScaleUnit Units::unitOf(LayerId layer) const
     const LayerPlan& choices = choicesOf(layer);
     const std::string label = chosenLabel(m_plan, choices);
     ScaleUnit unit{.id = idOf(layer),
-                   .scheme = choices.scheme.value_or(m_plan.scheme),
+                   .scheme = choices.scheme ? *choices.scheme : placedSchemeOf(layer),
                    .ownScheme = choices.scheme.has_value(),
                    .choice = label == manualLabel && choices.manual ? Proposer::byHand(*choices.manual)
                                                                     : m_proposers.find(label),
-                   .manual = choices.manual};
+                   .manual = choices.manual,
+                   .placed = isPlaced(layer)};
     const LayerId owner = ownerOf(layer);
     if (const Group* group = groupOf(owner)) {
         unit.calibratedOn = group->members;
@@ -102,8 +125,8 @@ std::optional<Proposal> Units::importedEntryOf(LayerId layer) const
 Scheme Units::inheritedSchemeOf(LayerId layer) const
 {
     const auto entry = importedEntryOf(layer);
-    if (!entry || entry->quantizer.grid.type == keptFloat)
-        return m_plan.scheme;
+    if (!entry || entry->quantizer.grid.type == keptFloat || !isPlaced(layer))
+        return placedSchemeOf(layer);
     Scheme scheme = importedScheme(*entry, m_plan.scheme);
     scheme.granularity = m_plan.scheme.granularity;
     return scheme;

@@ -19,10 +19,15 @@ struct ScaleUnit {
     bool ownScheme = false; ///< The user gave it that scheme, which then holds for an imported range too.
     Proposer choice;
     std::optional<Range> manual; ///< A candidate even while it is not the choice.
+    bool placed = true;          ///< If not, it is float unless it has its own scheme.
 
     bool isGroup() const { return calibratedOn.size() > 1; }
+    bool isFloatByPlacement() const { return !placed && !ownScheme; }
     bool operator==(const ScaleUnit&) const = default;
 };
+
+/// The graph of a plan is the one made with these.
+PlacedRoles placedRolesOf(const Plan& plan);
 
 /// Resolves a layer's unit when it is asked for, so making one visits only the members of groups. Its arguments
 /// must outlive it, and stay as they are while it is used. Thread-safe.
@@ -30,6 +35,11 @@ class Units {
 public:
     Units(const Plan& plan, const Graph& graph, const Proposers& proposers);
 
+    const Plan& plan() const { return m_plan; }
+    const Graph& graph() const { return m_graph; }
+
+    /// Whether the placement quantizes it. A group is placed if any of its members is.
+    bool isPlaced(LayerId layer) const;
     /// The layer on whose values its scale is calibrated: itself, unless it is tied to one that has a single
     /// scale.
     LayerId ownerOf(LayerId layer) const;
@@ -41,6 +51,7 @@ public:
     /// The entry that gives the layer its scale, if the choice is an imported file that has one.
     std::optional<Proposal> importedEntryOf(LayerId layer) const;
     /// What it has without a scheme of its own: the document's, with the type and symmetry of an imported entry.
+    /// It is float if the layer is not placed.
     Scheme inheritedSchemeOf(LayerId layer) const;
     /// Its own scheme, or else the inherited one.
     Scheme schemeOf(LayerId layer) const;
@@ -49,9 +60,11 @@ private:
     struct Group {
         LayerList members;
         LayerList withTied;
+        bool placed;
     };
 
     const Group* groupOf(LayerId owner) const;
+    Scheme placedSchemeOf(LayerId layer) const;
     const LayerPlan& choicesOf(LayerId layer) const;
 
     const Plan& m_plan;

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 
 namespace calibscope {
@@ -114,30 +113,6 @@ Grid gridOf(const Scheme& scheme)
     case NumberType::Float: break;
     }
     return {type, 0, 0};
-}
-
-std::span<const Target> targets()
-{
-    static const std::array<Target, 6> all{{
-        {"onnxruntime", "ONNX Runtime", {.symmetric = false}},
-        {"tensorrt", "TensorRT", {}},
-        {"qualcomm", "Qualcomm", {.type = {NumberType::Unsigned, 8}, .symmetric = false}},
-        {"paddle", "Paddle", {}},
-        {"ppq", "PPQ", {.fullRange = true}},
-        {"burn", "Burn", {}},
-    }};
-    return all;
-}
-
-const Target& findTarget(std::string_view id)
-{
-    std::vector<std::string> ids;
-    for (const Target& target : targets()) {
-        if (target.id == id)
-            return target;
-        ids.emplace_back(target.id);
-    }
-    throw UsageError(fmt::format("There is no target '{}'. Use one of {}.", id, join(ids, ", ")));
 }
 
 } // namespace calibscope

@@ -75,15 +75,4 @@ struct Grid {
 
 Grid gridOf(const Scheme& scheme);
 
-/// The scheme that a deployment toolkit uses unless told otherwise.
-struct Target {
-    std::string_view id;
-    std::string_view title;
-    Scheme scheme;
-};
-
-std::span<const Target> targets();
-/// Throws UsageError.
-const Target& findTarget(std::string_view id);
-
 } // namespace calibscope

@@ -95,6 +95,44 @@ std::string harmText(const QuotedHarm& harm)
     return harm.outdated ? '(' + text + ')' : text;
 }
 
+std::string alphaText(const Factors& factors)
+{
+    return factors.alpha ? formatNumber(*factors.alpha) : factors ? "imported" : "";
+}
+
+std::vector<std::string> recipeFacts(const LayerResult& result)
+{
+    std::vector<std::string> facts;
+    if (result.factors)
+        facts.push_back(result.factors.alpha ? "smoothed with alpha " + alphaText(result.factors) : "smoothed");
+    if (result.weights)
+        facts.push_back(fmt::format("{} weights", nameOf(*result.weights)));
+    if (!result.channelMeans.empty())
+        facts.emplace_back("bias correction");
+    return facts;
+}
+
+std::vector<std::string> recipeFacts(const Plan& plan)
+{
+    std::vector<std::string> facts;
+    const bool isCompute = plan.placement == Placement::Compute;
+    if (isCompute)
+        facts.push_back(plan.target ? fmt::format("compute placement for {}", plan.target->title)
+                                    : "compute placement");
+    if (plan.recipe.smoothing.isOn())
+        facts.push_back("smoothing " + nameOf(plan.recipe.smoothing));
+    if (isCompute || plan.recipe.weights != Recipe{}.weights)
+        facts.push_back(fmt::format("{} weights", nameOf(plan.recipe.weights)));
+    if (plan.recipe.biasCorrection)
+        facts.emplace_back("bias correction");
+    return facts;
+}
+
+std::string_view floatText(const ScaleUnit& unit)
+{
+    return unit.isFloatByPlacement() ? "float by placement" : "kept float";
+}
+
 std::string ownerText(const LayerInfo& layer, std::string_view owner)
 {
     return layer.fused ? fmt::format("Fused into {}, whose scale and figures it has.", owner)

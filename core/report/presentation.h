@@ -21,6 +21,17 @@ std::string scaleText(const Candidate& candidate);
 /// In percent: "1.23%", "0.046%". An outdated one is in parentheses.
 std::string harmText(const QuotedHarm& harm);
 
+/// "0.5", or "imported" for factors without an alpha. Empty if the layer is not smoothed.
+std::string alphaText(const Factors& factors);
+
+/// "smoothed with alpha 0.5", "int8 weights", "bias correction": those that hold for the layer.
+std::vector<std::string> recipeFacts(const LayerResult& result);
+/// The document's target, placement and recipe, as far as they are not the defaults.
+std::vector<std::string> recipeFacts(const Plan& plan);
+
+/// "kept float", or "float by placement".
+std::string_view floatText(const ScaleUnit& unit);
+
 /// Where a layer's scale comes from, if it is not its own.
 std::string ownerText(const LayerInfo& layer, std::string_view owner);
 

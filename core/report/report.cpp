@@ -47,6 +47,7 @@ std::string settingsSection(const Session& session, const Overview& overview, co
     const Plan& plan = session.plan();
     std::vector<std::string> facts{counted(results.size(), "layer"), formatCount(overview.values) + " values",
                                    describe(plan.scheme)};
+    std::ranges::move(recipeFacts(plan), std::back_inserter(facts));
     if (dump.sampleCount > 0)
         facts.push_back(counted(dump.sampleCount, "sample"));
     if (!plan.selection.excludedSamples.empty())
@@ -90,7 +91,13 @@ std::string methodsSection(const Plan& plan, const Overview& overview, const Res
 std::string choicesSection(const Session& session, const Results& results, const ScaleTable& scales)
 {
     std::map<std::string, std::string> harmByLayer;
+    std::map<std::string, std::string> recipeByLayer;
     for (const SharedResult& result : results) {
+        std::vector<std::string> facts = recipeFacts(*result);
+        if (result->unit().isFloatByPlacement())
+            facts.emplace(facts.begin(), floatText(result->unit()));
+        if (!facts.empty())
+            recipeByLayer[session.graph().nameOf(result->layer())] = escapeHtml(join(facts, ", "));
         if (const auto harm = harmOf(session, result->layer(), result.get()))
             harmByLayer[session.graph().nameOf(result->layer())] = escapeHtml(harmText(*harm));
     }
@@ -99,6 +106,10 @@ std::string choicesSection(const Session& session, const Results& results, const
                                    "Scale", "Zero point", "SQNR, dB", "Clipped"};
     if (session.heldOut())
         heads.insert(heads.end(), {"Held-out SQNR", "Held-out clipped"});
+    const size_t recipeColumn = heads.size();
+    const bool hasRecipe = !recipeByLayer.empty();
+    if (hasRecipe)
+        heads.emplace_back("Recipe");
     if (hasHarm)
         heads.emplace_back("Harm");
     std::string html = "<h2>Choices</h2>\n<table>\n" + row("th", heads);
@@ -116,6 +127,8 @@ std::string choicesSection(const Session& session, const Results& results, const
             cells.insert(cells.end(),
                          {sqnrText(*candidate->heldOut), escapeHtml(formatShare(candidate->heldOut->clipped))});
         cells.resize(heads.size());
+        if (hasRecipe)
+            cells[recipeColumn] = recipeByLayer[entry.layer];
         if (hasHarm)
             cells.back() = harmByLayer[entry.layer];
         html += row("td", cells);
@@ -147,7 +160,8 @@ std::string histogramsSection(const Dump& dump, const Plan& plan, Results result
         const LayerInfo& info = dump.infoOf(result->layer());
         html +=
             fmt::format("<figure><figcaption><b>{}</b> <span class=\"quiet\">{}</span></figcaption>{}</figure>\n",
-                        escapeHtml(info.name), shapeText(info.shape), histogramSvg(*result));
+                        escapeHtml(info.name), shapeText(info.shape) + (result->factors ? ", smoothed" : ""),
+                        histogramSvg(*result));
     }
     return html + "</div>\n";
 }
@@ -159,7 +173,7 @@ std::string writeReport(const Session& session, const Results& results)
     const Dump& dump = session.dump();
     const Plan& plan = session.plan();
     const Overview overview = overviewOf(session, results);
-    const ScaleTable scales = scaleTableOf(dump, results);
+    const ScaleTable scales = scaleTableOf(dump, plan, results);
     return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                        "<meta name=\"viewport\" content=\"width=device-width\">\n"
                        "<title>Calibration of {0}</title>\n<style>{1}</style>\n<h1>Calibration of {0}</h1>\n",

@@ -17,7 +17,7 @@ std::vector<Finding> findingsOf(const Session& session, const Results& results)
         if (harm && !harm->outdated && !result->request.owner && result->request.diagnose)
             measured.push_back({result->layer(), name, result->exportedScheme(), harm->error});
     }
-    findHarmfulLayers(measured, sightings);
+    findHarmfulLayers(measured, session.plan().fallback(), sightings);
     return conclude(std::move(sightings));
 }
 

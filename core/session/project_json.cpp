@@ -10,7 +10,7 @@
 namespace calibscope {
 namespace {
 
-constexpr int formatVersion = 1;
+constexpr int newestVersion = 2;
 
 Json pathToJson(const Path& path, const Path& folder)
 {
@@ -45,6 +45,33 @@ Json schemeToJson(const Scheme& scheme)
     return json;
 }
 
+void addRecipe(Json& json, const RecipeChange& recipe)
+{
+    if (const auto smoothing = recipe.smoothing)
+        json["smoothing"] =
+            smoothing->mode == Smoothing::Fixed ? Json(smoothing->alpha) : Json(nameOf(*smoothing));
+    if (recipe.weights)
+        json["weights"] = nameOf(*recipe.weights);
+    if (recipe.biasCorrection)
+        json["bias_correction"] = *recipe.biasCorrection;
+}
+
+/// The document's keys of version 2. Each is left out while it has its default.
+Json deploymentToJson(const Plan& plan)
+{
+    Json json = Json::object();
+    if (plan.target)
+        json["target"] = plan.target->id;
+    if (plan.placement != Placement::All)
+        json["placement"] = nameOf(plan.placement);
+    const auto unlessDefault = [&](auto part) {
+        return plan.recipe.*part != Recipe{}.*part ? std::optional(plan.recipe.*part) : std::nullopt;
+    };
+    addRecipe(json, {unlessDefault(&Recipe::smoothing), unlessDefault(&Recipe::weights),
+                     unlessDefault(&Recipe::biasCorrection)});
+    return json;
+}
+
 Json layerToJson(const LayerPlan& layer)
 {
     Json json = Json::object();
@@ -56,13 +83,40 @@ Json layerToJson(const LayerPlan& layer)
         json["manual"] = {{"min", layer.manual->min}, {"max", layer.manual->max}};
     if (const auto axis = layer.axes[AxisRole::Channel])
         json["channel_axis"] = *axis;
+    addRecipe(json, layer.recipe);
     return json;
+}
+
+/// Turns the UsageError of `parse` into a complaint about that place.
+template <typename Parse>
+auto parsedAt(const JsonNode& node, Parse parse)
+{
+    try {
+        return parse();
+    } catch (const UsageError& error) {
+        const std::string_view sentence = error.what();
+        node.reject(fmt::format("is wrong. {}", sentence.substr(0, sentence.size() - 1)));
+    }
+}
+
+RecipeChange recipeFrom(const JsonNode& node)
+{
+    RecipeChange recipe;
+    if (const JsonNode smoothing = node["smoothing"]; smoothing.isNumber())
+        recipe.smoothing = {Smoothing::Fixed, smoothing.number(0, 1)};
+    else if (smoothing)
+        recipe.smoothing = parsedAt(smoothing, [&] { return parseSmoothing(smoothing.text()); });
+    if (const JsonNode weights = node["weights"])
+        recipe.weights = parsedAt(weights, [&] { return parseWeightType(weights.text()); });
+    if (node["bias_correction"])
+        recipe.biasCorrection = node["bias_correction"].flag();
+    return recipe;
 }
 
 Scheme schemeFrom(const JsonNode& node)
 {
     node.allowKeys({"type", "symmetric", "full_range", "power_of_two", "axis", "block"});
-    try {
+    return parsedAt(node, [&] {
         Scheme scheme = node["type"] ? withType({}, parseNumberType(node["type"].text())) : Scheme{};
         scheme.symmetric = node["symmetric"].flag(scheme.symmetric);
         scheme.fullRange = node["full_range"].flag();
@@ -72,16 +126,13 @@ Scheme schemeFrom(const JsonNode& node)
             scheme.granularity.block = parseBlock(node["block"].text());
         validate(scheme);
         return scheme;
-    } catch (const UsageError& error) {
-        const std::string_view sentence = error.what();
-        node.reject(fmt::format("is wrong. {}", sentence.substr(0, sentence.size() - 1)));
-    }
+    });
 }
 
 LayerPlan layerFrom(const JsonNode& node)
 {
-    node.allowKeys({"scheme", "method", "manual", "channel_axis"});
-    LayerPlan layer{.method = node["method"].text()};
+    node.allowKeys({"scheme", "method", "manual", "channel_axis", "smoothing", "weights", "bias_correction"});
+    LayerPlan layer{.method = node["method"].text(), .recipe = recipeFrom(node)};
     layer.axes[AxisRole::Channel] = node["channel_axis"].integer<size_t>(0, 63);
     if (node["scheme"])
         layer.scheme = schemeFrom(node["scheme"]);
@@ -107,6 +158,11 @@ Plan planFrom(const JsonNode& root)
 {
     Plan plan{schemeFrom(root["scheme"]), root["method"].text()};
     root["method"].require(plan.method != manualLabel, "a method; ranges are set layer by layer");
+    if (const JsonNode target = root["target"])
+        plan.target = parsedAt(target, [&] { return &findTarget(target.text()); });
+    if (const JsonNode placement = root["placement"])
+        plan.placement = parsedAt(placement, [&] { return parsePlacement(placement.text()); });
+    plan.recipe = recipeFrom(root).appliedTo({});
     if (root["compared"])
         plan.compared = root["compared"].names();
     root["compared"].require(std::ranges::count(plan.compared, manualLabel) == 0, "a list of methods");
@@ -155,9 +211,12 @@ std::string projectText(const Project& project, const Path& folder)
     Json groups = Json::array();
     for (const LayerNames& group : plan.groups)
         groups.push_back(group);
-    return jsonText({
+    const Json deployment = deploymentToJson(plan);
+    const bool hasLayerRecipes =
+        std::ranges::any_of(plan.layers, [](const auto& entry) { return entry.second.recipe != RecipeChange{}; });
+    Json json{
         {"format", projectFormat},
-        {"version", formatVersion},
+        {"version", hasLayerRecipes || !deployment.empty() ? 2 : 1},
         {"inputs", pathsToJson(project.inputs, folder)},
         {"held_out", pathsToJson(project.heldOut, folder)},
         {"imports", pathsToJson(project.attached.imports, folder)},
@@ -175,9 +234,11 @@ std::string projectText(const Project& project, const Path& folder)
         {"samples", project.sampleCount},
         {"excluded_samples", plan.selection.excludedSamples},
         {"ignore_masks", plan.selection.ignoreMasks},
-        {"groups", groups},
-        {"layers", layers},
-    });
+    };
+    json.update(deployment);
+    json["groups"] = std::move(groups);
+    json["layers"] = std::move(layers);
+    return jsonText(json);
 }
 
 Project parseProject(std::string_view text, const Path& folder)
@@ -187,10 +248,11 @@ Project parseProject(std::string_view text, const Path& folder)
         throw Malformed("it holds exported scales. Open the dump that they came from, and import them");
     if (root["format"].text() == "calibscope-sensitivity")
         throw Malformed("it holds sensitivities. Open the dump that they belong to, and load them");
-    root.requireFormat(projectFormat, formatVersion);
-    root.allowKeys({"format", "version", "inputs", "held_out", "imports", "sensitivity", "name_map", "reading",
-                    "scheme", "method", "compared", "samples", "excluded_samples", "ignore_masks", "groups",
-                    "layers"});
+    root.requireFormat(projectFormat, newestVersion);
+    root.allowKeys({"format",           "version",      "inputs",         "held_out", "imports",  "sensitivity",
+                    "name_map",         "reading",      "scheme",         "method",   "compared", "samples",
+                    "excluded_samples", "ignore_masks", "groups",         "layers",   "target",   "placement",
+                    "smoothing",        "weights",      "bias_correction"});
     Project project{{pathsFrom(root["inputs"], folder),
                      pathsFrom(root["held_out"], folder),
                      readingFrom(root["reading"]),

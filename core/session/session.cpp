@@ -1,7 +1,6 @@
 #include "core/session/session.h"
 
 #include "core/base/text.h"
-#include "core/plan/adaptation.h"
 
 #include <algorithm>
 
@@ -50,12 +49,20 @@ std::vector<Path> Session::inputFiles() const
 
 LayerRequest Session::requestFor(LayerId layer, bool compare) const
 {
-    const auto sliceOf = [&](LayerId id) {
-        return LayerSlice{id, plan().selection, plan().entryOf(graph().nameOf(id)).axes};
+    const auto sliceOf = [&](LayerId id, const LayerRecipe& its) {
+        return LayerSlice{id, plan().selection, plan().entryOf(graph().nameOf(id)).axes, its.smoothing};
     };
-    LayerRequest request{.slice = sliceOf(layer), .unit = units().unitOf(layer), .heldOut = m_heldOut.activations};
+    const LayerRecipe recipe = recipeOf(units(), layer);
+    LayerRequest request{
+        .slice = sliceOf(layer, recipe), .unit = units().unitOf(layer), .heldOut = m_heldOut.activations};
     if (const LayerId owner = units().ownerOf(layer); owner != layer)
-        request.owner = sliceOf(owner);
+        request.owner = sliceOf(owner, recipeOf(units(), owner));
+    const Recipe& asked = recipe.asked;
+    if (recipe.hasWeights() && (plan().placement == Placement::Compute || asked.weights != Recipe{}.weights))
+        request.weights = asked.weights;
+    request.channelMeans = asked.biasCorrection && recipe.canCorrectBias();
+    request.maySmooth = !asked.smoothing.isOn() && recipe.canSmooth();
+    request.fallback = plan().fallback();
     for (const std::string& label : compare ? plan().compared : std::span<const std::string>())
         request.proposers.push_back(proposers().find(label));
     const ScaleUnit& unit = request.unit;
@@ -66,11 +73,14 @@ LayerRequest Session::requestFor(LayerId layer, bool compare) const
     return request;
 }
 
-Plan Session::planAfter(const std::function<void(PlanEditor&)>& edit) const
+Plan Session::planAfter(const std::function<void(PlanEditor&)>& edit, Losses* losses) const
 {
     Plan copy = plan();
     PlanEditor editor(copy, graph(), proposers());
     edit(editor);
+    const Losses lost = settleEdit(units(), copy, graphFor(copy), proposers());
+    if (losses)
+        std::ranges::copy(lost, std::back_inserter(*losses));
     return copy;
 }
 
@@ -92,15 +102,15 @@ Session Session::withPlan(std::shared_ptr<const Plan> plan) const
     return next;
 }
 
-Session Session::edited(const std::function<void(PlanEditor&)>& edit) const
+Session Session::edited(const std::function<void(PlanEditor&)>& edit, Losses* losses) const
 {
-    return withPlan(std::make_shared<Plan>(planAfter(edit)));
+    return withPlan(std::make_shared<Plan>(planAfter(edit, losses)));
 }
 
 Session Session::adopting(Plan plan, uint64_t formerSampleCount) const
 {
     Session next = *this;
-    next.m_adaptation = adaptPlan(plan, formerSampleCount, dump(), graph());
+    next.m_adaptation = adaptPlan(plan, formerSampleCount, dump(), graphFor(plan));
     next.setPlan(std::make_shared<Plan>(std::move(plan)));
     return next;
 }
@@ -152,7 +162,7 @@ void Session::setProposers(const MethodRegistry& methods)
 void Session::setPlan(std::shared_ptr<const Plan> plan)
 {
     m_plan = std::move(plan);
-    m_units = std::make_shared<Units>(*m_plan, graph(), *m_proposers);
+    m_units = std::make_shared<Units>(*m_plan, graphFor(*m_plan), *m_proposers);
 }
 
 } // namespace calibscope

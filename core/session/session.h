@@ -3,6 +3,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/analysis/cache.h"
+#include "core/plan/adaptation.h"
 #include "core/session/project.h"
 
 namespace calibscope {
@@ -30,7 +31,8 @@ public:
     Project project() const { return {m_inputs, plan(), dump().sampleCount}; }
     const Activations& activations() const { return *m_activations; }
     const Dump& dump() const { return m_activations->dump(); }
-    const Graph& graph() const { return m_activations->graph(); }
+    /// With the ties that hold under the plan's placement.
+    const Graph& graph() const { return m_units->graph(); }
     /// Null if there is none.
     const Activations* heldOut() const { return m_heldOut.activations.get(); }
     const Attachments& attachments() const { return m_attachments; }
@@ -49,14 +51,14 @@ public:
     /// What the plan asks of a layer: its unit's choice and, with `compare`, the compared methods too.
     LayerRequest requestFor(LayerId layer, bool compare) const;
 
-    /// A copy of the plan, after `edit`.
-    Plan planAfter(const std::function<void(PlanEditor&)>& edit) const;
+    /// A copy of the plan, after `edit`. `losses` gets the choices that the edit leaves without meaning.
+    Plan planAfter(const std::function<void(PlanEditor&)>& edit, Losses* losses = nullptr) const;
     /// Whether the plan selects values that these summary files do not hold apart.
     bool needsDumpFor(const Plan& plan) const;
 
     /// The plan must fit the dump, as those from `planAfter` do.
     Session withPlan(std::shared_ptr<const Plan> plan) const;
-    Session edited(const std::function<void(PlanEditor&)>& edit) const;
+    Session edited(const std::function<void(PlanEditor&)>& edit, Losses* losses = nullptr) const;
     /// For a plan that was made for another dump, or an earlier state of this one.
     Session adopting(Plan plan, uint64_t formerSampleCount) const;
     Session withMethods(const MethodRegistry& methods) const;
@@ -69,6 +71,7 @@ public:
     Session with(HeldOut heldOut) const;
 
 private:
+    const Graph& graphFor(const Plan& plan) const { return m_activations->graph(placedRolesOf(plan)); }
     void setProposers(const MethodRegistry& methods);
     void setPlan(std::shared_ptr<const Plan> plan);
 

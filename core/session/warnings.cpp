@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/session/overview.h"
+#include "core/session/recipe_warnings.h"
 #include "core/summary/masks.h"
 
 #include <fmt/core.h>
@@ -72,12 +73,15 @@ void warnOfValues(const Session& session, Collector& collector)
         "No samples can be told apart in ", ", so none is excluded there.");
 }
 
-void warnOfTies(const Graph& graph, Collector& collector)
+void warnOfTies(const Session& session, Collector& collector)
 {
+    const Graph& graph = session.graph();
+    // A capture for compute placement leaves out the layers that stay float, and no tie to those holds.
+    const bool needsOwners = session.plan().placement == Placement::All || !session.dump().kernelRecords.roles;
     collector.warn(
         "owner_missing",
         [&](const LayerResult&, const LayerInfo& info) {
-            return !info.scaleFrom.empty() && !graph.find(info.scaleFrom);
+            return needsOwners && !info.scaleFrom.empty() && !graph.find(info.scaleFrom);
         },
         "The deployed graph gives ", " the scale of a layer that is not here, so its own will not take effect.");
     collector.warn(
@@ -138,8 +142,9 @@ std::vector<Warning> warningsOf(const Session& session, const Results& results)
     Collector collector(session, results);
     collector.warnings = session.dump().warnings;
     warnOfValues(session, collector);
-    warnOfTies(session.graph(), collector);
+    warnOfTies(session, collector);
     warnOfChoices(session, collector);
+    std::ranges::move(recipeWarnings(session, results), std::back_inserter(collector.warnings));
     if (session.heldOut())
         warnOfHeldOut(*session.heldOut(), collector);
     std::ranges::move(session.openingWarnings(), std::back_inserter(collector.warnings));

@@ -6,6 +6,7 @@
 #include "core/tensors/axis_role.h"
 #include "core/tensors/box.h"
 #include "core/tensors/filters.h"
+#include "core/tensors/kernel_use.h"
 #include "core/tensors/value_type.h"
 
 #include <array>
@@ -74,6 +75,17 @@ struct Dataset {
     Tiling tiling() const { return {Box::whole(shape), tile}; }
 };
 
+/// What a dataset that is no layer says about one.
+enum class SideKind { Weights };
+
+/// The attribute that names that layer.
+constexpr std::array<std::pair<SideKind, const char*>, 1> sideAttributes{{{SideKind::Weights, "weights_of"}}};
+
+struct SideMark {
+    SideKind kind;
+    std::string layer;
+};
+
 /// The optional attributes by which a writer tells us about a dataset.
 struct Annotations {
     std::string name;
@@ -82,6 +94,11 @@ struct Annotations {
     std::string scaleFrom;
     std::string fusedInto;
     ByRole<std::optional<int64_t>> axes;
+    std::optional<KernelRole> kernelRole;
+    std::optional<int64_t> kernelAxis;
+    std::optional<int64_t> macs;
+    std::optional<SideMark> side;
+    std::optional<int64_t> weightCount;
 };
 
 /// Why an object is no layer. When several fit, the first counts.

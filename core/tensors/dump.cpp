@@ -7,6 +7,7 @@
 #include "core/tensors/input_files.h"
 #include "core/tensors/layer_reader.h"
 #include "core/tensors/layout_warnings.h"
+#include "core/tensors/side_tensors.h"
 #include "core/tensors/unused_overrides.h"
 
 #include <fmt/core.h>
@@ -120,8 +121,20 @@ void Dump::setLayers(std::vector<Layer> inDisplayOrder)
 {
     layers = Indexed<LayerId, Layer>(std::move(inDisplayOrder));
     sampleCount = 0;
-    for (const Layer& layer : layers)
+    kernelRecords = {};
+    for (const Layer& layer : layers) {
         sampleCount = std::max(sampleCount, layer.info.lengthOf(AxisRole::Sample));
+        kernelRecords.roles |= layer.info.kernel.role.has_value();
+        kernelRecords.axes |= layer.info.kernel.axis.has_value();
+        kernelRecords.weights |= layer.info.kernel.hasWeights;
+        kernelRecords.macs += static_cast<double>(layer.info.kernel.macs);
+    }
+}
+
+std::optional<double> Dump::workShareOf(LayerId layer) const
+{
+    const uint64_t macs = infoOf(layer).kernel.macs;
+    return macs > 0 ? std::optional(static_cast<double>(macs) / kernelRecords.macs) : std::nullopt;
 }
 
 Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer)
@@ -137,6 +150,7 @@ Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadO
     for (const InputTraits& input : listing.inputs)
         dump.inputs.push_back(listing.files[input.file]);
 
+    const std::vector<Entry> sideEntries = takeSideEntries(listing);
     Assembly assembly = assembleLayers(listing, options);
     dump.skipped = std::move(assembly.skipped);
     dump.captures = capturesOf(listing);
@@ -150,6 +164,7 @@ Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadO
             dropTrailingFill(draft.layer, dump, *open, stop);
     }
     dump.setLayers(shapeLayers(std::move(assembly.drafts), options));
+    attachSideTensors(sideEntries, dump);
     std::ranges::move(unusedOverrides(dump, listing), std::back_inserter(dump.warnings));
     return dump;
 }

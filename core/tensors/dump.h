@@ -4,6 +4,8 @@
 #include "core/tensors/layer_values.h"
 #include "core/tensors/tensor_store.h"
 
+#include <map>
+
 namespace calibscope {
 
 /// The user's word on what the files leave open.
@@ -56,6 +58,14 @@ struct Warning {
     std::optional<ReadOptions> otherReading;
 };
 
+/// What at least one layer records of the model's kernels.
+struct KernelRecords {
+    bool roles = false;
+    bool axes = false;
+    bool weights = false;
+    double macs = 0; ///< Of all layers.
+};
+
 /// Immutable. It holds no file open.
 struct Dump {
     std::vector<Path> requested; ///< Files and folders, as they were given.
@@ -67,10 +77,14 @@ struct Dump {
     ReadOptions options;
     Indexed<LayerId, Layer> layers; ///< In display order.
     uint64_t sampleCount = 0;       ///< The most that any layer has.
+    KernelRecords kernelRecords;
+    std::map<std::pair<LayerId, SideKind>, Layer> sideTensors; ///< Read as a layer is.
     std::vector<Skipped> skipped;
     std::vector<Warning> warnings;
 
     const LayerInfo& infoOf(LayerId layer) const { return layers[layer].info; }
+    /// The fraction of all multiply-adds that read the layer. Empty if none does.
+    std::optional<double> workShareOf(LayerId layer) const;
     void setLayers(std::vector<Layer> inDisplayOrder);
     /// The files that were reached through links, or hold virtual or external data.
     std::vector<Path> otherFiles() const;

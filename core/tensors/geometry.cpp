@@ -1,6 +1,7 @@
 #include "core/tensors/geometry.h"
 
 #include "core/base/text.h"
+#include "core/tensors/limits.h"
 
 #include <algorithm>
 #include <map>
@@ -81,6 +82,21 @@ std::optional<size_t> channelAxisOf(const Layer& layer, const Annotations& annot
     return shape[*axis] == varyingExtent ? std::nullopt : axis;
 }
 
+KernelUse kernelUseOf(const LayerDraft& draft)
+{
+    const Layer& layer = draft.layer;
+    const Annotations& first = draft.entries[0]->annotations;
+    KernelUse kernel{first.kernelRole};
+    for (const Entry* entry : draft.entries)
+        kernel.addMacs(static_cast<uint64_t>(std::max<int64_t>(entry->annotations.macs.value_or(0), 0)));
+    // Along the axis on which batches are joined, an index is no channel.
+    const auto axis = layer.flattened ? std::nullopt : layerAxisFor(first.kernelAxis, layer.parts[0]);
+    if (axis && (*axis != layer.joinAxis || layer.parts.size() == 1) && layer.info.shape[*axis] != varyingExtent &&
+        layer.info.shape[*axis] <= limits::kernelLength)
+        kernel.axis = axis;
+    return kernel;
+}
+
 Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
 {
     Layer& layer = draft.layer;
@@ -103,6 +119,7 @@ Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
     layer.info.scaleFrom = layer.info.fused ? annotations.fusedInto : annotations.scaleFrom;
     layer.info.axes[AxisRole::Sample] = layer.flattened ? std::nullopt : sampleAxis;
     layer.info.axes[AxisRole::Channel] = channelAxisOf(layer, annotations, options);
+    layer.info.kernel = kernelUseOf(draft);
     return std::move(layer);
 }
 
@@ -161,6 +178,8 @@ void alignBatches(std::vector<Layer>& layers, const std::vector<Batches>& batche
             layer.parts[part].offset = offsets.at(batches[index][part]);
         layer.info.shape[layer.joinAxis] = total;
         layer.info.hasGaps = true;
+        if (layer.info.kernel.axis == layer.joinAxis)
+            layer.info.kernel.axis.reset();
     }
 }
 

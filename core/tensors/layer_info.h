@@ -3,6 +3,7 @@
 #include "core/base/indexed.h"
 #include "core/tensors/axis_role.h"
 #include "core/tensors/box.h"
+#include "core/tensors/kernel_use.h"
 
 #include <string>
 
@@ -25,6 +26,7 @@ struct LayerInfo {
     bool hasGaps = false;      ///< Some positions within `shape` hold no value.
     std::string scaleFrom;     ///< The layer whose scale a deployed graph uses for this one, if not its own.
     bool fused = false;        ///< That layer is a ReLU or Clip of this one, which discards the rest.
+    KernelUse kernel;
 
     /// 0 if no axis has that role.
     uint64_t lengthOf(AxisRole role) const { return axes[role] ? shape[*axes[role]] : 0; }

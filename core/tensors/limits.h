@@ -12,6 +12,8 @@ constexpr size_t nesting = 256;
 constexpr uint64_t chunkBytes = uint64_t{2} << 30;
 /// Chunks of a partly written dataset, or tiles of a partly mapped virtual one: these are listed one by one.
 constexpr uint64_t listedTiles = 4'000'000;
+/// Smoothing and bias correction keep some hundred bytes for each index of the kernel axis.
+constexpr uint64_t kernelLength = uint64_t{1} << 20;
 /// In looking for dumps that a folder's own hide: so many other files are looked at, and the first also opened.
 constexpr size_t entriesSearched = 50'000;
 constexpr size_t entriesOpened = 2'000;

@@ -46,7 +46,7 @@ std::string calibrateWithAvx2(const Session& session, WorkerPool& pool)
     for (const LayerId layer : session.graph().layers())
         requests.push_back(session.requestFor(layer, false));
     const Results results = analyze(session.activations(), requests, {pool});
-    return jsonFormat().write(scaleTableOf(session.dump(), results), {});
+    return jsonFormat().write(scaleTableOf(session.dump(), session.plan(), results), {});
 }
 
 } // namespace

@@ -133,7 +133,7 @@ private slots:
                 requests.push_back(session.requestFor(layer, true));
             WorkerPool pool(threads);
             const Results results = analyze(session.activations(), requests, {pool});
-            return jsonFormat().write(scaleTableOf(session.dump(), results), {});
+            return jsonFormat().write(scaleTableOf(session.dump(), session.plan(), results), {});
         };
         const std::string threaded = exported(4);
         QVERIFY(threaded.find("\"big\"") != std::string::npos);

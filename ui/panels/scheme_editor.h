@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/quant/scheme_change.h"
+#include "core/quant/target.h"
 
 #include <QWidget>
 
@@ -21,6 +22,7 @@ public:
 
 signals:
     void edited(const calibscope::SchemeChange& change);
+    void targetChosen(const calibscope::Target& target);
 
 private:
     void fillMenu();

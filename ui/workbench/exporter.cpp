@@ -40,7 +40,7 @@ void Exporter::exportScales(const Path& file, const ScaleFormat& format, const s
 {
     whenComplete(
         file, OutputKind::Export, [&format, option](const Session& session, const Results& results, const Job&) {
-            const ScaleTable table = scaleTableOf(session.dump(), results);
+            const ScaleTable table = scaleTableOf(session.dump(), session.plan(), results);
             if (table.entries.empty())
                 throw Error(Cause::NoScale,
                             "No layer has a scale to export. " + table.omitted.front().second.message);

@@ -41,6 +41,12 @@ void Demands::noFloat() const
         fmt::format("Quantize them, map their names to null to leave them out, or {}", ownJsonRemedy));
 }
 
+void Demands::noSmoothing() const
+{
+    each([](const ScaleEntry& entry) { return !entry.factors; }, "smoothing factors",
+         fmt::format("Turn smoothing off (--smooth off), or {}", ownJsonRemedy));
+}
+
 void Demands::perTensor() const
 {
     each([](const ScaleEntry& entry) { return !entry.candidate->regions; }, "a scale for each channel or block",

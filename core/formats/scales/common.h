@@ -14,6 +14,7 @@ public:
     void each(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
               std::string_view remedy) const;
     void noFloat() const;
+    void noSmoothing() const;
     void perTensor() const;
     void typeAmong(std::initializer_list<std::string_view> types) const;
     void oneType() const;

@@ -2,13 +2,15 @@
 #include "core/formats/candidate_json.h"
 #include "core/formats/scales/common.h"
 
+#include <cfloat>
+
 namespace calibscope {
 namespace {
 
 constexpr std::string_view formatName = "calibscope-scales";
-constexpr int formatVersion = 1;
+constexpr int newestVersion = 2;
 
-Json entryToJson(const ScaleEntry& entry)
+Json scaleToJson(const ScaleEntry& entry)
 {
     if (!entry.candidate)
         return {{"type", nameOf(keptFloat)}};
@@ -21,12 +23,38 @@ Json entryToJson(const ScaleEntry& entry)
     return json;
 }
 
+Json entryToJson(const ScaleEntry& entry)
+{
+    Json json = scaleToJson(entry);
+    if (entry.weights)
+        json["weights"] = nameOf(*entry.weights);
+    if (entry.factors.alpha)
+        json["alpha"] = *entry.factors.alpha;
+    if (entry.factors)
+        json["smoothing"] = *entry.factors.shared;
+    if (!entry.channelMeans.empty())
+        json["channel_means"] = std::vector(entry.channelMeans.begin(), entry.channelMeans.end());
+    return json;
+}
+
+/// Whether a reader of version 1 would build the wrong model from it.
+bool needsVersion2(const ScaleEntry& entry)
+{
+    return entry.factors || (entry.candidate && entry.weights == WeightType::Float);
+}
+
 std::string write(const ScaleTable& table, std::string_view)
 {
-    Json layers = Json::object();
+    Json json{{"format", formatName}, {"version", std::ranges::any_of(table.entries, needsVersion2) ? 2 : 1}};
+    if (table.placement == Placement::Compute) {
+        json["placement"] = nameOf(table.placement);
+        if (table.target)
+            json["target"] = table.target->id;
+    }
+    Json& layers = json["layers"] = Json::object();
     for (const ScaleEntry& entry : table.entries)
         appendMember(layers, entry.layer, entryToJson(entry));
-    return jsonText({{"format", formatName}, {"version", formatVersion}, {"layers", std::move(layers)}});
+    return jsonText(json);
 }
 
 Grid gridFrom(const JsonNode& entry)
@@ -36,7 +64,7 @@ Grid gridFrom(const JsonNode& entry)
     });
 }
 
-ScaleRule ruleFrom(const JsonNode& entry)
+ScaleRule scaleRuleFrom(const JsonNode& entry)
 {
     const Grid grid = gridFrom(entry);
     if (grid.type == keptFloat)
@@ -48,11 +76,50 @@ ScaleRule ruleFrom(const JsonNode& entry)
     return scales::fixedScales(granularity, scales::quantizersFrom(grid, entry["scale"], entry["zero_point"]));
 }
 
+Factors factorsFrom(const JsonNode& entry)
+{
+    const JsonNode list = entry["smoothing"];
+    if (!list)
+        return {};
+    std::vector<float> values;
+    for (const JsonNode& factor : list.items())
+        values.push_back(static_cast<float>(factor.number(FLT_MIN, FLT_MAX)));
+    list.require(!values.empty(), "a list with a factor for each channel");
+    return {std::make_shared<const std::vector<float>>(std::move(values)),
+            entry["alpha"] ? std::optional(entry["alpha"].number(0, 1)) : std::nullopt};
+}
+
+RecipeChange recipeFrom(const JsonNode& entry)
+{
+    RecipeChange recipe;
+    try {
+        if (entry["weights"])
+            recipe.weights = parseWeightType(entry["weights"].text());
+    } catch (const UsageError&) {
+        entry["weights"].reject("must be int8, int8-full or float");
+    }
+    if (entry["channel_means"])
+        recipe.biasCorrection = true;
+    return recipe;
+}
+
+ScaleRule ruleFrom(const JsonNode& entry)
+{
+    const ScaleRule scale = scaleRuleFrom(entry);
+    const Factors factors = gridFrom(entry).type == keptFloat ? Factors{} : factorsFrom(entry);
+    return [scale, factors, recipe = recipeFrom(entry)](const Scheme& scheme) {
+        Proposal proposal = scale(scheme);
+        proposal.factors = factors;
+        proposal.statedRecipe = recipe;
+        return proposal;
+    };
+}
+
 bool read(const ScaleFile& file, ScaleRules& rules)
 {
     if (!file.json || !(*file.json)["format"].isText())
         return false;
-    file.json->requireFormat(formatName, formatVersion);
+    file.json->requireFormat(formatName, newestVersion);
     rules.addMembers((*file.json)["layers"], ruleFrom);
     return true;
 }
@@ -61,7 +128,12 @@ bool read(const ScaleFile& file, ScaleRules& rules)
 
 ScaleFormat jsonFormat()
 {
-    return {"json", "calibscope scales", "json", write, read};
+    return {.id = "json",
+            .title = "calibscope scales",
+            .extension = "json",
+            .write = write,
+            .read = read,
+            .holdsSmoothing = true};
 }
 
 } // namespace calibscope

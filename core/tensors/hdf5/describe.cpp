@@ -122,6 +122,26 @@ std::optional<SkipReason> reasonToSkip(const Dataset& dataset, const Attributes&
     return std::nullopt;
 }
 
+Annotations annotationsOf(const Attributes& attributes)
+{
+    Annotations annotations{.name = attributes.text("name").value_or(""),
+                            .opType = attributes.text("op_type").value_or(""),
+                            .order = attributes.integer("order"),
+                            .scaleFrom = attributes.text("scale_from").value_or(""),
+                            .fusedInto = attributes.text("fused_into").value_or(""),
+                            .kernelRole = kernelRoleNamed(attributes.text("kernel_role").value_or("")),
+                            .kernelAxis = attributes.integer("kernel_axis"),
+                            .macs = attributes.integer("macs"),
+                            .weightCount = attributes.integer("weight_count")};
+    for (const AxisRole role : axisRoles)
+        annotations.axes[role] = attributes.integer(axisKey(role));
+    for (const auto& [kind, name] : sideAttributes) {
+        if (auto layer = attributes.text(name))
+            annotations.side = {kind, std::move(*layer)};
+    }
+    return annotations;
+}
+
 } // namespace
 
 void describeDataset(hid_t location, const std::string& name, std::optional<ValueType> readAs, FileTable& files,
@@ -138,11 +158,7 @@ void describeDataset(hid_t location, const std::string& name, std::optional<Valu
         return;
     }
     const Attributes attributes(handle);
-    entry.annotations = {attributes.text("name").value_or(""), attributes.text("op_type").value_or(""),
-                         attributes.integer("order"), attributes.text("scale_from").value_or(""),
-                         attributes.text("fused_into").value_or("")};
-    for (const AxisRole role : axisRoles)
-        entry.annotations.axes[role] = attributes.integer(axisKey(role));
+    entry.annotations = annotationsOf(attributes);
 
     Dataset& dataset = entry.dataset;
     const Handle space = own(H5Dget_space(handle));

@@ -1,0 +1,41 @@
+// What the diagnoses advise when 8 bits are not enough.
+#include "core/findings/diagnosis.h"
+
+#include <fmt/core.h>
+
+namespace calibscope {
+
+Remedy fallbackRemedy(const Scheme& scheme, const Fallback& fallback)
+{
+    if (fallback.toFloat)
+        return {.title = "Keep float", .type = keptFloat};
+    if (scheme.type.bits == 16)
+        return {};
+    return {.title = "Use 16 bits", .type = widened(scheme).type};
+}
+
+std::string fallbackAdvice(const Fallback& fallback)
+{
+    if (fallback.toFloat)
+        return fmt::format("keep it float ({})", fallback.costOf16Bits);
+    return fallback.costOf16Bits.empty() ? "use 16 bits"
+                                         : fmt::format("use 16 bits (but {})", fallback.costOf16Bits);
+}
+
+void adviseOnChannels(const LayerFacts& layer, std::string_view otherwise, Observation& observation)
+{
+    // Factors along another axis would not bring these channels together.
+    if (layer.maySmooth && layer.scheme.type.isInteger() &&
+        layer.info.kernel.axis == layer.info.axes[AxisRole::Channel]) {
+        observation.advice = "smooth it, which moves the imbalance into the weights that read it";
+        observation.remedy = {.title = "Smooth", .smooth = true};
+        observation.cause = "smoothable";
+        return;
+    }
+    observation.advice = fallbackAdvice(layer.fallback);
+    if (!otherwise.empty())
+        observation.advice += fmt::format(", or {}", otherwise);
+    observation.remedy = fallbackRemedy(layer.scheme, layer.fallback);
+}
+
+} // namespace calibscope

@@ -1,0 +1,84 @@
+#include "core/plan/layer_recipe.h"
+
+namespace calibscope {
+namespace {
+
+constexpr std::string_view staysFloat = "it stays float";
+constexpr std::string_view noProduct = "the dump records no product with a constant weight that reads it";
+
+std::string_view smoothingObstacle(const KernelUse& kernel, const ScaleUnit& unit)
+{
+    if (unit.scheme.type == keptFloat)
+        return staysFloat;
+    if (!kernel.hasWeights)
+        return "the dump has no weights for it";
+    if (unit.choice.file())
+        return "its scale is imported, and the file decides";
+    if (unit.appliesTo.size() > 1)
+        return "it shares its scale with other layers";
+    return unit.scheme.granularity.perTensor() ? "" : "it has more than one scale";
+}
+
+std::string_view weightsObstacle(const KernelUse& kernel, const ScaleUnit& unit)
+{
+    if (kernel.role == KernelRole::Table)
+        return "";
+    if (kernel.role != KernelRole::Input)
+        return noProduct;
+    return unit.scheme.type == keptFloat ? staysFloat : "";
+}
+
+std::string_view biasObstacle(const KernelUse& kernel, const ScaleUnit& unit)
+{
+    if (kernel.role != KernelRole::Input)
+        return noProduct;
+    if (unit.scheme.type == keptFloat)
+        return staysFloat;
+    return kernel.axis ? "" : "its channel means cannot be had without a kernel_axis and the values";
+}
+
+/// Only choosing alpha looks at the rest, so a fixed one keeps its factors through other edits.
+SmoothingGoal goalFor(const LayerRecipe& recipe, const Scheme& scheme)
+{
+    const Recipe& asked = recipe.asked;
+    if (asked.smoothing.mode == Smoothing::Fixed)
+        return {{asked.smoothing}};
+    return {{asked.smoothing,
+             asked.weights == WeightType::Float && recipe.hasWeights() ? asked.weights : WeightType::Int8,
+             asked.biasCorrection && recipe.canCorrectBias()},
+            scheme};
+}
+
+/// Empty unless the layer's own entry has factors that fit it.
+Factors importedFactors(const Graph& graph, LayerId layer, const ScaleUnit& unit)
+{
+    const std::optional<size_t> axis = graph.kernelOf(layer).axis;
+    if (!axis || !unit.choice.file() || unit.scheme.type == keptFloat)
+        return {};
+    try {
+        Factors factors = unit.choice.file()->entryOf(graph.nameOf(layer), unit.scheme).factors;
+        factors.axis = *axis;
+        return factors.values().size() == graph.kernelLengthOf(layer) ? factors : Factors{};
+    } catch (const Error&) {
+        // The analysis says why there is no entry.
+        return {};
+    }
+}
+
+} // namespace
+
+LayerRecipe recipeOf(const Units& units, LayerId layer)
+{
+    const Graph& graph = units.graph();
+    const KernelUse& kernel = graph.kernelOf(layer);
+    const ScaleUnit unit = units.unitOf(layer);
+    LayerRecipe recipe{units.plan().entryOf(graph.nameOf(layer)).recipe.appliedTo(units.plan().recipe),
+                       smoothingObstacle(kernel, unit), weightsObstacle(kernel, unit), biasObstacle(kernel, unit)};
+    if (const Factors imported = importedFactors(graph, layer, unit))
+        recipe.smoothing = imported;
+    else if (recipe.canSmooth() && recipe.asked.smoothing.isOn())
+        recipe.smoothing = goalFor(recipe, unit.scheme);
+    return recipe;
+}
+
+} // namespace calibscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/quant/recipe.h"
+#include "core/quant/scheme.h"
+
+namespace calibscope {
+
+/// What a layer gets when 8 bits are not enough.
+struct Fallback {
+    std::string_view costOf16Bits; ///< A clause. Empty if nothing is known against them.
+    bool toFloat = false;          ///< In place of 16 bits.
+
+    bool operator==(const Fallback&) const = default;
+};
+
+/// A deployment toolkit: the choices that it starts from, and what its kernels need.
+struct Target {
+    std::string_view id;
+    std::string_view title;
+    Scheme scheme;
+    Placement placement = Placement::All;
+    Recipe recipe;
+    std::string_view method; ///< Empty to leave the method alone.
+
+    /// These three hold under compute placement. The cost of 16 bits holds under any.
+    bool placesOutputs = true;
+    WeightType computeWeights = WeightType::Int8;
+    Fallback fallback;
+};
+
+std::span<const Target> targets();
+/// Throws UsageError.
+const Target& findTarget(std::string_view id);
+
+} // namespace calibscope
