@@ -27,6 +27,7 @@ struct Theme {
     QColor clipped;
     QColor accent;
     QColor heldOut;
+    QColor before; ///< Values as they were before smoothing.
 };
 
 enum class Appearance { System, Light, Dark };

@@ -23,7 +23,10 @@ void compareImports(Plan& plan, const AttachedFiles& before, const AttachedFiles
 /// Whether a plan for one fits the other.
 bool hasSameLayers(const Session& before, const Session& after)
 {
-    const auto identity = [](const Layer& layer) { return std::tie(layer.info.name, layer.info.scaleFrom); };
+    const auto identity = [](const Layer& layer) {
+        return std::tuple(std::string_view(layer.info.name), std::string_view(layer.info.scaleFrom),
+                          layer.info.kernel.role, layer.failure.has_value());
+    };
     return before.dump().sampleCount == after.dump().sampleCount &&
            std::ranges::equal(before.dump().layers, after.dump().layers, {}, identity, identity);
 }
@@ -57,7 +60,12 @@ public:
             m_before.attachments = document.session().attachments();
     }
 
-    void undo() override { restore(m_before); }
+    void undo() override
+    {
+        restore(m_before);
+        emit m_document.dropped({});
+    }
+
     void redo() override { restore(m_after); }
     int id() const override { return m_mergeKey.isEmpty() ? -1 : 1; }
 
@@ -167,13 +175,16 @@ void Document::edit(const QString& title, const std::function<void(PlanEditor&)>
 {
     if (!isOpen())
         return;
-    const auto after = std::make_shared<const Plan>(m_session->planAfter(change));
+    Losses losses;
+    const auto after = std::make_shared<const Plan>(m_session->planAfter(change, &losses));
     if (m_session->needsDumpFor(*after)) {
         emit refused(shown(needsDumpText("That") + '.'));
         // The control that asked for it goes back.
         emit changed();
     } else if (*after != plan()) {
         m_undoStack.push(new Step(*this, title, {after}, mergeKey));
+        if (!losses.empty())
+            emit dropped(shown(lossesText(losses)));
     }
 }
 
@@ -187,9 +198,29 @@ void Document::setManualRange(Range range, const QString& mergeKey)
     const QString name = shown(m_focus.layerName());
     edit(
         tr("Set the range of %1").arg(name),
-        [&](PlanEditor& editor) { editor.setRange(m_focus.current(), range); },
+        [&](PlanEditor& editor) { setRange(editor, m_focus.current(), range); },
         mergeKey.isEmpty() ? mergeKey : mergeKey + name);
     m_focus.preview(std::nullopt);
+}
+
+const LayerResult* Document::freshResult(LayerId layer) const
+{
+    if (m_focus.layer() == layer && m_focus.detail() && !m_focus.isOutdated())
+        return &m_focus.detail()->result;
+    return m_calibration.isFresh(layer) ? m_calibration.result(layer) : nullptr;
+}
+
+void Document::setRange(PlanEditor& editor, Layers layers, Range range) const
+{
+    editor.setRange(layers, range);
+    for (const LayerId layer : layers) {
+        const LayerResult* result = dump().infoOf(layer).kernel.hasWeights ? freshResult(layer) : nullptr;
+        const auto* goal = result ? std::get_if<SmoothingGoal>(&result->request.slice.smoothing) : nullptr;
+        if (!goal || goal->recipe.smoothing.mode != Smoothing::Auto)
+            continue;
+        const std::optional<double> alpha = result->factors.alpha;
+        editor.changeRecipe({&layer, 1}, {.smoothing = alpha ? Smoothing{Smoothing::Fixed, *alpha} : Smoothing{}});
+    }
 }
 
 void Document::setExcluded(uint64_t sample, bool excluded)

@@ -32,6 +32,8 @@ public:
 
     Calibration& calibration() { return m_calibration; }
     Focus& focus() { return m_focus; }
+    /// Null unless the layer has a result for the plan as it is now.
+    const LayerResult* freshResult(LayerId layer) const;
     QUndoStack& undoStack() { return m_undoStack; }
 
     /// `asSaved` is what the file holds, or how a dump opens by default. Recovered work has none.
@@ -49,6 +51,8 @@ public:
     void editPlan(const QString& title, const std::function<void(Plan&)>& change);
     /// Makes the range the current layer's choice.
     void setManualRange(Range range, const QString& mergeKey = {});
+    /// Within an edit. Where alpha was chosen automatically it is fixed, since the range is in its units.
+    void setRange(PlanEditor& editor, Layers layers, Range range) const;
     void setExcluded(uint64_t sample, bool excluded);
 
     /// One undo step, in which new imports become candidates and the plan forgets those that are gone.
@@ -66,6 +70,8 @@ signals:
     void saved();
     /// An edit cannot be made, and why.
     void refused(const QString& reason);
+    /// Which choices an edit has dropped. It is empty after an undo, which brings them back.
+    void dropped(const QString& message);
 
 private:
     class Step;

@@ -109,6 +109,7 @@ void Focus::restate()
 {
     m_wanted = tableRequest(*m_session, *m_layer);
     m_wanted.curves = true;
+    m_wanted.beforeSmoothing = true;
 }
 
 void Focus::request(bool exact)

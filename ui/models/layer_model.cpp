@@ -71,10 +71,12 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const
         const Theme theme = Theme::current();
         const LayerResult* result = calibration.result(layer);
         const auto harm = column == Harm ? harmOf(m_document.session(), layer, result) : std::nullopt;
-        if (column == Order || !calibration.isFresh(layer) || (harm && harm->outdated))
+        if (column == Order || column == Work || !calibration.isFresh(layer) || (harm && harm->outdated))
             return theme.quietInk;
         if (column == Mark && markOf(result))
             return theme.severity(*markOf(result));
+        if (column == Method && result->unit().isFloatByPlacement())
+            return theme.quietInk;
         return column == Method && result->chosen() ? theme.method(result->unit().choice.label) : theme.ink;
     }
     default: return {};
@@ -98,6 +100,13 @@ QString LayerModel::text(LayerId layer, int column) const
         if (result->unit().scheme.type != m_document.plan().scheme.type && result->unit().ownScheme)
             return shown(result->unit().choice.label + ' ' + nameOf(result->unit().scheme.type));
         return shown(result->unit().choice.label) + (result->unit().scheme != m_document.plan().scheme ? "*" : "");
+    case Alpha:
+        return result && result->factors ? (result->factors.alpha ? shown(alphaText(result->factors)) : "?")
+                                         : QString();
+    case Work: {
+        const auto share = m_document.dump().workShareOf(layer);
+        return share ? shown(formatShare(*share)) : QString();
+    }
     case Sqnr: return chosen ? shown(sqnrText(chosen->metrics)) : QString();
     case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
     case HeldOutClipped:
@@ -121,6 +130,8 @@ QVariant LayerModel::sortKey(LayerId layer, int column) const
     case Order: return static_cast<double>(layer);
     case Name: return shown(m_document.dump().infoOf(layer).name);
     case Outline: return result ? result->sketch.range.peak() : 0.0;
+    case Alpha: return result ? -result->factors.alpha.value_or(-1) : 1.0;
+    case Work: return -m_document.dump().workShareOf(layer).value_or(0);
     case Sqnr: return m_document.calibration().sqnrDb(layer);
     case HeldOutSqnr: return heldOut().sqnrDb().value_or(HUGE_VAL);
     case HeldOutClipped: return -heldOut().clipped;
@@ -137,6 +148,10 @@ QString LayerModel::tip(LayerId layer) const
                       shown(shapeText(info.shape) + "  " + info.storedType + "  " + info.opType)};
     if (const LayerResult* result = m_document.calibration().result(layer)) {
         lines << shown(result->failure ? result->failure->message : describe(result->unit().scheme));
+        if (result->unit().isFloatByPlacement())
+            lines << tr("No integer kernel needs it.");
+        if (const auto facts = recipeFacts(*result); !facts.empty())
+            lines << shown(join(facts, ", "));
         if (const auto& owner = result->request.owner)
             lines << shown(ownerText(info, m_document.dump().infoOf(owner->id).name));
         else if (result->unit().isGroup())
@@ -163,16 +178,18 @@ QVariant LayerModel::headerData(int section, Qt::Orientation orientation, int ro
          tr("The histogram in log counts, with the clipped part in red. Sorts by the largest magnitude.")},
         {tr("Method"),
          tr("Where the exported range comes from. A layer with a scheme of its own shows its type, or a *.")},
+        {"α", tr("The alpha that the layer is smoothed with.")},
         {tr("SQNR"), tr("Signal to quantization noise, in dB; higher is better. ") + shown(sqnrCaveat)},
         {tr("Held"), tr("The SQNR of the same scale on the held-out dump, in dB.")},
         {tr("Held clip"), tr("The share of the held-out values that the scale clips.")},
         {tr("Harm"), shown(harmMeaning)},
+        {tr("Work"), tr("The share of the model's multiply-adds that read this layer.")},
         {"!", tr("▲ a serious finding or a failure, △ a warning.")},
     }};
     if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount)
         return {};
     if (role == Qt::TextAlignmentRole) {
-        const bool isNumber = section == Order || (section >= Sqnr && section <= Harm);
+        const bool isNumber = section == Order || (section >= Alpha && section <= Work);
         return static_cast<int>(Qt::AlignVCenter | (isNumber          ? Qt::AlignRight
                                                     : section == Mark ? Qt::AlignHCenter
                                                                       : Qt::AlignLeft));

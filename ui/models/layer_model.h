@@ -13,7 +13,20 @@ class LayerModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column { Order, Name, Outline, Method, Sqnr, HeldOutSqnr, HeldOutClipped, Harm, Mark, ColumnCount };
+    enum Column {
+        Order,
+        Name,
+        Outline,
+        Method,
+        Alpha,
+        Sqnr,
+        HeldOutSqnr,
+        HeldOutClipped,
+        Harm,
+        Work,
+        Mark,
+        ColumnCount
+    };
     static constexpr int sortRole = Qt::UserRole;
 
     LayerModel(Document& document, QObject* parent);

@@ -6,6 +6,7 @@
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"
 #include "ui/models/text_table_model.h"
+#include "ui/panels/layer_recipe_panel.h"
 #include "ui/panels/scheme_editor.h"
 #include "ui/workbench/notices.h"
 
@@ -59,6 +60,17 @@ QStringList linesAbout(const Candidate& candidate)
     return lines;
 }
 
+QString whyFloat(const LayerDetail& detail)
+{
+    if (!detail.result.unit().isFloatByPlacement())
+        return QObject::tr("This layer is kept in floating point.");
+    if (detail.info.kernel.role == KernelRole::Table)
+        return QObject::tr("Compute placement leaves these rows of an embedding table in floating point. The "
+                           "choice of weights is for the table itself.");
+    return QObject::tr("Compute placement leaves this layer in floating point, since no integer kernel needs it. "
+                       "Give it a type to quantize it anyway.");
+}
+
 } // namespace
 
 CandidatePanel::CandidatePanel(Document& document, Notices& notices)
@@ -93,17 +105,21 @@ CandidatePanel::CandidatePanel(Document& document, Notices& notices)
     layout->addWidget(m_toAll, 3, 1);
     layout->addWidget(new TextLabel(TextLabel::Quiet, tr("Scheme of the selected layers")), 4, 0, 1, 2);
     layout->addWidget(m_scheme, 5, 0, 1, 2);
+    layout->addWidget(new LayerRecipePanel(document), 6, 0, 1, 2);
     // Last, since its height changes, and no control should move under the pointer.
-    layout->addWidget(m_explanation, 6, 0, 1, 2);
+    layout->addWidget(m_explanation, 7, 0, 1, 2);
 
     for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
         connect(m_table, signal, this, [this](const QModelIndex& index) { chooseRow(index.row()); });
     for (QLineEdit* field : {m_min, m_max})
         connect(field, &QLineEdit::editingFinished, this, [this, field] { takeTypedRange(field); });
-    connect(m_scheme, &SchemeEditor::edited, this, [this](const SchemeChange& change) {
+    const auto changeScheme = [this](const SchemeChange& change) {
         m_document.edit(tr("Change the scheme of layers"),
                         [&](PlanEditor& editor) { editor.changeScheme(m_document.focus().selected(), change); });
-    });
+    };
+    connect(m_scheme, &SchemeEditor::edited, this, changeScheme);
+    connect(m_scheme, &SchemeEditor::targetChosen, this,
+            [=](const Target& target) { changeScheme({.preset = target.scheme}); });
     connect(&document.focus(), &Focus::candidatesChanged, this, &CandidatePanel::refresh);
     m_patience.setSingleShot(true);
     m_patience.setInterval(120);
@@ -169,10 +185,15 @@ QString CandidatePanel::explanation() const
 {
     const Focus& focus = m_document.focus();
     if (!focus.chosen())
-        return focus.distribution() ? tr("This layer is kept in floating point.") : QString();
+        return focus.distribution() ? whyFloat(*focus.detail()) : QString();
     QStringList lines = linesAbout(*focus.chosen());
     if (const std::string& owner = focus.chosen()->scaleFrom; !owner.empty())
         lines << shown(ownerText(focus.detail()->info, owner)) + tr(" Your choices here go to that layer.");
+    const LayerRecipe recipe = recipeOf(m_document.session().units(), *focus.layer());
+    if (std::holds_alternative<Factors>(recipe.smoothing))
+        lines << tr("Smoothed by the file's factors.");
+    else if (recipe.asked.smoothing.isOn() && !recipe.canSmooth() && focus.detail()->info.kernel.hasWeights)
+        lines << tr("Not smoothed: %1.").arg(shown(recipe.smoothingObstacle));
     for (const Observation& observation : focus.detail()->result.observations | std::views::take(3)) {
         if (observation.severity != Severity::Hint)
             lines << "• " + shown(observation.seen) + '.';
@@ -240,7 +261,7 @@ void CandidatePanel::applyToSelection()
     const Proposer choice = focus.unit().choice;
     m_document.edit(tr("Apply %1 to the selection").arg(shown(choice.label)), [&](PlanEditor& editor) {
         if (choice.range())
-            editor.setRange(focus.selected(), *choice.range());
+            m_document.setRange(editor, focus.selected(), *choice.range());
         else
             editor.choose(focus.selected(), choice.label);
     });

@@ -37,6 +37,8 @@ LayerPanel::LayerPanel(Document& document)
     fitColumn(m_table, LayerModel::HeldOutSqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutClipped, "<0.0001%");
     fitColumn(m_table, LayerModel::Harm, "(<0.001%)");
+    fitColumn(m_table, LayerModel::Alpha, "0.55");
+    fitColumn(m_table, LayerModel::Work, "0.055%");
     fitColumn(m_table, LayerModel::Mark, "▲");
 
     auto* layout = new QVBoxLayout(this);
@@ -56,6 +58,7 @@ LayerPanel::LayerPanel(Document& document)
             [this] { m_document.focus().setSelected(selectedLayers()); });
     connect(&document.focus(), &Focus::layerChanged, this, &LayerPanel::followFocus);
     connect(&document.calibration(), &Calibration::overviewChanged, m_filter, &LayerFilter::resort);
+    connect(&document.calibration(), &Calibration::overviewChanged, this, &LayerPanel::showAlphaIfAny);
     connect(&document, &Document::attachmentsChanged, this, &LayerPanel::showColumns);
     // Only the rows in view are asked whether they are outdated, and a quick edit is over before that shows.
     const Calibration* calibration = &document.calibration();
@@ -96,8 +99,17 @@ void LayerPanel::showColumns()
     m_table->setColumnHidden(LayerModel::HeldOutClipped, !heldOut);
     const bool harm = m_document.isOpen() && !m_document.session().attachments().sensitivity().empty();
     m_table->setColumnHidden(LayerModel::Harm, !harm);
+    m_table->setColumnHidden(LayerModel::Work, !m_document.isOpen() || m_document.dump().kernelRecords.macs == 0);
     m_table->setColumnHidden(LayerModel::Outline, heldOut || harm);
     fitColumn(m_table, LayerModel::Order, QString::number(m_model->rowCount()));
+}
+
+void LayerPanel::showAlphaIfAny()
+{
+    const auto isSmoothed = [](const SharedResult& result) { return result && result->factors; };
+    const bool any = m_document.isOpen() && m_document.dump().kernelRecords.axes &&
+                     std::ranges::any_of(m_document.calibration().rows(), isSmoothed);
+    m_table->setColumnHidden(LayerModel::Alpha, !any);
 }
 
 void LayerPanel::step(int rows)

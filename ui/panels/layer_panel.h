@@ -34,6 +34,7 @@ private:
     std::vector<LayerId> selectedLayers() const;
     void followFocus();
     void showColumns();
+    void showAlphaIfAny();
 
     Document& m_document;
     LayerModel* m_model;

@@ -75,7 +75,7 @@ void SchemeEditor::fillMenu()
     QMenu* presets = m_menu->addMenu(tr("Preset for a target"));
     for (const Target& target : targets()) {
         presets->addAction(shown(target.title) + '\t' + shown(describe(target.scheme)), this,
-                           [this, &target] { emit edited({.preset = target.scheme}); });
+                           [this, &target] { emit targetChosen(target); });
     }
 }
 

@@ -39,12 +39,25 @@ void ChannelRangePlot::setLogarithmic(bool log)
     redraw();
 }
 
+void ChannelRangePlot::setBeforeSmoothing(bool shown)
+{
+    m_beforeSmoothing = shown;
+    redraw();
+}
+
+const Summary* ChannelRangePlot::before() const
+{
+    return m_beforeSmoothing ? focus().detail()->summaryBefore.get() : nullptr;
+}
+
 QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
 {
     if (detail.summary->extents[AxisRole::Channel].size() == 0)
         return tr("This layer has no channel axis.");
     setHome(indexAxis(detail.info.lengthOf(AxisRole::Channel), tr("channel")));
-    const Range range = detail.summary->range().withZero();
+    Range range = detail.summary->range().withZero();
+    if (before())
+        range = {std::min(range.min, before()->range().min), std::max(range.max, before()->range().max)};
     const double margin = range.width() > 0 ? 0.08 * range.width() : 1;
     if (m_log && range.width() > 0) {
         std::vector<Peak> peaks = peaksOf(detail.summary->extents[AxisRole::Channel]);
@@ -54,8 +67,9 @@ QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
         setYAxis(0, {Axis::Linear, {range.min - margin, range.max + margin}, tr("least to greatest value")});
     }
     const auto colors = barColors();
-    std::vector<Curve> legend{{tr("two levels or fewer"), QPen(colors[1], 5)},
-                              {tr("clipped"), QPen(colors[2], 5)}};
+    std::vector<Curve> legend = before() ? smoothingKey() : std::vector<Curve>();
+    legend.push_back({tr("two levels or fewer"), QPen(colors[1], 5)});
+    legend.push_back({tr("clipped"), QPen(colors[2], 5)});
     if (focus().tail())
         legend.push_back({tr("in the selected tail"), QPen(colors[3], 5)});
     setCurves(0, legend);
@@ -68,9 +82,19 @@ void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
         return;
     const AxisExtents& channels = focus().detail()->summary->extents[AxisRole::Channel];
     const Candidate* chosen = tensorChoice(focus());
+    const auto drawnFor = [&](Range span) { return m_log ? Range{0, span.withZero().peak()} : span; };
+    if (before()) {
+        const AxisExtents& former = before()->extents[AxisRole::Channel];
+        paintExtentBars(
+            painter, frame, former,
+            [&](size_t record) {
+                return ExtentBar{drawnFor(former.range(record)), 0};
+            },
+            std::array{Theme::current().before});
+    }
     const auto barOf = [&](size_t record) -> ExtentBar {
         const Range span = channels.range(record);
-        const Range drawn = m_log ? Range{0, span.withZero().peak()} : span;
+        const Range drawn = drawnFor(span);
         const auto leaves = [&](Range kept) { return span.min < kept.min || span.max > kept.max; };
         if (focus().tail() && leaves(*focus().tail()))
             return {drawn, 3};
@@ -96,16 +120,26 @@ void ChannelRangePlot::paintOverlay(int, QPainter& painter, const Frame& frame)
     }
 }
 
+std::optional<uint64_t> ChannelRangePlot::channelAt(double x) const
+{
+    const Summary& prominent = before() ? *before() : *focus().detail()->summary;
+    return prominentIndexAt(frame(), prominent.extents[AxisRole::Channel], x);
+}
+
 QString ChannelRangePlot::describe(int, double x) const
 {
     if (!hasLayer())
         return {};
     const AxisExtents& channels = focus().detail()->summary->extents[AxisRole::Channel];
-    const auto channel = prominentIndexAt(frame(), channels, x);
+    const auto channel = channelAt(x);
     if (!channel || !channels.hasValues(*channel >> channels.runShift))
         return {};
     const Range range = channels.range(*channel >> channels.runShift);
     QString text = tr("channel %1: %2").arg(*channel).arg(shown(rangeText(range)));
+    if (const auto& former = focus().detail()->summaryBefore)
+        text +=
+            tr("\nbefore smoothing: %1")
+                .arg(shown(rangeText(former->extents[AxisRole::Channel].range(*channel >> channels.runShift))));
     if (const Candidate* chosen = tensorChoice(focus()))
         text += tr("\nspans %1")
                     .arg(shown(counted(static_cast<uint64_t>(chosen->quantizer.levelsWithin(range)), "level")));
@@ -115,7 +149,7 @@ QString ChannelRangePlot::describe(int, double x) const
 void ChannelRangePlot::clicked(double x)
 {
     if (hasLayer())
-        focus().setChannel(prominentIndexAt(frame(), focus().detail()->summary->extents[AxisRole::Channel], x));
+        focus().setChannel(channelAt(x));
 }
 
 ChannelHistogramPlot::ChannelHistogramPlot(Document& document)
@@ -125,7 +159,7 @@ ChannelHistogramPlot::ChannelHistogramPlot(Document& document)
     connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
 }
 
-QString ChannelHistogramPlot::prepareLayer(const LayerDetail&)
+QString ChannelHistogramPlot::prepareLayer(const LayerDetail& detail)
 {
     const Distribution* values = focus().channelDistribution();
     if (!focus().channel())
@@ -136,6 +170,11 @@ QString ChannelHistogramPlot::prepareLayer(const LayerDetail&)
         return tr("Channel %1 has no value other than zero.").arg(*focus().channel());
     Axis home = homeAxis(ValueAxis::Signed, *values);
     home.label = tr("values of channel %1, and the levels that they land on").arg(*focus().channel());
+    const Factors& factors = detail.result.factors;
+    if (detail.info.axes[AxisRole::Channel] == factors.axis && *focus().channel() < factors.values().size())
+        home.label = tr("values of channel %1 divided by %2, and the levels that they land on")
+                         .arg(*focus().channel())
+                         .arg(shown(formatNumber(factors.values()[*focus().channel()], 3)));
     setHome(home);
     m_bars = HistogramBars(*values, ValueAxis::Signed, frame().x, width() / 2.0);
     m_levels = levelCountsOf(*values, focus().chosen(), ValueAxis::Signed);

@@ -12,6 +12,7 @@ public:
 
     /// Shows peaks on a log axis, on which one huge channel does not flatten the others.
     void setLogarithmic(bool log);
+    void setBeforeSmoothing(bool shown);
 
 protected:
     QString prepareLayer(const LayerDetail& detail) override;
@@ -21,7 +22,12 @@ protected:
     void clicked(double x) override;
 
 private:
+    /// Null unless the layer is smoothed, and shown as it was too.
+    const Summary* before() const;
+    std::optional<uint64_t> channelAt(double x) const;
+
     bool m_log = false;
+    bool m_beforeSmoothing = true;
 };
 
 /// The picked channel's histogram, with the levels that the layer's scale leaves it.

@@ -46,10 +46,17 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
     }
     if (detail.heldOut)
         reach.max = std::max({reach.max, detail.heldOut->negative.peak(), detail.heldOut->positive.peak()});
-    setHome(homeAxis(m_options.axis, values, reach));
+    const Distribution* before = m_options.beforeSmoothing ? detail.distributionBefore.get() : nullptr;
+    Axis home = homeAxis(m_options.axis, values, reach);
+    if (before) {
+        const Range other = homeAxis(m_options.axis, *before).range;
+        home.range = {std::min(home.range.min, other.min), std::max(home.range.max, other.max)};
+    }
+    setHome(home);
 
     const Axis x = frame().x;
     m_bars = HistogramBars(values, m_options.axis, x, width());
+    m_barsBefore = before ? HistogramBars(*before, m_options.axis, x, width()) : HistogramBars();
     m_heldOutBars =
         detail.heldOut && detail.heldOut->count() > 0
             ? HistogramBars(*detail.heldOut, m_options.axis, x, width(), values.count() / detail.heldOut->count())
@@ -57,9 +64,10 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
     const Candidate* chosen = focus().chosen();
     const double level =
         m_options.levels ? tallestLevel(levelCountsOf(values, chosen, m_options.axis), x.range) : 0;
-    setYAxis(histogramPanel, HistogramBars::countAxis(std::max({m_bars.tallest(), m_heldOutBars.tallest(), level}),
+    setYAxis(histogramPanel, HistogramBars::countAxis(std::max({m_bars.tallest(), m_heldOutBars.tallest(),
+                                                                m_barsBefore.tallest(), level}),
                                                       m_options.logCounts));
-    std::vector<Curve> legend;
+    std::vector<Curve> legend = before ? smoothingKey() : std::vector<Curve>();
     if (detail.heldOut)
         legend.push_back({tr("held-out, scaled to the same total"), QPen(Theme::current().heldOut, 1)});
     if (detail.surviving && m_options.axis == ValueAxis::Signed)
@@ -89,6 +97,7 @@ void HistogramPlot::paintData(int panel, QPainter& painter, const Frame& frame)
     if (panel != histogramPanel)
         return;
     const Theme theme = Theme::current();
+    m_barsBefore.paint(painter, frame, theme.before);
     m_bars.paint(painter, frame, m_options.levels ? blend(theme.bars, theme.paper, 0.5) : theme.bars);
     m_heldOutBars.paintOutline(painter, frame, theme.heldOut);
 }

@@ -15,6 +15,7 @@ public:
         bool logCounts = true;
         bool levels = false;
         bool divergence = false; ///< The KL curve in place of the error.
+        bool beforeSmoothing = true;
     };
 
     explicit HistogramPlot(Document& document);
@@ -51,6 +52,7 @@ private:
     Options m_options;
     HistogramBars m_bars;
     HistogramBars m_heldOutBars;
+    HistogramBars m_barsBefore;
     std::optional<Drag> m_drag;
     std::optional<double> m_tailFrom; ///< The pixel at which a Shift-drag began.
 };

@@ -1,6 +1,7 @@
 #include "ui/plots/layer_canvas.h"
 
 #include "ui/common/text.h"
+#include "ui/common/theme.h"
 
 namespace calibscope::ui {
 
@@ -11,6 +12,12 @@ LayerCanvas::LayerCanvas(Document& document, const QString& name, const std::vec
     m_patience.setInterval(120);
     connect(&m_patience, &QTimer::timeout, this, [this] { redraw(); });
     connect(&focus(), &Focus::detailChanged, this, [this] { focus().detail() ? redraw() : m_patience.start(); });
+}
+
+std::vector<Curve> LayerCanvas::smoothingKey()
+{
+    const Theme theme = Theme::current();
+    return {{tr("before smoothing"), QPen(theme.before, 5)}, {tr("after"), QPen(theme.bars, 5)}};
 }
 
 void LayerCanvas::prepare()

@@ -24,6 +24,7 @@ ChannelsView::ChannelsView(Document& document)
     m_axis->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     controls()->addWidget(m_axis);
     controls()->addWidget(log);
+    connect(addBeforeSmoothingSwitch(), &QCheckBox::toggled, ranges, &ChannelRangePlot::setBeforeSmoothing);
     controls()->addWidget(m_gain, 1);
 
     connect(&document.focus(), &Focus::detailChanged, this, &ChannelsView::refresh);

@@ -59,17 +59,18 @@ DistributionView::DistributionView(Document& document)
                          tr("The dequantized distribution: how many values land on each level"));
     for (QWidget* control : std::array<QWidget*, 4>{axis, curve, logCounts, levels})
         controls()->addWidget(control);
+    QCheckBox* before = addBeforeSmoothingSwitch();
     auto* hint = new TextLabel(TextLabel::Quiet, tr("Shift-drag traces a tail"));
     hint->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     controls()->addWidget(hint, 1);
 
     const auto apply = [=] {
         plot->setOptions({static_cast<ValueAxis>(axis->currentIndex()), logCounts->isChecked(),
-                          levels->isChecked(), curve->currentIndex() == 1});
+                          levels->isChecked(), curve->currentIndex() == 1, before->isChecked()});
     };
     for (QComboBox* choice : {axis, curve})
         connect(choice, &QComboBox::currentIndexChanged, this, apply);
-    for (QCheckBox* box : {logCounts, levels})
+    for (QCheckBox* box : {logCounts, levels, before})
         connect(box, &QCheckBox::toggled, this, apply);
     connect(&document.focus(), &Focus::marksChanged, this, &DistributionView::describeTail);
     connect(&document.focus(), &Focus::detailChanged, this, &DistributionView::describeTail);

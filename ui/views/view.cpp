@@ -1,12 +1,14 @@
 #include "ui/views/view.h"
 
 #include "core/base/numbers.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"
 #include "ui/plots/canvas.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 
 namespace calibscope::ui {
 namespace {
@@ -17,6 +19,8 @@ QString factsAbout(const LayerInfo& info, const LayerDetail* detail)
     if (detail && detail->summary) {
         const Summary& summary = *detail->summary;
         facts << QObject::tr("%1 values").arg(shown(formatCount(summary.count)));
+        if (detail->result.factors)
+            facts << shown(recipeFacts(detail->result).front());
         if (summary.zeros > 0)
             facts << QObject::tr("%1 zeros (not drawn)")
                          .arg(shown(formatShare(static_cast<double>(summary.zeros) /
@@ -65,6 +69,20 @@ Canvas* View::mainCanvas() const
 {
     auto* focused = qobject_cast<Canvas*>(focusWidget());
     return focused ? focused : findChild<Canvas*>();
+}
+
+QCheckBox* View::addBeforeSmoothingSwitch()
+{
+    auto* box = named(new QCheckBox(tr("before")), tr("Before smoothing"),
+                      tr("Also show the values as they were before smoothing"));
+    box->setChecked(true);
+    m_controls->addWidget(box);
+    box->hide();
+    connect(&m_document.focus(), &Focus::detailChanged, box, [this, box] {
+        if (const LayerDetail* detail = m_document.focus().detail())
+            box->setVisible(detail->summaryBefore != nullptr);
+    });
+    return box;
 }
 
 void View::followLayer()

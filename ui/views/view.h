@@ -2,6 +2,7 @@
 
 #include <QWidget>
 
+class QCheckBox;
 class QHBoxLayout;
 class QVBoxLayout;
 
@@ -22,6 +23,8 @@ protected:
 
     /// Makes the heading name and describe the current layer.
     void followLayer();
+    /// Adds it to the controls. It shows only for a smoothed layer.
+    QCheckBox* addBeforeSmoothingSwitch();
 
     Document& document() const { return m_document; }
     TextLabel* title() const { return m_title; }

@@ -10,6 +10,7 @@
 #include "ui/window/menus.h"
 #include "ui/window/start_page.h"
 #include "ui/window/status_bar.h"
+#include "ui/window/target_controls.h"
 #include "ui/window/workspace.h"
 
 #include <QBoxLayout>
@@ -190,6 +191,8 @@ void MainWindow::addCalibrationMenus()
     connect(scheme, &SchemeEditor::edited, this, [this](const SchemeChange& change) {
         m_document.editPlan(tr("Change the scheme"), [&](Plan& plan) { plan.changeScheme(change); });
     });
+    connect(scheme, &SchemeEditor::targetChosen, this,
+            [this](const Target& target) { chooseTarget(m_document, target); });
     connect(&m_document, &Document::changed, scheme, [=, this] { scheme->display(m_document.plan().scheme); });
     auto* methods =
         named(new QPushButton(tr("Methods")), tr("Methods"), tr("Which methods are compared, and their options"));
@@ -201,6 +204,9 @@ void MainWindow::addCalibrationMenus()
     controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     auto* row = new QHBoxLayout(controls);
     row->setContentsMargins(8, 0, 4, 0);
+    row->addWidget(new QLabel(tr("Target")));
+    row->addWidget(makeTargetBox(m_document));
+    row->addSpacing(10);
     row->addWidget(new QLabel(tr("Scheme")));
     row->addWidget(scheme);
     row->addSpacing(16);
@@ -209,6 +215,10 @@ void MainWindow::addCalibrationMenus()
     row->addWidget(exportButton);
     m_toolBar->addSeparator();
     m_toolBar->addWidget(controls);
+    addToolBarBreak();
+    QToolBar* recipeBar = addToolBar(tr("Recipe"));
+    recipeBar->setMovable(false);
+    fillRecipeBar(recipeBar, m_document);
     m_needDocument << layerMenu->menuAction() << methodsMenu->menuAction();
 }
 

@@ -59,16 +59,25 @@ void askWiden(QWidget* parent, Workbench& bench)
                        "load the result with File > Load sensitivity."),
              Severity::Hint});
     }
-    const QString question =
-        QMenu::tr("How many of the %1 measured layers get 16 bits? A share such as 10% will do.").arg(measured);
+    const Fallback fallback = session.plan().fallback();
+    QString question =
+        fallback.toFloat
+            ? QMenu::tr("How many of the %1 measured layers stay float? A share such as 10% will do.")
+                  .arg(measured)
+            : QMenu::tr("How many of the %1 measured layers get 16 bits? A share such as 10% will do.")
+                  .arg(measured);
+    if (!fallback.costOf16Bits.empty())
+        question += '\n' + shown(fallback.costOf16Bits) + '.';
     askText(parent, question, QString::number(std::max<size_t>(measured / 10, 1)),
-            [&bench](const std::string& amount) {
+            [&bench, fallback](const std::string& amount) {
                 LayerNames names;
                 bench.document.edit(QMenu::tr("Widen the most harmful layers"), [&](PlanEditor& editor) {
                     const Sensitivity& sensitivity = bench.document.session().attachments().sensitivity();
                     names = editor.graph().namesOf(widenMostHarmful(editor, sensitivity, amount));
                 });
-                const QString widened = QMenu::tr("Widened to 16 bits: %1.").arg(shown(listOfNames(names, 8)));
+                const QString widened =
+                    (fallback.toFloat ? QMenu::tr("Kept float: %1.") : QMenu::tr("Widened to 16 bits: %1."))
+                        .arg(shown(listOfNames(names, 8)));
                 bench.notices.post(
                     {"widen", names.empty() ? QMenu::tr("No layers were changed.") : widened, Severity::Hint});
             });

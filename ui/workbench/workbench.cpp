@@ -12,6 +12,9 @@ Workbench::Workbench()
     QObject::connect(&document, &Document::refused, &notices, [this](const QString& reason) {
         notices.post({"refused", reason, Severity::Warning});
     });
+    QObject::connect(&document, &Document::dropped, &notices, [this](const QString& message) {
+        notices.post({"dropped", message, Severity::Hint});
+    });
     QObject::connect(&document, &Document::opened, &notices, &Notices::keepOnlyLasting);
     QObject::connect(&watcher, &Watcher::dumpChanged, &notices, [this](const QString& title) {
         notices.post({"changed",
