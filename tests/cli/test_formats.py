@@ -262,7 +262,7 @@ def test_tensorrt_names_are_split_at_the_last_colon(tmp_path):
         ("TRT-1-A\nx: 3ca3d7", "line 2 is not"),
         ("TRT-1-A\nx: 3ca3d70a\nx: 3ca3d70b", "line 3 lists x a second time"),
         ({"act_quant_info": {"x": "2,54"}}, "act_quant_info.x must be a number"),
-        ({"format": "calibscope-scales", "version": 2}, "Upgrade calibscope"),
+        ({"format": "calibscope-scales", "version": 3}, "Upgrade calibscope"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause(dump, content, cause):

@@ -51,7 +51,7 @@ def test_utf16_needs_a_byte_order_mark(save, encoding):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"version": 2, "new": 1}, "format version 2, but this calibscope reads up to version 1"),
+        ({"version": 3, "new": 1}, "format version 3, but this calibscope reads up to version 2"),
         ({"exclude_samples": [1]}, 'unknown key "exclude_samples"'),
         ({"excluded_samples": [1.5]}, "excluded_samples[0] must be a whole number"),
         ({"scheme": {"type": "int99"}}, "no type 'int99'"),

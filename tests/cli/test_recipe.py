@@ -423,6 +423,12 @@ def test_a_summary_keeps_placement_and_work_and_says_what_it_lacks(model, tmp_pa
     assert [path.read_bytes()[11] for path in (summary, tmp_path / "plain.calsum")] == [2, 1]
 
 
+def test_smoothing_does_not_hide_a_faulty_sample(tmp_path):
+    x = activations(8)
+    x[6] *= 50
+    assert "--exclude-sample 6" in cli("calibrate", one_layer(tmp_path / "x.h5", x, weights(8)), *CPU).stderr
+
+
 def test_findings_offer_smoothing_and_look_at_its_result(model):
     assert "To smooth: --smooth auto" in cli("diagnose", model, *CPU, "--smooth", "off").stdout
     assert "outlier_channels" not in cli("diagnose", model, *CPU, "--smooth", 0.9).stdout

@@ -42,6 +42,16 @@ void writeAttribute(const Path& path, const std::string& dataset, const std::str
     check(H5Awrite(attribute, type, text.c_str()));
 }
 
+void writeAttribute(const Path& path, const std::string& dataset, const std::string& name, int64_t number)
+{
+    const hdf5::Lock lock;
+    const auto file = own(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+    const auto attribute =
+        own(H5Acreate_by_name(file, dataset.c_str(), name.c_str(), H5T_STD_I64LE, own(H5Screate(H5S_SCALAR)),
+                              H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    check(H5Awrite(attribute, H5T_NATIVE_INT64, &number));
+}
+
 Values readDataset(const Path& path, const std::string& name)
 {
     const hdf5::Lock lock;

@@ -20,6 +20,7 @@ void writeDump(const Path& path, const std::vector<NamedTensor>& layers, const S
 
 void writeAttribute(const Path& path, const std::string& dataset, const std::string& name,
                     const std::string& text);
+void writeAttribute(const Path& path, const std::string& dataset, const std::string& name, int64_t number);
 
 /// Flat float32 values of a dataset, read by the library alone.
 Values readDataset(const Path& path, const std::string& name);

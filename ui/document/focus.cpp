@@ -4,6 +4,18 @@
 #include <algorithm>
 
 namespace calibscope::ui {
+namespace {
+
+LayerId firstPlaced(const Graph& graph)
+{
+    for (const LayerId layer : graph.layers()) {
+        if (graph.isPlaced(layer))
+            return layer;
+    }
+    return {};
+}
+
+} // namespace
 
 Focus::Focus(const std::optional<Session>& session, const std::shared_ptr<WorkerPool>& pool)
     : m_session(session), m_pool(pool)
@@ -21,7 +33,7 @@ void Focus::restart(const std::string& layerName)
     m_selected.clear();
     m_sample.reset();
     if (m_session)
-        return setLayer(m_session->graph().find(layerName).value_or(LayerId{}));
+        return setLayer(m_session->graph().find(layerName).value_or(firstPlaced(m_session->graph())));
     setDetail(nullptr);
     emit layerChanged();
 }

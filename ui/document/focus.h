@@ -12,7 +12,7 @@ class Focus : public QObject {
 public:
     Focus(const std::optional<Session>& session, const std::shared_ptr<WorkerPool>& pool);
 
-    /// After another dump was opened. Goes to the layer of this name, or else the first.
+    /// After another dump was opened. Goes to the layer of this name, or else the first that is placed.
     void restart(const std::string& layerName);
     /// After any other change.
     void update();

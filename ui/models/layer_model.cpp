@@ -105,7 +105,7 @@ QString LayerModel::text(LayerId layer, int column) const
                                          : QString();
     case Work: {
         const auto share = m_document.dump().workShareOf(layer);
-        return share ? shown(formatShare(*share)) : QString();
+        return !share ? QString() : *share < 0.001 ? "<0.1%" : tr("%1%").arg(100 * *share, 0, 'f', 1);
     }
     case Sqnr: return chosen ? shown(sqnrText(chosen->metrics)) : QString();
     case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
@@ -204,7 +204,13 @@ QString LayerModel::rowsAsText(std::span<const LayerId> layers) const
     QLocale locale;
     locale.setNumberOptions(QLocale::OmitGroupSeparator);
     const auto number = [&](double value) { return locale.toString(value, 'g', 9); };
-    QString text = "layer\ttype\tmethod\tmin\tmax\tscale\tzero_point\tsqnr_db\tclipped\n";
+    QString text = "layer\ttype\tmethod\tmin\tmax\tscale\tzero_point\tsqnr_db\tclipped";
+    // Without this column, the scale of a smoothed layer would pass for that of its stored values.
+    const bool anySmoothed = std::ranges::any_of(layers, [&](LayerId layer) {
+        const LayerResult* result = m_document.calibration().result(layer);
+        return result && result->factors;
+    });
+    text += anySmoothed ? "\talpha\n" : "\n";
     for (const LayerId layer : layers) {
         const std::string name = spreadsheetText(m_document.dump().infoOf(layer).name);
         QStringList cells{name.starts_with('"') ? '\'' + shown(name) : shown(name)};
@@ -216,6 +222,8 @@ QString LayerModel::rowsAsText(std::span<const LayerId> layers) const
                   << (chosen->regions ? "" : number(chosen->quantizer.scale))
                   << (chosen->regions ? "" : number(chosen->quantizer.zeroPoint)) << (sqnr ? number(*sqnr) : "")
                   << number(chosen->metrics.clipped);
+            if (const Factors& factors = m_document.calibration().result(layer)->factors)
+                cells << (factors.alpha ? number(*factors.alpha) : shown(alphaText(factors)));
         }
         text += cells.join('\t') + '\n';
     }

@@ -38,7 +38,7 @@ LayerPanel::LayerPanel(Document& document)
     fitColumn(m_table, LayerModel::HeldOutClipped, "<0.0001%");
     fitColumn(m_table, LayerModel::Harm, "(<0.001%)");
     fitColumn(m_table, LayerModel::Alpha, "0.55");
-    fitColumn(m_table, LayerModel::Work, "0.055%");
+    fitColumn(m_table, LayerModel::Work, "<0.1%");
     fitColumn(m_table, LayerModel::Mark, "▲");
 
     auto* layout = new QVBoxLayout(this);
@@ -129,6 +129,12 @@ int LayerPanel::missingWidth() const
     std::ranges::sort(widths);
     return widths[widths.size() * 3 / 4] + 2 * fontMetrics().averageCharWidth() -
            m_table->columnWidth(LayerModel::Name);
+}
+
+void LayerPanel::giveNamesPriority()
+{
+    if (!m_table->isColumnHidden(LayerModel::Work))
+        m_table->hideColumn(LayerModel::Outline);
 }
 
 void LayerPanel::startFiltering()

@@ -25,6 +25,8 @@ public:
     void step(int rows);
     /// How much wider it would have to be to show most names whole.
     int missingWidth() const;
+    /// If it cannot be that wide: the outlines make way for the columns of a model's work and smoothing.
+    void giveNamesPriority();
     void startFiltering();
     void selectAll();
     void copyRows();

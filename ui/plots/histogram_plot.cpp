@@ -125,9 +125,12 @@ void HistogramPlot::paintOverlay(int panel, QPainter& painter, const Frame& fram
     if (panel == histogramPanel)
         return paintThresholdLabels(painter, frame, lines, chosen);
 
-    if (m_options.divergence && std::ranges::all_of(focus().candidates(), [](const Candidate& candidate) {
-            return candidate.divergences.values.empty();
-        })) {
+    if (hasLayer() && scheme().type == keptFloat) {
+        painter.setPen(theme.quietInk);
+        painter.drawText(frame.rect, Qt::AlignCenter, tr("This layer stays float, so it has no error."));
+    } else if (m_options.divergence && std::ranges::all_of(focus().candidates(), [](const Candidate& candidate) {
+                   return candidate.divergences.values.empty();
+               })) {
         painter.setPen(theme.quietInk);
         painter.drawText(frame.rect, Qt::AlignCenter, tr("No KL method is among the candidates."));
     }

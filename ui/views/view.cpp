@@ -19,8 +19,8 @@ QString factsAbout(const LayerInfo& info, const LayerDetail* detail)
     if (detail && detail->summary) {
         const Summary& summary = *detail->summary;
         facts << QObject::tr("%1 values").arg(shown(formatCount(summary.count)));
-        if (detail->result.factors)
-            facts << shown(recipeFacts(detail->result).front());
+        if (const Factors& factors = detail->result.factors)
+            facts << (factors.alpha ? "α " + shown(alphaText(factors)) : QObject::tr("smoothed"));
         if (summary.zeros > 0)
             facts << QObject::tr("%1 zeros (not drawn)")
                          .arg(shown(formatShare(static_cast<double>(summary.zeros) /
@@ -78,6 +78,12 @@ QCheckBox* View::addBeforeSmoothingSwitch()
     box->setChecked(true);
     m_controls->addWidget(box);
     box->hide();
+    connect(&m_document, &Document::opened, box, [this, box] {
+        // In a narrow window, the panels would move as it comes and goes.
+        QSizePolicy policy = box->sizePolicy();
+        policy.setRetainSizeWhenHidden(m_document.isOpen() && m_document.dump().kernelRecords.weights);
+        box->setSizePolicy(policy);
+    });
     connect(&m_document.focus(), &Focus::detailChanged, box, [this, box] {
         if (const LayerDetail* detail = m_document.focus().detail())
             box->setVisible(detail->summaryBefore != nullptr);
