@@ -54,7 +54,7 @@ void applyDocumentRecipe(const Arguments& arguments, Plan& plan)
     if (arguments.target)
         plan.setTarget(findTarget(*arguments.target));
     if (arguments.placement)
-        plan.setPlacement(parsePlacement(*arguments.placement));
+        plan.placement = parsePlacement(*arguments.placement);
     plan.recipe = parseFlags(arguments).document.appliedTo(plan.recipe);
 }
 

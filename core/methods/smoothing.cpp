@@ -12,30 +12,50 @@ using Alpha = std::optional<double>;
 /// Of equal costs, the first wins.
 constexpr std::array<Alpha, 8> alphas{std::nullopt, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9};
 
-/// 0 if there are none.
-double medianOf(std::vector<double> values)
+/// Interpolated, as NumPy's. 0 if there are no values.
+double quantileOf(std::vector<double> values, double share)
 {
+    if (values.empty())
+        return 0;
     std::ranges::sort(values);
-    return values.empty() ? 0 : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+    const double place = share * static_cast<double>(values.size() - 1);
+    const double below = std::floor(place);
+    return std::lerp(values[static_cast<size_t>(below)], values[static_cast<size_t>(std::ceil(place))],
+                     place - below);
 }
 
 /// A channel that was quiet in calibration would be amplified, and clip on new data. So none counts as quieter
-/// than this, which is 0 only if all are silent.
-double typicalPeakOf(const ChannelRanges& ranges)
+/// than this quantile of the peaks. After a GELU or ReLU a peak is one rare spike, and the next may hit any
+/// channel.
+double floorQuantileOf(const ChannelProfile& profile)
+{
+    // Gaussian noise peaks at 3 to 5 times its RMS.
+    constexpr double leastSpikyRatio = 6;
+    std::vector<double> ratios;
+    for (size_t channel = 0; channel < profile.whole.size(); ++channel) {
+        if (profile.meanSquares[channel] > 0)
+            ratios.push_back(profile.whole.peak(channel) / std::sqrt(profile.meanSquares[channel]));
+    }
+    return quantileOf(std::move(ratios), 0.5) >= leastSpikyRatio ? 0.95 : 0.5;
+}
+
+/// 0 only if all channels are silent.
+double leastPeakOf(const ChannelRanges& ranges, double floorQuantile)
 {
     std::vector<double> peaks(ranges.size());
     for (size_t channel = 0; channel < ranges.size(); ++channel)
         peaks[channel] = ranges.peak(channel);
-    if (const double median = medianOf(peaks); median > 0)
-        return median;
+    if (const double floor = quantileOf(peaks, floorQuantile); floor > 0)
+        return floor;
     std::erase(peaks, 0.0);
-    return medianOf(std::move(peaks));
+    return quantileOf(std::move(peaks), floorQuantile);
 }
 
-std::vector<float> factorsFor(const ChannelRanges& ranges, const WeightProfile& weights, Alpha alpha)
+std::vector<float> factorsFor(const ChannelRanges& ranges, double floorQuantile, const WeightProfile& weights,
+                              Alpha alpha)
 {
     std::vector<float> factors(ranges.size(), 1);
-    const double leastPeak = alpha ? typicalPeakOf(ranges) : 0;
+    const double leastPeak = alpha ? leastPeakOf(ranges, floorQuantile) : 0;
     if (leastPeak == 0)
         return factors;
     const double largestWeight = std::ranges::max(weights.peaks());
@@ -45,7 +65,7 @@ std::vector<float> factorsFor(const ChannelRanges& ranges, const WeightProfile& 
         raw[channel] = std::pow(std::max<double>(ranges.peak(channel), leastPeak), *alpha) /
                        std::pow(std::max<double>(weights.peaks()[channel], leastWeight), 1 - *alpha);
     // A typical channel stays as it is, so the layer keeps its units.
-    const double median = medianOf(raw);
+    const double median = quantileOf(raw, 0.5);
     std::ranges::transform(raw, factors.begin(), [&](double factor) {
         return static_cast<float>(std::clamp(factor / median, 1e-30, 1e30));
     });
@@ -108,7 +128,7 @@ ChannelLimits crossedLimits(const ChannelProfile& profile, const WeightProfile& 
     ChannelLimits limits;
     for (size_t half = 0; half < 2; ++half) {
         const ChannelRanges& other = profile.halves[1 - half];
-        const std::vector<float> factors = factorsFor(other, weights, alpha);
+        const std::vector<float> factors = factorsFor(other, floorQuantileOf(profile), weights, alpha);
         const Range range = fitRange(smoothedRange(other, factors), scheme);
         for (const double factor : factors)
             limits[half].push_back({range.min * factor, range.max * factor});
@@ -141,11 +161,15 @@ Alpha bestAlpha(const Scan& scan, const ChannelProfile& profile, const WeightPro
         return std::nullopt;
     std::vector<double> costs = clippingCosts(scan, profile, weights, goal.scheme);
     for (size_t i = 0; i < alphas.size(); ++i) {
-        const std::vector<float> factors = factorsFor(profile.whole, weights, alphas[i]);
+        const std::vector<float> factors = factorsFor(profile.whole, floorQuantileOf(profile), weights, alphas[i]);
         costs[i] += activationCost(profile, weights, factors, goal.scheme);
         if (goal.recipe.weights != WeightType::Float)
             costs[i] += weightCost(profile, weights, factors, goal.recipe.biasCorrection);
     }
+    // A ReLU's channel is silent until its feature appears, so the peaks of a few samples say little about it.
+    constexpr double leastGainAfterRelu = 3;
+    if (std::ranges::min(profile.whole.min) >= 0)
+        costs.front() /= leastGainAfterRelu;
     return alphas[static_cast<size_t>(std::ranges::min_element(costs) - costs.begin())];
 }
 
@@ -155,14 +179,15 @@ Factors smoothingFactors(const Scan& scan, const ChannelProfile& profile, const 
                          const SmoothingGoal& goal)
 {
     const Smoothing smoothing = goal.recipe.smoothing;
-    if (!smoothing.isOn() || typicalPeakOf(profile.whole) == 0)
+    if (!smoothing.isOn() || leastPeakOf(profile.whole, 1) == 0)
         return {};
     const Alpha alpha =
         smoothing.mode == Smoothing::Fixed ? smoothing.alpha : bestAlpha(scan, profile, weights, goal);
     if (!alpha)
         return {};
-    return {std::make_shared<const std::vector<float>>(factorsFor(profile.whole, weights, alpha)), alpha,
-            profile.axis};
+    return {std::make_shared<const std::vector<float>>(
+                factorsFor(profile.whole, floorQuantileOf(profile), weights, alpha)),
+            alpha, profile.axis};
 }
 
 } // namespace calibscope

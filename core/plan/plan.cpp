@@ -88,19 +88,6 @@ void Plan::setTarget(const Target& chosen)
     recipe = chosen.recipe;
 }
 
-void Plan::setPlacement(Placement chosen)
-{
-    const bool wereUsual = recipe.weights == usualWeights();
-    placement = chosen;
-    if (wereUsual)
-        recipe.weights = usualWeights();
-}
-
-WeightType Plan::usualWeights() const
-{
-    return target && placement == Placement::Compute ? target->computeWeights : WeightType::Int8;
-}
-
 Fallback Plan::fallback() const
 {
     if (!target)

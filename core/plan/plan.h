@@ -50,11 +50,8 @@ struct Plan {
     LayerNames changeScheme(const SchemeChange& change);
 
     /// Takes the target's placement, recipe and method. Its scheme is a `changeScheme`, which comes first.
-    /// This and `setPlacement` change which ties hold, so no edit of layers may follow in the same step.
+    /// Another placement changes which ties hold, so no edit of layers may follow in the same step.
     void setTarget(const Target& chosen);
-    /// Weights that were the usual ones stay so.
-    void setPlacement(Placement chosen);
-    WeightType usualWeights() const;
     Fallback fallback() const;
 
     void chooseForAll(const std::string& label);

@@ -24,7 +24,6 @@ std::span<const Target> targets()
         {.id = "tensorrt",
          .title = "TensorRT",
          .placesOutputs = false,
-         .computeWeights = WeightType::Int8Full,
          .fallback = {"TensorRT has no 16-bit integers", true}},
         {"qualcomm", "Qualcomm", unsigned8},
         {"paddle", "Paddle", {}},

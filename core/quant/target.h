@@ -22,9 +22,8 @@ struct Target {
     Recipe recipe;
     std::string_view method; ///< Empty to leave the method alone.
 
-    /// These three hold under compute placement. The cost of 16 bits holds under any.
+    /// These two hold under compute placement. The cost of 16 bits holds under any.
     bool placesOutputs = true;
-    WeightType computeWeights = WeightType::Int8;
     Fallback fallback;
 };
 

@@ -27,7 +27,7 @@ void warnOfDocument(const Session& session, Warnings& warnings)
     const bool unplaced = plan.placement == Placement::Compute && !records.roles;
     if (unplaced)
         needModel.emplace_back("compute placement");
-    if (plan.recipe.weights != plan.usualWeights() && !records.roles)
+    if (plan.recipe.weights != WeightType::Int8 && !records.roles)
         needModel.emplace_back("the choice of weights");
     std::vector<std::string>& others = session.activations().stored() ? needValues : needModel;
     if (plan.recipe.smoothing.isOn() && !records.weights)

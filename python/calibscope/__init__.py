@@ -1,17 +1,19 @@
-"""The companion of calibscope: capture activations, apply scales, measure the result, and define methods."""
+"""The companion of calibscope: quantize a model in one step or in several, and define methods."""
 
 import sys
 from pathlib import Path
 
 # None of these imports more than the standard library, so custom methods run with nothing installed.
 from calibscope.errors import Error
+from calibscope.images import Images
 from calibscope.methods import Histogram, Layer, Range, Scales, Scheme, Statistics, method
 from calibscope.old_paths import OldPathImporter
-from calibscope.steps import apply, capture, sensitivity, verify
+from calibscope.steps import apply, capture, quantize, sensitivity, verify
 
 __all__ = [
     "Error",
     "Histogram",
+    "Images",
     "Layer",
     "Range",
     "Scales",
@@ -20,6 +22,7 @@ __all__ = [
     "apply",
     "capture",
     "method",
+    "quantize",
     "sensitivity",
     "verify",
 ]

@@ -1,6 +1,6 @@
 """What became of each entry of a scale table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,12 @@ class ApplyReport:
     """Names that the model does not have."""
     missing: list[str]
     """Tensors that could be quantized but have no entry. They stay in floating point."""
+    float_weights: dict[str, str] = field(default_factory=dict)
+    """Why no scale could make each of these weights an integer."""
+    was_run: bool = False
+    """Whether the result ran on made-up inputs. If not, neither did the float model, and it was only loaded."""
+    target: str | None = None
+    """Whose rules the graph follows, under the placement `compute`."""
 
     @property
     def problems(self) -> list[str]:

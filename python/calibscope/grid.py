@@ -39,6 +39,10 @@ class Grid:
     def per_tensor(self) -> bool:
         return self.axis is None and self.block is None
 
+    def rounds_like(self, other: "Grid") -> bool:
+        parts = ((self.scale, other.scale), (self.zero_point, other.zero_point))
+        return self.type == other.type and all(np.array_equal(mine, theirs) for mine, theirs in parts)
+
     @property
     def step_limits(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Where x / scale is clipped. The floor is the scale file's qmin: -127, not -128, for symmetric int8."""

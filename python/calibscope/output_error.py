@@ -34,6 +34,18 @@ class Verification:
     outputs: dict[str, OutputError]
 
 
+@dataclass(frozen=True)
+class Deployment(Verification):
+    """For ONNX models. The times and sizes are under the keys "float" and "quantized"."""
+
+    latency_ms: dict[str, float]
+    """The median, on the first batch."""
+    size_bytes: dict[str, int]
+    integer_share: float | None
+    """Of the weights that products and convolutions use. None if there are none."""
+    warnings: list[str]
+
+
 @dataclass
 class _Sums:
     signal: float = 0.0

@@ -1,4 +1,4 @@
-"""The four steps. Each takes the path of an ONNX model or a PyTorch module, and imports only what that needs."""
+"""The steps. Each takes the path of an ONNX model or a PyTorch module, and imports only what that needs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from calibscope.io.files import PathLike
     from calibscope.io.scale_file import ScaleSource
     from calibscope.name_filter import Patterns
-    from calibscope.onnx.inputs import Inputs
+    from calibscope.onnx.capture import Placement
+    from calibscope.onnx.input_files import Inputs
     from calibscope.onnx.quantizer import Weights
-    from calibscope.output_error import Verification
+    from calibscope.output_error import Deployment, Verification
     from calibscope.progress import ProgressCallback
+    from calibscope.quantize_report import QuantizeReport
     from calibscope.torch.apply import FakeQuantization
 
 
@@ -36,12 +38,59 @@ def _progress_bar() -> ProgressCallback:
 
 def _is_onnx(model: object) -> bool:
     if isinstance(model, str | os.PathLike):
-        if missing := [name for name in ("onnx", "onnxruntime") if not importlib.util.find_spec(name)]:
+        if missing := [name for name in ("onnx", "onnx_ir", "onnxruntime") if not importlib.util.find_spec(name)]:
             raise Error(f"ONNX models need {' and '.join(missing)}; install this package with its extra [onnx]")
         return True
     if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
         return False
     raise TypeError(f"the model must be the path of an ONNX file or a torch.nn.Module, not {type(model).__name__}")
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+def quantize(
+    model: PathLike,
+    inputs: Inputs,
+    output: PathLike,
+    *,
+    target: str = "onnxruntime-cpu",
+    placement: Placement | None = None,
+    held_out: Inputs | None = None,
+    batch_size: int | None = None,
+    project: PathLike | None = None,
+    exclude_samples: Collection[int] = (),
+    keep_outliers: bool = False,
+    flags: Sequence[str] = (),
+) -> QuantizeReport:
+    """Writes the int8 model `output` from a float ONNX model, and measures it on `held_out`, or else on `inputs`.
+
+    calibscope-cli makes the choices, and `flags` are further arguments for its `calibrate`. `project` keeps them
+    for the window, with the dump beside it. A sample whose values are far larger than the others' is
+    left out with a warning, unless `keep_outliers` is set.
+    """
+    if not _is_onnx(model):
+        raise TypeError("quantize takes the path of an ONNX model; export the module with torch.onnx.export")
+    from calibscope.onnx import pipeline
+
+    report = pipeline.quantize(
+        model,
+        inputs,
+        output,
+        target=target,
+        placement=placement,
+        held_out=held_out,
+        batch_size=batch_size,
+        project=project,
+        exclude_samples=exclude_samples,
+        keep_outliers=keep_outliers,
+        flags=flags,
+        on_progress=_progress_bar(),
+    )
+    _warn([*report.scales.problems, *report.warnings])
+    return report
 
 
 @overload
@@ -54,6 +103,7 @@ def capture(
     exclude: Patterns = (),
     compress: bool = False,
     batch_size: int | None = None,
+    placement: Placement = "all",
 ) -> Path: ...
 @overload
 def capture(
@@ -68,7 +118,8 @@ def capture(
 def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> Path | AbstractContextManager[Path]:
     """Streams activations to the HDF5 dump `path`, and gives its path, which under torchrun has the rank in it.
 
-    An ONNX model is run on the inputs, and each tensor that ONNX Runtime would quantize is recorded:
+    An ONNX model is run on the inputs, and each tensor that ONNX Runtime would quantize is recorded, or with
+    `placement="compute"` only those that integer kernels need:
 
         calibscope.capture("model.onnx", "acts.h5", batches)
 
@@ -140,7 +191,7 @@ def verify(
     *,
     outputs: Patterns | None = None,
     batch_size: int | None = None,
-) -> Verification: ...
+) -> Deployment: ...
 @overload
 def verify(
     model: nn.Module, quantized: ScaleSource, inputs: Iterable[Any], *, outputs: Patterns | None = None
@@ -149,12 +200,15 @@ def verify(model: Any, quantized: Any, inputs: Any, **options: Any) -> Verificat
     """The error of the quantized model's outputs, on inputs that should have had no part in calibration.
 
     `quantized` is the file that `apply` wrote or, for a PyTorch model, the scales. `outputs` chooses among the
-    floating-point outputs by pattern.
+    floating-point outputs by pattern. For ONNX it also measures speed and size, and warns of a model that is
+    slower than float or differs from its unfused graph.
     """
     if _is_onnx(model):
         from calibscope.onnx import verify as onnx_verify
 
-        return onnx_verify.verify(model, quantized, inputs, on_progress=_progress_bar(), **options)
+        result = onnx_verify.verify(model, quantized, inputs, on_progress=_progress_bar(), **options)
+        _warn(result.warnings)
+        return result
     from calibscope.torch import measure as torch_measure
 
     return torch_measure.verify(model, quantized, inputs, on_progress=_progress_bar(), **options)

@@ -74,12 +74,18 @@ def rows_of(x):
     return x.reshape(-1, x.shape[-1]).astype(np.float64)
 
 
-def factors_of(x, w, alpha, floor=True):
+def floor_quantile(x):
+    rows = rows_of(x)[:, np.nanmax(abs(rows_of(x)), axis=0) > 0]
+    return 0.95 if np.median(np.nanmax(abs(rows), axis=0) / np.sqrt(np.nanmean(rows**2, axis=0))) >= 6 else 0.5
+
+
+def factors_of(x, w, alpha, floor=True, whole=None):
     if alpha is None:
         return np.ones(x.shape[-1])
     peaks = np.nanmax(abs(rows_of(x)), axis=0)
     if floor:
-        peaks = np.maximum(peaks, np.median(peaks) or np.median(peaks[peaks > 0]))
+        share = floor_quantile(x if whole is None else whole)
+        peaks = np.maximum(peaks, np.quantile(peaks, share) or np.quantile(peaks[peaks > 0], share))
     largest = abs(w).max(1).astype(np.float64)
     factors = peaks**alpha / np.maximum(largest, 1e-5 * largest.max()) ** (1 - alpha)
     return factors / np.median(factors)
@@ -89,7 +95,7 @@ def range_of(x, factors):
     return min((rows_of(x) / factors).min(), 0), max((rows_of(x) / factors).max(), 0)
 
 
-def best_alpha(x, w, bias=True, float_weights=False, floor=True, clipping=True):
+def best_alpha(x, w, bias=True, float_weights=False, floor=True, clipping=True, relu=True):
     """For uint8. With all columns sampled, the weights' term is the full sum."""
     gains = (w.astype(np.float64) ** 2).sum(1)
     power = rows_of(x).var(0) if bias else (rows_of(x) ** 2).mean(0)
@@ -102,10 +108,10 @@ def best_alpha(x, w, bias=True, float_weights=False, floor=True, clipping=True):
             total += ((abs(w * s[:, None]).max(0) / 127) ** 2).sum() / 12 * (power / s**2).sum()
         halves = np.split(x, [len(x) // 2])
         for seen, unseen in (halves, halves[::-1]) if clipping else ():
-            s = factors_of(seen, w, alpha, floor)
+            s = factors_of(seen, w, alpha, floor, x)
             low, high = range_of(seen, s)
             total += (((rows_of(unseen) - rows_of(unseen).clip(low * s, high * s)) ** 2).mean(0) * gains).sum() / 2
-        return total
+        return total / 3 if alpha is None and relu and x.min() >= 0 else total
 
     return min(ALPHAS, key=cost)
 
@@ -125,11 +131,11 @@ def test_compute_placement_quantizes_what_the_kernels_need(model):
     assert report("compare", model, *CPU)["warnings"] == []
 
 
-def test_tensorrt_quantizes_inputs_alone_with_the_whole_range_of_weights(model):
+def test_tensorrt_quantizes_inputs_alone(model):
     result = exported(model, "--target", "tensorrt", "--placement", "compute")
     assert (result["version"], result["target"]) == (1, "tensorrt")
     assert quantized(model, "--target", "tensorrt", "--placement", "compute") == ["x", "relu"]
-    assert (result["layers"]["x"]["weights"], result["layers"]["x"]["zero_point"]) == ("int8-full", 0)
+    assert (result["layers"]["x"]["weights"], result["layers"]["x"]["zero_point"]) == ("int8", 0)
     assert quantized(model, "--placement", "compute") == ["x", "conv", "relu", "sum"]
 
 
@@ -183,23 +189,38 @@ def test_factors_range_and_means_are_numpys(tmp_path, alpha, silent):
 
 def test_auto_picks_numpys_alpha_and_every_term_counts(tmp_path):
     chosen = []
-    decisive = set()
+    decisive, others = (
+        set(),
+        {"bias": False, "float_weights": True, "floor": False, "clipping": False, "relu": False},
+    )
     for seed in range(24):
         x, w = activations(seed, outlier=[1, 4, 40][seed % 3]), weights(seed)
         x[..., 10:16] *= 0.02
         x[seed % 8, 0, seed] *= 1 + seed % 4
         x += seed % 2 * 3
+        x = x.clip(0) if seed % 5 == 0 else x
         dump = one_layer(tmp_path / "x.h5", x, w)
         chosen.append(best_alpha(x, w))
         assert scales(dump, *CPU)["x"].get("alpha") == chosen[-1]
         assert scales(dump, *CPU, "--bias-correction", "off")["x"].get("alpha") == best_alpha(x, w, bias=False)
         assert scales(dump, *CPU, "--weights", "float")["x"].get("alpha") == best_alpha(x, w, float_weights=True)
-        for term, value in {"bias": False, "float_weights": True, "floor": False, "clipping": False}.items():
+        for term, value in others.items():
             if best_alpha(x, w, **{term: value}) != chosen[-1]:
                 decisive.add(term)
-    assert decisive == {"bias", "float_weights", "floor", "clipping"}
+    assert decisive == set(others)
     assert None in chosen
     assert len(set(chosen)) > 3
+
+
+def test_in_a_layer_of_rare_spikes_few_channels_count_as_wide(tmp_path):
+    x, w = activations(0, shape=(8, 200, 24)), weights(0)
+    x *= np.where(np.random.default_rng(0).random(x.shape) < 0.01, 30, 1)
+    assert floor_quantile(x) == 0.95
+    dump = one_layer(tmp_path / "x.h5", x, w)
+    np.testing.assert_allclose(
+        scales(dump, *CPU, "--smooth", "0.5")["x"]["smoothing"], factors_of(x, w, 0.5), 1e-5
+    )
+    assert scales(dump, *CPU)["x"].get("alpha") == best_alpha(x, w)
 
 
 def test_the_kernel_axis_counts_whatever_the_layout_and_the_viewed_axis(tmp_path):

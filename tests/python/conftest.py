@@ -2,7 +2,7 @@ import os
 
 import networks
 import pytest
-from harness import ROOT, scales
+from harness import CLI, ROOT, scales
 
 import calibscope
 
@@ -11,6 +11,7 @@ import calibscope
 def _package_for_child_processes(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setenv("CALIBSCOPE_CLI", CLI)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
 

@@ -27,7 +27,10 @@ def save(path, nodes, inputs, outputs, weights=None, opset=17, **options):
 
     stored = [numpy_helper.from_array(np.asarray(values), name) for name, values in (weights or {}).items()]
     graph = helper.make_graph(nodes, "test", described(inputs), described(outputs), stored)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+    versions = {item.domain: 1 for item in nodes} | {"": opset}
+    model = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid(*item) for item in versions.items()], ir_version=8
+    )
     onnx.save(model, path, **options)
     return path
 

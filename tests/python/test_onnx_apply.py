@@ -6,7 +6,7 @@ import onnx
 import pytest
 from harness import scales
 from networks import grid, images, node, normal, relative_error, run, table
-from onnxruntime.quantization import QDQQuantizer, quantize_static
+from onnxruntime.quantization import quantize_static
 
 import calibscope
 
@@ -49,7 +49,8 @@ def test_every_scale_is_in_the_model_bit_for_bit(convnet, dump, tmp_path, flags)
 def test_with_the_stock_scales_it_computes_what_the_stock_quantizer_does(tmp_path):
     convnet, feed = networks.convnet(tmp_path / "m.onnx", beta=1.0), {"x": images(16)}
     quantize_static(convnet, tmp_path / "stock.onnx", networks.Reader([feed]), per_channel=True)
-    stock = {name: grid(scale, zero) for name, (_, scale, zero) in quantizers(tmp_path / "stock.onnx").items()}
+    found = quantizers(tmp_path / "stock.onnx")
+    stock = {name: grid(scale, zero, weights="int8-full") for name, (_, scale, zero) in found.items()}
     calibscope.apply(
         convnet, table(stock | {"/stem/conv": stock["relu"], "sum": stock["clip"]}), tmp_path / "q.onnx"
     )
@@ -72,20 +73,6 @@ def test_an_activation_function_holds_though_its_grid_reaches_below_zero(
     found = run(tmp_path / "q.onnx", {"x": images(4)}, optimize=optimize)
     assert found.min() == 0
     assert 1 < found.max() <= greatest
-
-
-def test_nothing_is_written_if_a_quantizer_deletes_a_relu_all_the_same(convnet, layers, tmp_path, monkeypatch):
-    original = QDQQuantizer.quantize_model
-
-    def deleting(self):
-        self.qdq_keep_removable_activations = False
-        return original(self)
-
-    monkeypatch.setattr(QDQQuantizer, "quantize_model", deleting)
-    before = set(tmp_path.iterdir())
-    with pytest.raises(calibscope.Error, match="deleted a Relu"):
-        calibscope.apply(convnet, table(layers), tmp_path / "q.onnx")
-    assert set(tmp_path.iterdir()) == before
 
 
 def test_16_bits_and_float_for_single_layers(convnet, dump, tmp_path):
@@ -223,14 +210,10 @@ def test_refuses_what_cannot_be_deployed(convnet, tmp_path, layers, message):
     assert (tmp_path / "q.onnx").read_bytes() == b"earlier"
 
 
-def test_refuses_a_model_that_is_quantized_or_float16(convnet, layers, tmp_path):
+def test_refuses_a_model_that_is_quantized(convnet, layers, tmp_path):
     calibscope.apply(convnet, table(layers), tmp_path / "q.onnx")
     with pytest.raises(calibscope.Error, match="already quantized"):
         calibscope.apply(tmp_path / "q.onnx", table(layers), tmp_path / "twice.onnx")
-    half = (onnx.TensorProto.FLOAT16, [2])
-    model = networks.save(tmp_path / "m.onnx", [node("Add", "x x", "y")], {"x": half}, {"y": half})
-    with pytest.raises(calibscope.Error, match="'x', 'y' are float16"):
-        calibscope.apply(model, table(layers), tmp_path / "q.onnx")
 
 
 def test_a_full_disk_leaves_the_earlier_model(convnet, layers, tmp_path):

@@ -100,7 +100,6 @@ private slots:
         const Path dump = openForCpu(user);
         user.pick("Target", "TensorRT");
         user.pick("Placement", "compute");
-        QCOMPARE(user.find<QComboBox>("Document weights")->currentText(), "int8-full");
         QCOMPARE(user.exportScales(),
                  User::commandLine({"calibrate", dump, "--target", "tensorrt", "--placement", "compute"}));
     }

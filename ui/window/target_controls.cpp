@@ -35,7 +35,7 @@ RecipeChange partsToShow(const Plan& plan, const KernelRecords& records)
     RecipeChange parts;
     if (records.weights || plan.recipe.smoothing.isOn())
         parts.smoothing = plan.recipe.smoothing;
-    if (records.roles || plan.recipe.weights != plan.usualWeights())
+    if (records.roles || plan.recipe.weights != WeightType::Int8)
         parts.weights = plan.recipe.weights;
     if ((records.roles && records.axes) || plan.recipe.biasCorrection)
         parts.biasCorrection = plan.recipe.biasCorrection;
@@ -89,7 +89,7 @@ void fillRecipeBar(QToolBar* bar, Document& document)
 
     QObject::connect(placement, &QComboBox::activated, &document, [&document](int index) {
         document.editPlan(QObject::tr("Change the placement"),
-                          [&](Plan& plan) { plan.setPlacement(static_cast<Placement>(index)); });
+                          [&](Plan& plan) { plan.placement = static_cast<Placement>(index); });
     });
     QObject::connect(recipe, &RecipeEditor::edited, &document, [&document](const RecipeChange& change) {
         document.editPlan(QObject::tr("Change the recipe"),

@@ -40,6 +40,11 @@ def _unlock(descriptor: int) -> None:
             fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
+def _escaped(name: str) -> str:
+    """A dataset's attributes are what counts. Its path is for people, and must not nest by accident."""
+    return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
+
+
 class DumpWriter:
     """Each batch of a layer is a dataset of its own, so shapes may vary and nothing is ever rewritten.
 
@@ -64,16 +69,28 @@ class DumpWriter:
     def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
         if name in self._in_batch:
             self.end_batch()
-        _reserve(self._file.id.get_vfd_handle(), self._folder, self._file.id.get_filesize(), values.nbytes)
+        self._reserve(values.nbytes)
         self._in_batch.add(name)
         order = self._order.setdefault(name, len(self._order))
-        # The `name` attribute is what counts. The path is for people, and must not nest by accident.
-        group = "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
-        filters = self._filters if values.ndim else {}
-        path = f"{group}/batch_{self.batches}"
+        self._create(
+            f"{_escaped(name)}/batch_{self.batches}", values, {"name": name, "order": order, **attributes}
+        )
+
+    def describe(self, texts: Mapping[str, str]) -> None:
+        self._reserve(sum(4 * len(text) for text in texts.values()))
+        self._file.attrs.update(texts)
+
+    def write_weights(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
+        self._reserve(values.nbytes)
+        self._create(f"%weights/{_escaped(name)}", values, attributes)
+
+    def _reserve(self, size: int) -> None:
+        _reserve(self._file.id.get_vfd_handle(), self._folder, self._file.id.get_filesize(), size)
+
+    def _create(self, path: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
         try:
-            dataset = self._file.create_dataset(path, data=values, **filters)
-            dataset.attrs.update({"name": name, "order": order, **attributes})
+            dataset = self._file.create_dataset(path, data=values, **(self._filters if values.ndim else {}))
+            dataset.attrs.update(attributes)
         except (KeyboardInterrupt, SystemExit):
             # Without its attributes it would be read as another layer, or its bfloat16 as integers.
             self._file.pop(path, None)

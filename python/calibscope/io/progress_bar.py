@@ -21,7 +21,7 @@ _Bar.set_lock(threading.RLock())
 
 
 class ProgressBar:
-    """A ProgressCallback for one step. The bar is erased at the end."""
+    """A ProgressCallback. Each step's bar is erased at its end."""
 
     def __init__(self) -> None:
         self._bar: _Bar | None = None
@@ -40,3 +40,4 @@ class ProgressBar:
         self._bar.update(progress.done - self._bar.n)
         if progress.ended:
             self._bar.close()
+            self._bar = None

@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -86,6 +86,15 @@ class Recording:
     def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
         with self._writing():
             self._writer.write(name, values, attributes)
+
+    def describe(
+        self, texts: Mapping[str, str], weights: Iterable[tuple[str, NDArray[Any], dict[str, int | str]]]
+    ) -> None:
+        """The root's attributes, and what is known of the weights that read each layer."""
+        with self._writing():
+            self._writer.describe(texts)
+            for item in weights:
+                self._writer.write_weights(*item)
 
     def end_pass(self, *, ends_batch: bool = True) -> None:
         with self._writing():

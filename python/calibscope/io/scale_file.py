@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,38 @@ _HOW_TO_MAKE = "`calibscope-cli calibrate --format json` writes one"
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """What becomes of the weights that read a layer, or of the table that it is taken from."""
+
+    weights: str = "int8"
+    smoothing: NDArray[np.float32] | None = None
+    channel_means: NDArray[np.float32] | None = None
+    """Before smoothing. With them, biases are corrected."""
+
+
+@dataclass(frozen=True)
 class ScaleTable:
     origin: str
     """Names the table in messages."""
     files: list[Path]
     layers: dict[str, Grid | None]
     """None for a layer that stays in floating point."""
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    placement: str = "all"
+    target: str | None = None
 
     @property
+    def is_for_tensorrt(self) -> bool:
+        return self.placement == "compute" and self.target == "tensorrt"
+
+    @cached_property
+    def smoothed(self) -> set[str]:
+        return {name for name in self.grids if self.recipe_of(name).smoothing is not None}
+
+    def recipe_of(self, name: str) -> Recipe:
+        return self.recipes.get(name, Recipe())
+
+    @cached_property
     def grids(self) -> dict[str, Grid]:
         return {name: grid for name, grid in self.layers.items() if grid is not None}
 
@@ -88,6 +113,23 @@ def _grid(entry: object) -> Grid | None:
     return Grid(entry["type"], qmin, qmax, bool(symmetric), scale, zero_point.astype(np.int64), axis, block)
 
 
+def _one_of(entry: Mapping[str, Any], key: str, choices: Sequence[str]) -> str:
+    """The first is the default."""
+    if (value := entry.get(key, choices[0])) not in choices:
+        raise Error(f'"{key}" is {value!r}, but must be one of {listed(choices)}')
+    return str(value)
+
+
+def _recipe(entry: Mapping[str, Any]) -> Recipe:
+    factors, means = (
+        _numbers(entry, key, many=True, whole=False).astype(np.float32) if key in entry else None
+        for key in ("smoothing", "channel_means")
+    )
+    if factors is not None and factors.min() < np.finfo(np.float32).tiny:
+        raise Error(f'"smoothing" holds {factors.min():g}, but each factor must be a positive, normal float32')
+    return Recipe(_one_of(entry, "weights", ("int8", "int8-full", "float")), factors, means)
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
@@ -125,15 +167,21 @@ def read_scales(source: ScaleSource) -> ScaleTable:
     document = _parse(files[0]) if files else source
     if not isinstance(document, Mapping) or document.get("format") != "calibscope-scales":
         raise Error(f'{origin} lacks "format": "calibscope-scales", so it is not our scale JSON; {_HOW_TO_MAKE}')
-    if document.get("version") != 1:
-        raise Error(f"{origin} has version {document.get('version')!r}, but this package reads only the number 1")
+    if document.get("version") not in (1, 2):
+        raise Error(
+            f"{origin} has version {document.get('version')!r}, but this package reads only the numbers 1 and 2"
+        )
     entries = document.get("layers")
     if not isinstance(entries, Mapping) or not entries:
         raise Error(f'{origin} has no object "layers" with layers in it')
-    layers = {}
+    layers, recipes = {}, {}
     for name, entry in entries.items():
         try:
-            layers[name] = _grid(entry)
+            layers[name], recipes[name] = _grid(entry), _recipe(entry)
         except Error as error:
             raise Error(f"{origin}: layer '{name}': {error}") from None
-    return ScaleTable(origin, files, layers)
+    try:
+        placement = _one_of(document, "placement", ("all", "compute"))
+    except Error as error:
+        raise Error(f"{origin}: {error}") from None
+    return ScaleTable(origin, files, layers, recipes, placement, document.get("target"))

@@ -1,63 +1,52 @@
-"""Records the activations of an ONNX model that ONNX Runtime would quantize."""
+"""Records the activations of an ONNX model that a placement quantizes."""
 
 from pathlib import Path
-
-import onnx
+from typing import Literal, get_args
 
 from calibscope.errors import Error, listed
 from calibscope.io.files import PathLike
 from calibscope.io.recording import Recording
 from calibscope.name_filter import Patterns, matches, warn_of_unmatched
+from calibscope.onnx.annotations import Annotations
+from calibscope.onnx.builder import Builder
+from calibscope.onnx.facts import Facts
 from calibscope.onnx.float_model import load_float
-from calibscope.onnx.inputs import Batches, Inputs, files_among
-from calibscope.onnx.model import Model
-from calibscope.onnx.quantizer import Layout, narrowed, survey
+from calibscope.onnx.input_files import Inputs, files_among
+from calibscope.onnx.inputs import Batches
+from calibscope.onnx.layout import Layout
+from calibscope.onnx.model import name_of, operator_of
+from calibscope.onnx.placement_all import PlacementAll
+from calibscope.onnx.placement_compute import PlacementCompute
 from calibscope.onnx.session import Session
 from calibscope.progress import ProgressCallback, counting, ignore_progress
 
-_CHANNELS_FIRST = {
-    "AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "GlobalAveragePool", "InstanceNormalization",
-    "MaxPool",
-}  # fmt: skip
-_CHANNELS_LAST = {"Gemm", "LayerNormalization", "MatMul"}
-_KEEPS_AXES = {
-    "Add",
-    "Clip",
-    "Concat",
-    "Div",
-    "Erf",
-    "LeakyRelu",
-    "Mul",
-    "Pad",
-    "Relu",
-    "Resize",
-    "Sigmoid",
-    "Sub",
-    "Tanh",
-}
+Placement = Literal["all", "compute"]
 
 
-def _channel_axes(model: Model) -> dict[str, int]:
-    axes: dict[str, int] = {}
-    for node in model.graph.node:
-        inherited = [axes[name] for name in node.input if name in axes]
-        if node.op_type in _CHANNELS_FIRST | _CHANNELS_LAST:
-            axis = axes[node.output[0]] = 1 if node.op_type in _CHANNELS_FIRST else -1
-            axes.setdefault(node.input[0], axis)
-        elif node.op_type in _KEEPS_AXES and inherited:
-            axes[node.output[0]] = inherited[0]
-    return axes
+def _layout(facts: Facts, compute: PlacementCompute | None, include: Patterns | None, exclude: Patterns) -> Layout:
+    placement, path = compute or PlacementAll(facts), facts.model.path
+    everything = list(placement.roles) if isinstance(placement, PlacementCompute) else placement.tensors
+    if compute and not facts.products:
+        raise Error(f"{path} has no convolution or matrix product with a constant float weight to quantize")
+    if not everything:
+        raise Error(f"{path} has no tensor that ONNX Runtime quantizes")
+    layout = placement.layout(
+        {name for name in everything if matches(name, include or "*") and not matches(name, exclude)}
+    )
+    if not layout.tensors:
+        raise Error(f"no tensor of {path} passes the filters; it has {listed(everything)}")
+    warn_of_unmatched(everything, include, exclude, f"tensor of {path} that can be recorded")
+    return layout
 
 
-def _graph_facts(model: Model, layout: Layout) -> dict[str, dict[str, int | str]]:
-    op_types = {name: node.op_type for node in model.graph.node for name in node.output}
-    facts: dict[str, dict[str, int | str]] = {
-        name: {"op_type": op_types.get(name, "Input"), "order": order} for order, name in enumerate(layout.tensors)
-    }
-    for attribute, owners in (("scale_from", layout.scale_from), ("fused_into", layout.fused_into)):
-        for name, owner in owners.items():
-            facts[name][attribute] = owner
-    return facts
+def _shapes_before_merging(facts: Facts, layout: Layout) -> dict[str, str]:
+    """A Gemm's input often has its samples and tokens merged. The shape from before tells the samples apart."""
+    build, shapes = Builder(facts.model), {}
+    for name in layout.tensors:
+        node, products = facts.tensors[name].producer(), facts.products_reading.get(name, ())
+        if node and operator_of(node) == "Reshape" and {product.input_axis for product in products} == {-1}:
+            shapes[name] = name_of(build.node("Shape", node.inputs[:1], f"{name}_former_shape"))
+    return shapes
 
 
 def capture(
@@ -69,41 +58,38 @@ def capture(
     exclude: Patterns = (),
     compress: bool = False,
     batch_size: int | None = None,
+    placement: Placement = "all",
     on_progress: ProgressCallback = ignore_progress,
 ) -> Path:
+    if placement not in get_args(Placement):
+        raise Error(f"placement is {placement!r}, but must be one of {listed(get_args(Placement))}")
     recording = Recording(path, compress, [Path(model), *files_among(inputs)])
     source = load_float(model)
-    batches = Batches(inputs, source, batch_size)
+    batches, facts = Batches(inputs, source, batch_size), Facts(source)
+    compute = PlacementCompute(facts)
+    layout = _layout(facts, compute if placement == "compute" else None, include, exclude)
+    annotations = Annotations(facts, layout, compute)
+    graph = annotations.graph()
 
-    layout = survey(source)
-    if not layout.tensors:
-        raise Error(f"{source.path} has no tensor that ONNX Runtime quantizes")
-    kept = {name for name in layout.tensors if matches(name, include or "*") and not matches(name, exclude)}
-    everything = layout
-    if len(kept) < len(layout.tensors):
-        layout = narrowed(source, everything, kept | everything.from_weights)
-        if not layout.tensors:
-            raise Error(f"no tensor of {source.path} passes the filters; it has {listed(everything.tensors)}")
-    warn_of_unmatched(everything.tensors, include, exclude, f"tensor of {source.path} that can be recorded")
-
-    facts, channel_axes = _graph_facts(source, layout), _channel_axes(source)
-    computed = [name for name in layout.tensors if facts[name]["op_type"] != "Input"]
-    outputs = {item.name for item in source.graph.output}
-    source.graph.output.extend(onnx.ValueInfoProto(name=name) for name in computed if name not in outputs)
-    session = Session(source)
+    former_shapes = _shapes_before_merging(facts, layout) if placement == "compute" else {}
+    fetched = [
+        *(name for name in layout.tensors if facts.tensors[name].producer() is not None),
+        *former_shapes.values(),
+    ]
+    session = Session(source, fetched)
 
     with recording, counting("capture", batches.count(), on_progress) as advance:
+        recording.describe({"graph": graph}, annotations.weights())
         for batch in batches:
-            tensors = batch.feed | session.run(computed, batch.feed, batch.label)
+            tensors = batch.feed | session.run(fetched, batch.feed, batch.label)
             samples = next((len(values) for values in batch.feed.values() if values.ndim > 1), None)
             for name in layout.tensors:
-                values, attributes = tensors.pop(name), dict(facts[name])
-                if values.shape[:1] == (samples,):
-                    attributes["sample_axis"] = 0
-                if values.ndim > 1 and name in channel_axes:
-                    attributes["channel_axis"] = channel_axes[name] % values.ndim
+                values = tensors.pop(name)
+                former = tuple(tensors[former_shapes[name]]) if name in former_shapes else ()
+                if values.ndim == 2 < len(former) and former[-1] == values.shape[-1]:
+                    values = values.reshape(former)
                 if values.size:
-                    recording.write(name, values, attributes)
+                    recording.write(name, values, annotations.of(name, values.shape, samples))
             recording.end_pass()
             advance()
     return recording.file

@@ -1,91 +1,36 @@
 """Turns the user's arrays and files into batches for an ONNX model."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterator, Mapping, Sized
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
+import onnx_ir as ir
 from numpy.typing import NDArray
 
 from calibscope.errors import Error, explained, listed
-from calibscope.onnx.model import Model
+from calibscope.onnx.image_files import ImageReader
+from calibscope.onnx.input_files import ImageFiles, Inputs, each_item, expand, read_arrays
+from calibscope.onnx.model import Model, fixed_extents, name_of
 
-Item = str | PathLike[str] | NDArray[Any] | Mapping[str, Any]
-Inputs = Item | Iterable[Item]
-"""One or more of: an array, a mapping from input names to arrays, a .npy or .npz file, a folder of such files."""
+Feed = dict[str, NDArray[Any]]
+
+_IMAGES_IN_A_BATCH = 8
 
 
 @dataclass(frozen=True)
 class Batch:
     label: str
     """Names the batch in messages."""
-    feed: dict[str, NDArray[Any]]
+    feed: Feed
+    samples: list[str]
+    """Names each row likewise. Empty if the arrays differ in length."""
 
 
-def _natural_order(path: Path) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.name))]
-
-
-def _expand(item: Item) -> Sequence[Item]:
-    if not isinstance(item, str | PathLike):
-        return [item]
-    path = Path(item)
-    if not path.exists():
-        raise Error(f"cannot read {path}: there is no such file or folder")
-    if not path.is_dir():
-        return [path]
-    files = [file for file in path.iterdir() if file.suffix.lower() in (".npy", ".npz") and file.name[0] != "."]
-    if not files:
-        raise Error(f"the folder {path} has no .npy or .npz file")
-    return sorted(files, key=_natural_order)
-
-
-def _read(path: Path) -> NDArray[Any] | dict[str, NDArray[Any]]:
-    with explained(f"cannot read {path}"):
-        with path.open("rb") as file:
-            if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
-                raise Error(f"{path} is not a .npy or .npz file; save the prepared inputs with numpy.savez")
-        content = np.load(path, mmap_mode="r")
-        if isinstance(content, np.ndarray):
-            return content
-        with content:
-            return {name: np.asarray(content[name]) for name in content.files}
-
-
-def some_samples(paths: Sequence[str], excluded: Sequence[int], most: int | None) -> Iterator[Item]:
-    """The files' arrays without the excluded samples, which are counted through all files, as in a dump."""
-    seen = kept = 0
-    for file in files_among(paths):
-        content = _read(file)
-        arrays = content if isinstance(content, dict) else {"": content}
-        lengths = {len(values) for values in arrays.values() if values.ndim}
-        if len(lengths) != 1:
-            raise Error(f"samples cannot be told apart in {file}: its arrays differ in length")
-        length = lengths.pop()
-        rows = [row for row in range(length) if seen + row not in excluded][
-            : None if most is None else most - kept
-        ]
-        seen, kept = seen + length, kept + len(rows)
-        chosen = {name: values[rows] if values.ndim else values for name, values in arrays.items()}
-        if rows:
-            yield chosen if isinstance(content, dict) else chosen[""]
-    if absent := [str(sample) for sample in excluded if not 0 <= sample < seen]:
-        raise Error(f"there is no sample {', '.join(absent)}: the inputs have {seen}, counted from 0")
-
-
-def files_among(inputs: Inputs) -> list[Path]:
-    """Without using up a generator."""
-    items = inputs if isinstance(inputs, list | tuple) else [inputs]
-    paths = [item for item in items if isinstance(item, str | PathLike)]
-    return [Path(str(part)) for path in paths for part in _expand(path)]
-
-
-def _converted(values: NDArray[Any], target: onnx.ValueInfoProto, label: str) -> NDArray[Any]:
-    dtype = onnx.helper.tensor_dtype_to_np_dtype(target.type.tensor_type.elem_type)
+def _converted(values: NDArray[Any], target: ir.Value, label: str, *, is_half: bool) -> NDArray[Any]:
+    assert target.dtype is not None
+    dtype = np.dtype(np.float16) if is_half else target.dtype.numpy()
     # Bytes where floats belong are usually pixels that were never normalised.
     if (values.dtype.kind == "f") != (dtype.kind == "f"):
         raise Error(f"{label}: the input '{target.name}' is {values.dtype}, but the model takes {dtype}")
@@ -93,19 +38,27 @@ def _converted(values: NDArray[Any], target: onnx.ValueInfoProto, label: str) ->
         result = values.astype(dtype, order="C")
     if dtype.kind in "iub" and not np.array_equal(result, values):
         raise Error(f"{label}: the input '{target.name}' has values that do not fit the model's {dtype}")
-    return result
+    return result.astype(np.float32) if is_half else result
 
 
-def _check_shape(values: NDArray[Any], target: onnx.ValueInfoProto, label: str) -> None:
-    dims = target.type.tensor_type.shape.dim
-    if target.type.tensor_type.HasField("shape") and (
-        len(dims) != values.ndim
-        or any(0 < dim.dim_value != extent for dim, extent in zip(dims, values.shape, strict=True))
+def _check_shape(values: NDArray[Any], target: ir.Value, label: str) -> None:
+    dims = fixed_extents(target)
+    if target.shape is not None and (
+        len(dims) != values.ndim or any(0 < dim != extent for dim, extent in zip(dims, values.shape, strict=True))
     ):
-        wanted = ", ".join(str(dim.dim_value) if dim.dim_value > 0 else dim.dim_param or "any" for dim in dims)
+        names = [getattr(dim, "value", None) for dim in target.shape]
+        wanted = ", ".join(str(fixed or name or "any") for fixed, name in zip(dims, names, strict=True))
         raise Error(f"{label}: the input '{target.name}' has the shape {values.shape}; the model takes ({wanted})")
     if values.size == 0 and values.ndim > 0 and len(values) == 0:
         raise Error(f"{label}: the input '{target.name}' has no samples")
+
+
+def _rows(arrays: Feed, rows: slice | list[int]) -> Feed:
+    return {name: values[rows] if values.ndim else values for name, values in arrays.items()}
+
+
+def _lengths(arrays: Feed) -> dict[str, int]:
+    return {name: len(values) for name, values in arrays.items() if values.ndim}
 
 
 class Batches:
@@ -115,48 +68,74 @@ class Batches:
         if batch_size is not None and batch_size < 1:
             raise Error(f"the batch size is {batch_size}, but must be at least 1")
         self._model = model
-        self._targets = model.inputs
-        if names := [item.name for item in self._targets if not item.type.HasField("tensor_type")]:
+        self._targets = {name_of(value): value for value in model.inputs}
+        if names := [name for name, value in self._targets.items() if not isinstance(value.type, ir.TensorType)]:
             raise Error(f"{model.path}: the inputs {listed(names)} are not tensors")
-        first_axes = {dim.dim_value for item in self._targets for dim in item.type.tensor_type.shape.dim[:1]}
-        fixed = first_axes.pop() if len(first_axes) == 1 else 0
-        self._batch_size = batch_size or max(fixed, 0)
+        first_axes = {dim for value in model.inputs for dim in fixed_extents(value)[:1]}
+        self._batch_size = batch_size or (first_axes.pop() if len(first_axes) == 1 else 0)
+        self._items = each_item(inputs)
+        if isinstance(self._items, tuple):
+            self._items = list(self._items)
+        if isinstance(self._items, list):
+            # A missing file is then reported before the work.
+            list(self._parts())
 
-        self._items: Iterable[Item]
-        if isinstance(inputs, str | PathLike | Mapping) or hasattr(inputs, "__array__"):
-            inputs = [inputs]  # type: ignore[list-item]
-        if isinstance(inputs, list | tuple):
-            self._items = [part for item in inputs for part in _expand(item)]
-        else:
-            self._items = inputs
+    def _parts(self) -> Iterator[tuple[int, Any]]:
+        return enumerate(part for item in self._items for part in expand(item))
 
     def count(self) -> int | None:
         """For a progress bar; None where it cannot be known beforehand."""
-        if not self._batch_size:
-            return len(self._items) if isinstance(self._items, Sized) else None
-        if not isinstance(self._items, list):
-            return None
-        return sum(len(self._starts(*self._arrays(item, index))) for index, item in enumerate(self._items))
+        if isinstance(self._items, list):
+            return sum(self._count(part, index) for index, part in self._parts())
+        return len(self._items) if isinstance(self._items, Sized) and not self._batch_size else None
+
+    def _count(self, part: Any, index: int) -> int:
+        if isinstance(part, ImageFiles):
+            return -(-len(part.files) // (self._batch_size or _IMAGES_IN_A_BATCH))
+        return len(self._starts(self._whole(part, index))) if self._batch_size else 1
 
     def __iter__(self) -> Iterator[Batch]:
-        index = -1
-        for index, item in enumerate(part for given in self._items for part in _expand(given)):
-            arrays, label = self._arrays(item, index)
-            starts = self._starts(arrays, label)
+        for whole in self._uncut():
+            starts = self._starts(whole)
             if len(starts) == 1:
-                yield self._batch(arrays, label)
+                yield self._checked(whole)
                 continue
             for start in starts:
-                rows = slice(start, start + self._batch_size)
-                part = {name: values[rows] if values.ndim else values for name, values in arrays.items()}
-                yield self._batch(part, f"{label}, from sample {start}")
+                rows, label = slice(start, start + self._batch_size), f"{whole.label}, from sample {start}"
+                yield self._checked(Batch(label, _rows(whole.feed, rows), whole.samples[rows]))
+
+    def some_samples(self, excluded: Collection[int], most: int | None = None) -> Iterator[Feed]:
+        """The inputs without the excluded samples, which are counted through all files, as in a dump."""
+        seen = kept = 0
+        for whole in self._uncut():
+            if not whole.samples:
+                raise Error(f"samples cannot be told apart in {whole.label}: its arrays differ in length")
+            rows = [row for row in range(len(whole.samples)) if seen + row not in excluded]
+            rows = rows[: None if most is None else most - kept]
+            seen, kept = seen + len(whole.samples), kept + len(rows)
+            if rows:
+                yield _rows(whole.feed, rows)
+        if absent := [str(sample) for sample in excluded if not 0 <= sample < seen]:
+            raise Error(f"there is no sample {', '.join(absent)}: the inputs have {seen}, counted from 0")
+
+    def _uncut(self) -> Iterator[Batch]:
+        index = -1
+        for index, part in self._parts():
+            yield from self._images(part) if isinstance(part, ImageFiles) else [self._whole(part, index)]
         if index < 0:
             raise Error("there are no inputs")
 
-    def _arrays(self, item: Item, index: int) -> tuple[dict[str, NDArray[Any]], str]:
-        label = str(item) if isinstance(item, str | PathLike) else f"batch {index}"
-        content = _read(Path(item)) if isinstance(item, str | PathLike) else item
-        names = [target.name for target in self._targets]
+    def _images(self, part: ImageFiles) -> Iterator[Batch]:
+        reader, size = ImageReader(part.images, self._model), self._batch_size or _IMAGES_IN_A_BATCH
+        for start in range(0, len(part.files), size):
+            files = part.files[start : start + size]
+            arrays = dict.fromkeys(self._targets, reader.read(files))
+            yield Batch(f"the images from {files[0]} on", arrays, list(map(str, files)))
+
+    def _whole(self, part: Any, index: int) -> Batch:
+        label = str(part) if isinstance(part, Path) else f"batch {index}"
+        content = read_arrays(part) if isinstance(part, Path) else part
+        names = list(self._targets)
         if not isinstance(content, Mapping):
             if len(names) != 1 or not hasattr(content, "__array__"):
                 raise Error(f"{label} must name the arrays for {listed(names)}, as a dict or a .npz file does")
@@ -169,17 +148,22 @@ class Batches:
                 f"{label} lacks {listed(missing)}, which {self._model.path} takes; it has {listed(content)}"
             )
         with explained(f"{label} does not hold arrays"):
-            return {name: np.asarray(content[name]) for name in names}, label
+            arrays = {name: np.asarray(content[name]) for name in names}
+        lengths = set(_lengths(arrays).values())
+        rows = range(lengths.pop() if len(lengths) == 1 else 0)
+        return Batch(label, arrays, [f"row {row} of {label}" for row in rows])
 
-    def _starts(self, arrays: dict[str, NDArray[Any]], label: str) -> range:
-        lengths = {name: len(values) for name, values in arrays.items() if values.ndim}
+    def _starts(self, whole: Batch) -> range:
+        lengths = _lengths(whole.feed)
         if not self._batch_size or not any(lengths.values()):
             return range(1)
         if len(set(lengths.values())) > 1:
-            raise Error(f"{label} cannot be cut into batches: its arrays differ in length, {lengths}")
+            raise Error(f"{whole.label} cannot be cut into batches: its arrays differ in length, {lengths}")
         return range(0, max(lengths.values()), self._batch_size)
 
-    def _batch(self, arrays: dict[str, NDArray[Any]], label: str) -> Batch:
-        for target in self._targets:
-            _check_shape(arrays[target.name], target, label)
-        return Batch(label, {item.name: _converted(arrays[item.name], item, label) for item in self._targets})
+    def _checked(self, batch: Batch) -> Batch:
+        feed = {}
+        for name, target in self._targets.items():
+            _check_shape(batch.feed[name], target, batch.label)
+            feed[name] = _converted(batch.feed[name], target, batch.label, is_half=name in self._model.half_ends)
+        return Batch(batch.label, feed, batch.samples)

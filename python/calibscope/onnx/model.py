@@ -1,58 +1,57 @@
-"""Loads an ONNX model, and leaves its large external weights on the disk."""
+"""Loads an ONNX model, and leaves its external weights on the disk."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import onnx
-from numpy.typing import NDArray
-from onnx import GraphProto, ModelProto, TensorProto, external_data_helper, numpy_helper
+import onnx_ir as ir
 
 from calibscope.errors import Error, explained, listed
 from calibscope.io.files import PathLike
 from calibscope.name_filter import Patterns, each_pattern, matches
 
-# Shape inference reads tensors such as Reshape's second input.
-_SMALL_TENSOR = 64
-_FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE)
+_FLOAT_TYPES = (ir.DataType.FLOAT, ir.DataType.FLOAT16, ir.DataType.DOUBLE)
+# Shape inference reads small tensors, such as Reshape's second input.
+_LEAST_DETACHED_BYTES = 4096
+_LEAST_SIZE_OF_WEIGHTS = 128
 
 
 @dataclass
 class Model:
     path: Path
-    proto: ModelProto
-    """Large external weights stay on the disk."""
+    content: ir.Model
     files: list[Path]
     """The model's file, then those of its external data."""
+    has_external_shapes: bool = False
+    """ONNX Runtime cannot load such a file by its path."""
+    half_ends: set[str] = field(default_factory=set)
+    """The inputs and outputs that are float16 in the file, and float32 here."""
 
     @property
-    def graph(self) -> GraphProto:
-        return self.proto.graph
+    def graph(self) -> ir.Graph:
+        return self.content.graph
 
     @property
-    def folder(self) -> str:
-        return str(self.path.absolute().parent)
+    def opset(self) -> int:
+        return self.content.opset_imports.get("", 0)
 
     @property
     def is_quantized(self) -> bool:
-        return any(node.op_type == "QuantizeLinear" for node in self.graph.node)
+        return any(node.op_type == "QuantizeLinear" for node in self.graph)
 
     @property
-    def inputs(self) -> list[onnx.ValueInfoProto]:
+    def inputs(self) -> list[ir.Value]:
         """Those that must be fed."""
-        defaults = {tensor.name for tensor in self.graph.initializer}
-        return [item for item in self.graph.input if item.name not in defaults]
+        return [value for value in self.graph.inputs if not value.is_initializer()]
 
-    def values(self, tensor: TensorProto) -> NDArray[Any]:
-        # Reading external data would otherwise leave it in the model.
-        copy = TensorProto()
-        copy.CopyFrom(tensor)
-        return numpy_helper.to_array(copy, self.folder)
+    def tensors(self) -> dict[str, ir.Value]:
+        """The inputs and all that the main graph computes, in execution order."""
+        values = [*self.inputs, *(value for node in self.graph for value in node.outputs)]
+        return {value.name: value for value in values if value.name}
 
     def float_outputs(self, patterns: Patterns | None) -> list[str]:
-        names = [item.name for item in self.graph.output if item.type.tensor_type.elem_type in _FLOAT_TYPES]
+        names = [name_of(value) for value in self.graph.outputs if is_tensor_of(value, *_FLOAT_TYPES)]
         if not names:
             raise Error(f"{self.path} has no floating-point output to compare")
         if patterns is None:
@@ -62,32 +61,103 @@ class Model:
                 raise Error(f"{self.path} has no floating-point output '{pattern}'; it has {listed(names)}")
         return [name for name in names if matches(name, patterns)]
 
-    def raise_opset(self, version: int) -> None:
-        present = next((item.version for item in self.proto.opset_import if item.domain in ("", "ai.onnx")), 0)
-        if 0 < present < version:
-            with explained(f"cannot convert {self.path} from opset {present} to {version}"):
-                converted = onnx.version_converter.convert_version(self.proto, version)
-            # The converter drops the model's own functions.
-            if not converted.functions:
-                converted.functions.extend(self.proto.functions)
-            needed = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", version)])
-            converted.ir_version = max(converted.ir_version, needed)
-            self.proto = converted
+
+def name_of(value: ir.Value | None) -> str:
+    """Empty for an optional input that is left out, as in the file."""
+    return (value.name or "") if value is not None else ""
 
 
-def graphs_within(graph: GraphProto) -> Iterator[GraphProto]:
-    """The graph itself, and the bodies of its If, Loop and Scan nodes at any depth."""
-    yield graph
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from graphs_within(attribute.g)
+def operator_of(node: ir.Node | None) -> str:
+    """Empty unless it is one of ONNX's own operators."""
+    return node.op_type if node is not None and node.domain == "" else ""
 
 
-def _stored_tensors(graph: GraphProto) -> Iterator[TensorProto]:
-    for part in graphs_within(graph):
-        yield from part.initializer
-        yield from (item.t for node in part.node for item in node.attribute if item.HasField("t"))
+def input_of(node: ir.Node, index: int) -> ir.Value | None:
+    return node.inputs[index] if index < len(node.inputs) else None
+
+
+def fixed_extents(value: ir.Value) -> list[int]:
+    """0 for an axis that is free."""
+    return [max(dim, 0) if isinstance(dim, int) else 0 for dim in value.shape or ()]
+
+
+def is_tensor_of(value: ir.Value, *types: ir.DataType) -> bool:
+    return isinstance(value.type, ir.TensorType) and value.dtype in types
+
+
+def sole_reader(value: ir.Value) -> ir.Node | None:
+    """None if the value has another use, be it as an output or in a subgraph."""
+    uses = value.uses()
+    node = next(iter(uses)).node if len(uses) == 1 and not value.is_graph_output() else None
+    return node if node is not None and node.graph is value.graph else None
+
+
+def without_weights(content: ir.Model) -> tuple[onnx.ModelProto, dict[str, ir.TensorProtocol]]:
+    """A message can hold 2 GB, so large weights are marked as external in it, and are given beside it."""
+    weights = {
+        name: value.const_value
+        for name, value in content.graph.initializers.items()
+        if is_tensor_of(value, *_FLOAT_TYPES)
+        and value.const_value is not None
+        and value.const_value.nbytes >= _LEAST_DETACHED_BYTES
+    }
+    try:
+        for name, tensor in weights.items():
+            content.graph.initializers[name].const_value = ir.ExternalTensor(
+                "weights", 0, tensor.nbytes, tensor.dtype, shape=ir.Shape(tensor.shape.numpy()), name=name
+            )
+        return ir.to_proto(content), weights
+    finally:
+        for name, tensor in weights.items():
+            content.graph.initializers[name].const_value = tensor
+
+
+def _data_file(model: Model, tensor: ir.ExternalTensor) -> Path:
+    """It lies in the model's folder or, as in the Hugging Face cache, in the one that the model links to."""
+    file = model.path.parent / tensor.location
+    if not file.is_file():
+        raise Error(f"{model.path} keeps weights in {file}, which is missing")
+    folders = (model.path.parent.resolve(), model.path.resolve().parent)
+    if not any(file.resolve().is_relative_to(folder) for folder in folders):
+        raise Error(f"{model.path} keeps weights in {file}, which is outside its folder")
+    if (tensor.offset or 0) + tensor.nbytes > file.stat().st_size:
+        raise Error(f"{file} is cut short: it ends before the weight '{tensor.name}' of {model.path}")
+    if file not in model.files:
+        model.files.append(file)
+    return file.resolve()
+
+
+def _located(model: Model, tensor: ir.ExternalTensor) -> ir.TensorProtocol:
+    file, name = _data_file(model, tensor), tensor.name or ""
+    with explained(f"{model.path}: cannot read the external data of '{name}'"):
+        found = ir.ExternalTensor(
+            file.name,
+            tensor.offset,
+            tensor.length,
+            tensor.dtype,
+            shape=tensor.shape,
+            name=name,
+            base_dir=file.parent,
+        )
+        values = found.numpy()
+    model.has_external_shapes |= values.nbytes < _LEAST_SIZE_OF_WEIGHTS
+    return ir.Tensor(values, tensor.dtype, name=name)
+
+
+def _all_nodes(content: ir.Model) -> Iterator[ir.Node]:
+    yield from content.graph.all_nodes()
+    for function in content.functions.values():
+        yield from function.all_nodes()
+
+
+def _locate_external_data(model: Model) -> None:
+    for value in (value for graph in model.content.graphs() for value in graph.initializers.values()):
+        if isinstance(value.const_value, ir.ExternalTensor):
+            value.const_value = _located(model, value.const_value)
+    for node in _all_nodes(model.content):
+        for name, attribute in list(node.attributes.items()):
+            if isinstance(attribute.value, ir.ExternalTensor):
+                node.attributes[name] = ir.AttrTensor(name, _located(model, attribute.value))
 
 
 def load(path: PathLike) -> Model:
@@ -100,17 +170,8 @@ def load(path: PathLike) -> Model:
     if content.startswith(b"PK\x03\x04"):
         raise Error(f"{file} is a zip archive, such as a PyTorch checkpoint, not an ONNX model")
     with explained(f"{file} is not an ONNX model, or is damaged"):
-        model = Model(file, onnx.load_model_from_string(content), [file])
-    if not model.graph.node:
+        model = Model(file, ir.from_proto(onnx.load_model_from_string(content)), [file])
+    if len(model.graph) == 0:
         raise Error(f"{file} is not an ONNX model, or is an empty one")
-
-    for tensor in filter(external_data_helper.uses_external_data, _stored_tensors(model.graph)):
-        with explained(f"{file}: cannot read the external data of '{tensor.name}'"):
-            data_file = file.parent / external_data_helper.ExternalDataInfo(tensor).location
-            if data_file not in model.files:
-                if not data_file.is_file():
-                    raise Error(f"{file} keeps weights in {data_file}, which is missing")
-                model.files.append(data_file)
-            if math.prod(tensor.dims) <= _SMALL_TENSOR:
-                tensor.CopyFrom(numpy_helper.from_array(model.values(tensor), tensor.name))
+    _locate_external_data(model)
     return model

@@ -3,15 +3,15 @@
 import shutil
 from pathlib import Path
 
-import onnx
-from onnx import external_data_helper
+import onnx_ir as ir
 
 from calibscope.errors import Error
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import check_output
-from calibscope.onnx.model import Model, graphs_within, load
+from calibscope.onnx.model import Model, load
 
 _LEAST_EXTERNAL_BYTES = 1024
+_LARGEST_FILE_BYTES = 2 << 30
 # A model whose weights are external holds little more than its graph.
 _LARGEST_GRAPH_BYTES = 64 << 20
 
@@ -37,13 +37,16 @@ def check_data_file(output: Path, inputs: list[Path]) -> None:
             raise Error(f"will not write {data}: it holds the weights of {other.name}; choose another name")
 
 
+def is_too_large_for_one_file(model: Model) -> bool:
+    tensors = (value.const_value for graph in model.content.graphs() for value in graph.initializers.values())
+    return (
+        sum(tensor.nbytes for tensor in tensors if tensor is not None) > _LARGEST_FILE_BYTES - _LARGEST_GRAPH_BYTES
+    )
+
+
 def save(model: Model, path: Path, external: bool) -> None:
-    if external:
-        # onnx's own converter refuses a name that exists in the working directory, such as our earlier result's.
-        for tensor in (tensor for graph in graphs_within(model.graph) for tensor in graph.initializer):
-            if len(tensor.raw_data) >= _LEAST_EXTERNAL_BYTES:
-                external_data_helper.set_external_data(tensor, _data_file(path).name)
-    onnx.save_model(model.proto, path, format="protobuf")
-    if _data_file(path).exists():
-        # onnx makes it readable by its owner alone.
-        shutil.copymode(path, _data_file(path))
+    data = _data_file(path)
+    ir.save(model.content, path, "protobuf", data.name if external else None, _LEAST_EXTERNAL_BYTES)
+    if data.exists():
+        # It may have been made readable by its owner alone.
+        shutil.copymode(path, data)

@@ -27,6 +27,11 @@ class FakeQuantization:
             name for name in table.layers if name not in modules and re.split(r"#\d|\[", name)[0] not in modules
         ]
         self._origin = table.origin
+        if table.smoothed:
+            raise Error(
+                f"{table.origin}: {listed(sorted(table.smoothed))} are smoothed, which only an ONNX model can be; "
+                "calibrate with --smooth off"
+            )
         self._grids = {name: grid for name, grid in table.grids.items() if name not in self.unmatched}
         if not self._grids:
             raise Error(

@@ -1,0 +1,1 @@
+"""python -m calibscope: the steps, for ONNX models."""

@@ -1,0 +1,109 @@
+"""The commands and their flags."""
+
+import argparse
+import math
+from collections.abc import Callable
+
+from calibscope.command_line import commands
+
+_PLACEMENTS = ["all", "compute"]
+
+
+def _size(text: str) -> tuple[int, int]:
+    height, separator, width = text.lower().replace(",", "x").partition("x")
+    if not height.isdecimal() or (separator and not width.isdecimal()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 224 or 480x640")
+    return int(height), int(width or height)
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number, or numbers such as 0.5,0.4,0.4") from None
+
+
+def _add_inputs(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="a .npy or .npz file, or a folder of them or of images"
+    )
+    command.add_argument("--batch-size", type=int, metavar="N", help="cut each file into batches along axis 0")
+    images = command.add_argument_group("images", "Each becomes (pixels / 255 - mean) / std.")
+    images.add_argument("--size", type=_size, metavar="HxW", help="by default, that of the model's input")
+    images.add_argument(
+        "--mean", type=_numbers, metavar="R,G,B", help="or one value for all channels; 0 by default"
+    )
+    images.add_argument("--std", type=_numbers, metavar="R,G,B", help="the standard deviation; 1 by default")
+
+
+def _add_quantize(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--target", default="onnxruntime-cpu", metavar="T", help="onnxruntime-cpu (the default), or tensorrt")
+    add(
+        "--placement",
+        choices=_PLACEMENTS,
+        help="compute for those two, and all for calibscope-cli's other targets",
+    )
+    add("--held-out", action="append", metavar="INPUT", help="measure on these inputs instead; repeatable")
+    add("--project", metavar="FILE", help="also write a project for the window, and its dump as FILE.h5")
+    add("--keep-outliers", action="store_true", help="calibrate on samples that look faulty too")
+    recipe = command.add_argument_group(
+        "recipe", "As for calibscope-cli calibrate. GLOB=VALUE sets single layers."
+    )
+    values = ("M", "off|auto|ALPHA", "int8|int8-full|float", "on|off", "GLOB=T")
+    for flag, value in zip(commands.PASSED_ON_TO_CALIBRATE, values, strict=True):
+        recipe.add_argument(f"--{flag}", action="append", metavar=value)
+
+
+def parser() -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(
+        "python -m calibscope", description="From a float ONNX model to a verified one."
+    )
+    subparsers = result.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[[argparse.Namespace], int], summary: str) -> argparse.ArgumentParser:
+        added = subparsers.add_parser(run.__name__, help=summary, description=summary)
+        added.set_defaults(run=run)
+        added.add_argument("model", metavar="MODEL", help="the float ONNX model")
+        return added
+
+    quantize = command(
+        commands.quantize, "write an int8 model and measure it: the next three steps and calibration"
+    )
+    capture = command(commands.capture, "record the model's activations as a dump")
+    apply = command(commands.apply, "write the quantized model, and check that each scale took effect")
+    verify = command(commands.verify, "measure the quantized model's output error, speed and size")
+    sensitivity = command(commands.sensitivity, "measure the output error that each tensor causes alone")
+
+    verify.add_argument("quantized", metavar="QUANTIZED", help="the quantized ONNX model")
+    for item in (apply, sensitivity):
+        item.add_argument("scales", metavar="SCALES", help="the JSON of calibscope-cli calibrate")
+    for item in (quantize, capture, apply, sensitivity):
+        item.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
+    for item in (quantize, capture, verify, sensitivity):
+        _add_inputs(item)
+    for item in (verify, sensitivity):
+        item.add_argument("--model-output", action="append", metavar="GLOB", help="compare only these outputs")
+    for item in (quantize, apply, verify):
+        item.add_argument("--json", action="store_true", help="print the result as JSON")
+    for item in (quantize, verify):
+        item.add_argument("--max-error", type=float, default=math.inf, metavar="E", help="exit with 3 above this")
+    for item in (quantize, sensitivity):
+        item.add_argument(
+            "--exclude-sample", action="append", type=int, metavar="N", help="leave out a sample, from 0"
+        )
+    _add_quantize(quantize)
+    capture.add_argument(
+        "--placement", choices=_PLACEMENTS, default="all", help="compute records only what integer kernels need"
+    )
+    capture.add_argument("--include", action="append", metavar="GLOB", help="record only these tensors")
+    capture.add_argument("--exclude", action="append", metavar="GLOB", help="leave out these tensors")
+    capture.add_argument("--compress", action="store_true", help="shuffle and gzip")
+    apply.add_argument(
+        "--weights",
+        choices=["per-channel", "per-tensor", "float"],
+        default="per-channel",
+        help="int8 with a scale per channel (the default) or per tensor, or unquantized",
+    )
+    sensitivity.add_argument("--max-samples", type=int, metavar="N", help="use only the first N of the rest")
+    return result
