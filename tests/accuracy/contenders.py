@@ -1,6 +1,7 @@
 """Each contender turns a float model and calibration batches into a quantized model, as its users would."""
 
 import logging
+from pathlib import Path
 
 import nncf
 import onnx
@@ -10,6 +11,9 @@ from onnxruntime import quantization
 import calibscope
 
 OURS, NNCF, DYNAMIC, STATIC = "calibscope", "NNCF", "quantize_dynamic", "quantize_static"
+
+# ONNX Runtime's manual advises 7-bit weights for x86 without VNNI. NNCF has its own remedy, which is on by default.
+REDUCE_RANGE = "vnni" not in Path("/proc/cpuinfo").read_text()
 
 nncf.disable_logging()
 logging.getLogger().setLevel(logging.ERROR)
@@ -50,7 +54,7 @@ def with_nncf(model, batches, output, is_transformer):
 def dynamic(model, _batches, output, is_transformer):
     # Its convolutions take unsigned weights only, and are left out of transformers since they are slow.
     options = (
-        {"op_types_to_quantize": ["MatMul", "Gemm", "Gather"]}
+        {"op_types_to_quantize": ["MatMul", "Gemm", "Gather"], "reduce_range": REDUCE_RANGE}
         if is_transformer
         else {"weight_type": quantization.QuantType.QUInt8}
     )
@@ -63,6 +67,7 @@ def static(model, batches, output, is_transformer):
         output,
         Reader(batches),
         per_channel=True,
+        reduce_range=REDUCE_RANGE,
         activation_type=quantization.QuantType.QUInt8,
         op_types_to_quantize=["MatMul", "Gemm", "Conv"] if is_transformer else None,
         extra_options={"MatMulConstBOnly": True},

@@ -84,8 +84,8 @@ def test_a_dump_of_everything_gives_the_same_choices(tmp_path):
         calibrated(model, feed, tmp_path, placement=name)["layers"] for name in ("compute", "all")
     )
     assert list(needed) == ["normed", "hidden"]
-    for name, entry in everything.items():
-        assert entry.get("scale") == pytest.approx(needed.get(name, {}).get("scale"), rel=1e-5)
+    scales = {name: entry["scale"] for name, entry in everything.items() if entry["type"] != "float"}
+    assert scales == pytest.approx({name: entry["scale"] for name, entry in needed.items()}, rel=1e-5)
 
 
 def test_tokens_that_a_reshape_merges_keep_their_samples(tmp_path):
@@ -193,6 +193,18 @@ def test_bias_correction_removes_the_mean_error(tmp_path, nodes, shape, weight):
         error = run(tmp_path / "q.onnx", {"x": x}) - run(model, {"x": x})
         shifts.append(np.linalg.norm(np.moveaxis(error, axis, 0).reshape(8, -1).mean(1)))
     assert shifts[1] < shifts[0] / 50
+
+
+def test_bias_correction_lets_the_errors_of_a_kernel_cancel(tmp_path):
+    x = np.rint(8 * normal(16, 33, 1, 1)) * np.ones((3, 3), np.float32)
+    model = networks.save(tmp_path / "m.onnx", [node("Conv", "x w", "y")], {"x": list(x.shape)}, {"y": None}, {"w": normal(64, 33, 3, 3)})
+    errors = []
+    for more in ({}, {"channel_means": [0] * 33}):
+        calibscope.apply(model, compute_table({"x": grid(1, 128, "uint8", **more)}), tmp_path / "q.onnx")
+        errors.append(relative_error(run(model, {"x": x}), run(tmp_path / "q.onnx", {"x": x})))
+    assert errors[1] < 0.4 * errors[0]
+    codes = stored(tmp_path / "q.onnx")["w_quantized"].transpose(0, 2, 3, 1).reshape(64, -1).astype(int)
+    assert abs(codes[:, :-1:2] + codes[:, 1::2]).max() <= 128
 
 
 def language_model(path):

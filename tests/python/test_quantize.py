@@ -63,6 +63,16 @@ def test_its_project_gives_the_very_same_model(command, tmp_path):
     command("quantize float.onnx x.npz -o q.onnx --project work.calibscope")
 
 
+def test_tensorrt_gets_the_recipe_too_and_flags_outrank_it(command):
+    line = "quantize float.onnx x.npz -o q.onnx --target tensorrt --project p.calibscope"
+    assert "checked against TensorRT's rules only" in command(line).err
+    entry = parse(cli("calibrate", "p.calibscope").stdout)["layers"]["x"]
+    assert (entry["method"], "channel_means" in entry) == ("minmax", True)
+    command(f"{line} --method mse --bias-correction off")
+    entry = parse(cli("calibrate", "p.calibscope").stdout)["layers"]["x"]
+    assert (entry["method"], "channel_means" in entry) == ("mse", False)
+
+
 def test_a_faulty_sample_is_named_and_left_out(command, tmp_path):
     faulty = images(8, seed=2)
     faulty[5] *= 255

@@ -20,6 +20,10 @@ def test_the_commands_work_and_print_what_the_tutorial_shows(tmp_path):
         if language == "sh":
             printed = subprocess.check_output(["sh", "-ec", text], cwd=tmp_path, env=environment, text=True)
         else:
+            if text.endswith("…\n"):
+                text = text.removesuffix("…\n")
+                printed = "\n".join(printed.splitlines()[: text.count("\n")])
+            printed, text = (re.sub("speed-up .*", "speed-up", item) for item in (printed, text))
             assert re.sub(NUMBER, "", printed).split() == re.sub(NUMBER, "", text).split()
             # The last digits depend on the processor's kernels.
             shown = [float(number) for number in re.findall(NUMBER, text)]

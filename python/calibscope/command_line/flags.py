@@ -42,7 +42,7 @@ def _add_quantize(command: argparse.ArgumentParser) -> None:
     add(
         "--placement",
         choices=_PLACEMENTS,
-        help="compute for those two, and all for calibscope-cli's other targets",
+        help="by default compute, or all for any other target",
     )
     add("--held-out", action="append", metavar="INPUT", help="measure on these inputs instead; repeatable")
     add("--project", metavar="FILE", help="also write a project for the window, and its dump as FILE.h5")
@@ -68,7 +68,7 @@ def parser() -> argparse.ArgumentParser:
         return added
 
     quantize = command(
-        commands.quantize, "write an int8 model and measure it: the next three steps and calibration"
+        commands.quantize, "capture, calibrate, apply and verify in one go"
     )
     capture = command(commands.capture, "record the model's activations as a dump")
     apply = command(commands.apply, "write the quantized model, and check that each scale took effect")

@@ -71,4 +71,4 @@ def say_what_stayed_float(report: "ApplyReport", scales: str) -> None:
         names = [name for name, why in report.float_weights.items() if why == reason]
         say("note", f"{listed(names)} {'stays' if len(names) == 1 else 'stay'} in floating point: {reason}")
     if report.target == "tensorrt":
-        say("note", "the model follows TensorRT's rules for QDQ graphs, but was run by ONNX Runtime only")
+        say("note", "the model was checked against TensorRT's rules only; it was run, and is timed, by ONNX Runtime")

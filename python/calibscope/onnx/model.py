@@ -23,8 +23,8 @@ class Model:
     content: ir.Model
     files: list[Path]
     """The model's file, then those of its external data."""
-    has_external_shapes: bool = False
-    """ONNX Runtime cannot load such a file by its path."""
+    loads_by_path: bool = True
+    """ONNX Runtime reads no shapes from external data, and its older releases follow no links to it."""
     half_ends: set[str] = field(default_factory=set)
     """The inputs and outputs that are float16 in the file, and float32 here."""
 
@@ -140,7 +140,8 @@ def _located(model: Model, tensor: ir.ExternalTensor) -> ir.TensorProtocol:
             base_dir=file.parent,
         )
         values = found.numpy()
-    model.has_external_shapes |= values.nbytes < _LEAST_SIZE_OF_WEIGHTS
+    is_linked = (model.path.parent / tensor.location).is_symlink()
+    model.loads_by_path &= values.nbytes >= _LEAST_SIZE_OF_WEIGHTS and not is_linked
     return ir.Tensor(values, tensor.dtype, name=name)
 
 

@@ -31,7 +31,15 @@ def _default_batch_size(model: Model) -> int | None:
     return _BATCH_SIZE if len(names) == 1 and None not in names else None
 
 
-def dump_of(project: PathLike) -> Path:
+def _recipe(placement: Placement, flags: Sequence[str]) -> list[str]:
+    """That of onnxruntime-cpu, which the older targets do not imply. Later flags outrank these."""
+    if placement != "compute":
+        return []
+    has_method = any(flag.startswith("--method") for flag in flags)
+    return ["--smooth=auto", "--bias-correction=on", *([] if has_method else ["--method=minmax"])]
+
+
+def _dump_of(project: PathLike) -> Path:
     """A name that no dump of the user's is likely to have."""
     return Path(f"{Path(project)}.h5")
 
@@ -39,10 +47,10 @@ def dump_of(project: PathLike) -> Path:
 def _check_outputs(output: Path, project: PathLike | None, inputs: list[Path]) -> None:
     check_output(output, Kind.ONNX_MODEL, inputs)
     if project is not None:
-        if output.resolve() in (Path(project).resolve(), dump_of(project).resolve()):
+        if output.resolve() in (Path(project).resolve(), _dump_of(project).resolve()):
             raise Error(f"{output} is named as both the model and the project")
         check_output(Path(project), Kind.PROJECT, inputs)
-        check_output(dump_of(project), Kind.DUMP, inputs)
+        check_output(_dump_of(project), Kind.DUMP, inputs)
 
 
 def quantize(
@@ -71,14 +79,14 @@ def quantize(
     if held_out is not None:
         checked_samples(Batches(unseen, source, batch_size))
     placement = placement or ("compute" if target in _COMPUTE_TARGETS else "all")
-    words = [f"--target={target}", f"--placement={placement}", *flags]
+    words = [f"--target={target}", f"--placement={placement}", *_recipe(placement, flags), *flags]
     words += [] if project is None else [f"--save-project={Path(project)}"]
 
     # Beside the output, since the system's folder for such files may be small, or in memory.
     with explained(f"cannot write beside {file}"):
         folder = tempfile.TemporaryDirectory(dir=file.resolve().parent, prefix=".calibscope-")
     with folder:
-        dump = Path(folder.name, f"{source.path.stem}.h5") if project is None else dump_of(project).absolute()
+        dump = Path(folder.name, f"{source.path.stem}.h5") if project is None else _dump_of(project).absolute()
         dump = capture(model, dump, given, batch_size=batch_size, placement=placement, on_progress=on_progress)
         with counting("calibrate", 2, on_progress) as advance:
             excluded = set(exclude_samples)

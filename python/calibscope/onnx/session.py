@@ -41,7 +41,7 @@ class Session:
 
     @classmethod
     def as_saved(cls, model: Model, *, optimize: bool = True) -> "Session":
-        return cls(model if model.has_external_shapes else model.path, optimize=optimize)
+        return cls(model.path if model.loads_by_path else model, optimize=optimize)
 
     def _serialized(self, model: Model, exposed: Sequence[str], options: Any) -> bytes:
         proto, weights = without_weights(model.content)
