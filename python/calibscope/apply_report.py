@@ -20,6 +20,8 @@ class ApplyReport:
     """Whether the result ran on made-up inputs. If not, neither did the float model, and it was only loaded."""
     target: str | None = None
     """Whose rules the graph follows, under the placement `compute`."""
+    int8_tables: list[str] = field(default_factory=list)
+    """The embedding tables that got a scale for each row."""
 
     @property
     def problems(self) -> list[str]:

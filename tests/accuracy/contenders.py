@@ -12,7 +12,7 @@ import calibscope
 
 OURS, NNCF, DYNAMIC, STATIC = "calibscope", "NNCF", "quantize_dynamic", "quantize_static"
 
-# ONNX Runtime's manual advises 7-bit weights for x86 without VNNI. NNCF has its own remedy, which is on by default.
+# ONNX Runtime's manual advises 7-bit weights for x86 without VNNI. NNCF has a remedy of its own.
 REDUCE_RANGE = "vnni" not in Path("/proc/cpuinfo").read_text()
 
 nncf.disable_logging()

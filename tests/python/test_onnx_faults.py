@@ -149,3 +149,58 @@ def test_a_model_that_takes_no_made_up_inputs_is_only_loaded(tmp_path):
     )
     report = by_steps(model, normal(4, 26), tmp_path)
     assert (list(report.applied), report.was_run) == (["r", "y"], False)
+
+
+@pytest.mark.parametrize(
+    "more", [{"ceil_mode": 1, "count_include_pad": 1}, {"dilations": [1, 1]}, {"dilations": [2, 2]}]
+)
+def test_an_average_pool_that_the_integer_kernel_gets_wrong(tmp_path, more):
+    pool = node("AveragePool", "a", "b", kernel_shape=[3, 3], strides=[2, 2], **more)
+    nodes, weights = [node("Conv", "x w", "a"), pool, node("Conv", "b w", "y")], {"w": normal(3, 3, 1, 1)}
+    model = networks.save(tmp_path / "m.onnx", nodes, {"x": ["n", 3, 8, 8]}, {"y": None}, weights, opset=19)
+    assert calibscope.quantize(model, networks.images(16), tmp_path / "q.onnx").error < 0.04
+
+
+def test_smoothing_is_not_folded_into_an_operand_that_is_broadcast(tmp_path):
+    nodes = [
+        node("MatMul", "x w", "a"),
+        node("Reshape", "a column", "gate"),
+        node("Mul", "gate z", "gated"),
+        node("MatMul", "gated w", "y"),
+    ]
+    weights = {"w": normal(8, 8), "column": [-1, 8, 1]}
+    model = networks.save(tmp_path / "m.onnx", nodes, {"x": ["n", 8], "z": ["n", 8, 8]}, {"y": None}, weights)
+    feed = {"x": normal(32, 8).clip(-1, 1), "z": normal(32, 8, 8).clip(-1, 1) * np.arange(1, 9, dtype=np.float32)}
+    assert calibscope.quantize(model, feed, tmp_path / "q.onnx", flags=["--smooth=0.8"]).error < 0.04
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        (normal(64, 8) * np.float32([1000] + [1] * 7), "a few columns"),
+        (np.rint(normal(64, 8) * 300), "indices or codes"),
+        (np.where(np.eye(64, 8)[::-1], -np.inf, normal(64, 8)), "NaN or infinity"),
+    ],
+)
+def test_a_table_that_8_bits_would_spoil_stays_float(tmp_path, values, reason):
+    nodes = [node("Gather", "table ids", "rows"), node("Tanh", "rows", "t"), node("MatMul", "t w", "y")]
+    ids, weights = (TensorProto.INT64, ["n"]), {"table": np.float32(values), "w": normal(8, 8)}
+    model = networks.save(tmp_path / "m.onnx", nodes, {"ids": ids}, {"y": None}, weights)
+    result = calibscope.quantize(model, np.arange(64), tmp_path / "q.onnx")
+    assert reason in result.scales.float_weights["table"]
+    assert (result.scales.int8_tables, result.error < 0.02) == ([], True)
+
+
+def test_sparse_computed_and_float16_weights(tmp_path):
+    nodes = [node("Mul", "v v", "squares"), node("MatMul", "x squares", "a"), node("MatMul", "a w", "y")]
+    half, weights = (TensorProto.FLOAT16, ["n", 64]), {"v": np.float16(normal(64, 64) / 8)}
+    model = onnx.load(networks.save(tmp_path / "m.onnx", nodes, {"x": half}, {"y": half}, weights))
+    ones, places = (
+        onnx.numpy_helper.from_array(np.ones(64, np.float16), "w"),
+        onnx.numpy_helper.from_array(np.arange(64) * 65),
+    )
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(ones, places, [64, 64]))
+    onnx.save(model, tmp_path / "m.onnx")
+    result = calibscope.quantize(tmp_path / "m.onnx", np.float16(normal(32, 64)), tmp_path / "q.onnx")
+    assert (list(result.scales.float_weights), result.error < 0.02) == (["squares"], True)
+    assert result.size_bytes["quantized"] < (2 + 1 + 1) * 64 * 64

@@ -197,7 +197,13 @@ def test_bias_correction_removes_the_mean_error(tmp_path, nodes, shape, weight):
 
 def test_bias_correction_lets_the_errors_of_a_kernel_cancel(tmp_path):
     x = np.rint(8 * normal(16, 33, 1, 1)) * np.ones((3, 3), np.float32)
-    model = networks.save(tmp_path / "m.onnx", [node("Conv", "x w", "y")], {"x": list(x.shape)}, {"y": None}, {"w": normal(64, 33, 3, 3)})
+    model = networks.save(
+        tmp_path / "m.onnx",
+        [node("Conv", "x w", "y")],
+        {"x": list(x.shape)},
+        {"y": None},
+        {"w": normal(64, 33, 3, 3)},
+    )
     errors = []
     for more in ({}, {"channel_means": [0] * 33}):
         calibscope.apply(model, compute_table({"x": grid(1, 128, "uint8", **more)}), tmp_path / "q.onnx")
@@ -225,7 +231,7 @@ def language_model(path):
 def test_a_table_is_int8_with_a_scale_for_each_row_and_is_stored_once(tmp_path):
     model, feed = language_model(tmp_path / "m.onnx"), {"ids": np.arange(1000).reshape(20, 50)}
     result = calibscope.quantize(model, feed, tmp_path / "q.onnx")
-    assert (result.error < 0.04, result.integer_share) == (True, 1)
+    assert (result.error < 0.04, result.integer_share, result.scales.int8_tables) == (True, 1, ["table"])
     assert [values.dtype for values in stored(tmp_path / "q.onnx").values() if values.size == 64000] == [np.int8]
     before, after = (run(path, feed, "rows")[1] for path in (model, tmp_path / "q.onnx"))
     assert relative_error(before[0], after[0]) < 0.04
@@ -255,6 +261,8 @@ def test_a_model_for_tensorrt_follows_its_rules(convnet, tmp_path):
         (grid(0.1, smoothing=[1, 2]), {}, "'x' has \"smoothing\" for 2 channels, but the weights .* have 3"),
         (grid(0.1, channel_means=[1]), {}, "'x' has \"channel_means\" for 1 channels"),
         (grid(0.1, smoothing=[1, 0, 1]), {}, "layer 'x': \"smoothing\" holds 0"),
+        (grid(0.1, alpha=0.5), {}, 'has "alpha" but no "smoothing"'),
+        ({"type": "float"}, {}, "keeps every tensor in floating point, and lacks 'relu'"),
         (grid(0.1, weights="int4"), {}, "layer 'x': \"weights\" is 'int4'"),
         (grid(0.1), {"placement": "some"}, "\"placement\" is 'some'"),
         (grid(0.1, kind="int16"), {"target": "tensorrt"}, "'x' are not int8 with zero point 0"),

@@ -79,9 +79,11 @@ def test_a_faulty_sample_is_named_and_left_out(command, tmp_path):
     np.save(tmp_path / "more.npy", faulty)
     line = "quantize float.onnx x.npz more.npy -o q.onnx --held-out held_out.npz --json"
     printed = command(f"{line} --project work.calibscope")
-    assert "Sample 37 peaks" in printed.err
-    assert "That is row 5 of more.npy. It is left out" in printed.err
-    result, kept = parse(printed.out), parse(command(f"{line} --keep-outliers").out)
+    assert "sample 37 (row 5 of more.npy) peaks" in printed.err
+    keeping = command(f"{line} --keep-outliers")
+    assert "--exclude-sample 37 (row 5 of more.npy)" in keeping.err
+    assert "warning: the error of q.onnx is" in keeping.err
+    result, kept = parse(printed.out), parse(keeping.out)
     assert (result["excluded_samples"], kept["excluded_samples"]) == ([37], [])
     assert result["error"] < 0.03 < 0.3 < kept["error"]
     assert parse((tmp_path / "work.calibscope").read_text())["excluded_samples"] == [37]
@@ -97,8 +99,9 @@ def test_a_faulty_sample_is_named_and_left_out(command, tmp_path):
         ("x.npz -o float.onnx", "will not write float.onnx: it is one of the inputs"),
         ("x.npz -o q.onnx --project held_out.npz", "will not write held_out.npz"),
         ("x.npz -o q.onnx --project q.onnx", "named as both"),
+        ("x.npz -o q.onnx --project p.calibscope --smooth typo", "typo"),
         ("x.npz -o q.onnx --target typo", "There is no target 'typo'"),
-        ("x.npz -o q.onnx --exclude-sample 99", "There is no sample 99"),
+        ("x.npz -o q.onnx --exclude-sample 99", "there is no sample 99"),
         ("x.npz -o q.onnx --mean 0.5", "no input is one"),
     ],
 )
@@ -118,6 +121,40 @@ def test_it_finds_the_program_or_says_how(command, tmp_path, monkeypatch):
     assert "nor on PATH" in command("quantize float.onnx x.npz -o q.onnx", status=1).err
     shutil.copy(CLI, tmp_path / "calibscope-cli")
     command("quantize float.onnx x.npz -o q.onnx")
+
+
+@pytest.mark.filterwarnings("ignore:sample 3")
+@pytest.mark.parametrize(("batch", "tokens"), [("n", 6), ("n", 8), (4, 6)])
+def test_a_faulty_sample_is_left_out_where_time_comes_first(tmp_path, batch, tokens):
+    nodes = [
+        node("Transpose", "x", "t", perm=[1, 0, 2]),
+        node("MatMul", "t w", "p"),
+        node("Transpose", "p", "y", perm=[1, 0, 2]),
+    ]
+    model = networks.save(
+        tmp_path / "m.onnx", nodes, {"x": [batch, tokens, 16]}, {"y": None}, {"w": normal(16, 16)}
+    )
+    x = normal(32, tokens, 16)
+    x[3] *= 255
+    result = calibscope.quantize(model, x, tmp_path / "q.onnx")
+    assert (result.excluded_samples, result.error < 0.02) == ([3], True)
+
+
+def test_inputs_that_vary_widely_are_all_kept(convnet, tmp_path):
+    volumes = np.geomspace(1, 1000, 32, dtype=np.float32)[:, None, None, None]
+    assert calibscope.quantize(convnet, images(32) * volumes, tmp_path / "q.onnx").excluded_samples == []
+
+
+def test_an_axis_whose_rows_affect_each_other_is_not_cut(convnet, tmp_path):
+    nodes = [node("CumSum", "x zero", "sums"), node("MatMul", "sums w", "y")]
+    model = networks.save(
+        tmp_path / "m.onnx", nodes, {"x": ["time", 16]}, {"y": None}, {"zero": 0, "w": normal(16, 4)}
+    )
+    for file, x, batches in ((model, 1 + normal(64, 16), 1), (convnet, images(64), 8)):
+        calibscope.quantize(file, x, tmp_path / "q.onnx", project=tmp_path / "p.calibscope")
+        assert calibscope.verify(file, tmp_path / "q.onnx", x).error < 0.03
+        with h5py.File(tmp_path / "p.calibscope.h5") as dump:
+            assert len(dump["sums" if batches == 1 else "x"]) == batches
 
 
 def test_a_generator_will_do(convnet, tmp_path):
@@ -149,6 +186,8 @@ def test_images_are_cut_about_their_centre_and_normalised(command, tmp_path):
         ("--std 1 --size 9", "has the shape (2, 3, 9, 9)"),
     ]:
         assert message in command(f"capture float.onnx photos -o a.h5 {flags}", status=1).err
+    Image.fromarray(np.ones((8, 8), np.float32)).save(tmp_path / "photos/depth.tif")
+    assert "depth.tif has 32-bit pixels" in command("capture float.onnx photos -o a.h5 --std 1", 1).err
     (tmp_path / "photos/cut.jpg").write_bytes(b"\xff\xd8\xff")
     assert "cannot read the image photos/cut.jpg" in command("capture float.onnx photos -o a.h5 --std 1", 1).err
 

@@ -50,9 +50,15 @@ def _add_quantize(command: argparse.ArgumentParser) -> None:
     recipe = command.add_argument_group(
         "recipe", "As for calibscope-cli calibrate. GLOB=VALUE sets single layers."
     )
-    values = ("M", "off|auto|ALPHA", "int8|int8-full|float", "on|off", "GLOB=T")
-    for flag, value in zip(commands.PASSED_ON_TO_CALIBRATE, values, strict=True):
-        recipe.add_argument(f"--{flag}", action="append", metavar=value)
+    described = (
+        ("M", "how each range is chosen; minmax by default"),
+        ("off|auto|ALPHA", "move wide channels into the weights; auto by default"),
+        ("int8|int8-full|float", "int8, the default, cannot overflow on x86"),
+        ("on|off", "make up for the rounding of the weights; on by default"),
+        ("GLOB=T", "another type, or float, for the layers that match"),
+    )
+    for flag, (value, summary) in zip(commands.PASSED_ON_TO_CALIBRATE, described, strict=True):
+        recipe.add_argument(f"--{flag}", action="append", metavar=value, help=summary)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -67,9 +73,7 @@ def parser() -> argparse.ArgumentParser:
         added.add_argument("model", metavar="MODEL", help="the float ONNX model")
         return added
 
-    quantize = command(
-        commands.quantize, "capture, calibrate, apply and verify in one go"
-    )
+    quantize = command(commands.quantize, "capture, calibrate, apply and verify in one go")
     capture = command(commands.capture, "record the model's activations as a dump")
     apply = command(commands.apply, "write the quantized model, and check that each scale took effect")
     verify = command(commands.verify, "measure the quantized model's output error, speed and size")

@@ -66,9 +66,13 @@ def print_deployment(result: "Deployment") -> None:
 
 def say_what_stayed_float(report: "ApplyReport", scales: str) -> None:
     if report.missing:
-        say("warning", f"{scales} has no entry for {listed(report.missing)}, left in floating point")
+        advice = "; capture with --placement compute" if report.target else ""
+        say("warning", f"{scales} has no entry for {listed(report.missing)}, left in floating point{advice}")
     for reason in dict.fromkeys(report.float_weights.values()):
         names = [name for name, why in report.float_weights.items() if why == reason]
         say("note", f"{listed(names)} {'stays' if len(names) == 1 else 'stay'} in floating point: {reason}")
     if report.target == "tensorrt":
-        say("note", "the model was checked against TensorRT's rules only; it was run, and is timed, by ONNX Runtime")
+        say(
+            "note",
+            "the model was checked against TensorRT's rules only; it was run, and is timed, by ONNX Runtime",
+        )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from calibscope.errors import Error, explained
 
 _NAME = "calibscope-cli"
+_WRONG_USAGE = 2
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,30 @@ def find_program() -> str:
     raise Error(f"{_NAME} is neither in this Python environment nor on PATH; install it, or set CALIBSCOPE_CLI")
 
 
+def _run(program: str, *arguments: str | os.PathLike[str]) -> subprocess.CompletedProcess[str]:
+    with explained(f"cannot run {program}"):
+        return subprocess.run([program, *arguments], capture_output=True, encoding="utf-8", check=False)
+
+
+def _said(result: subprocess.CompletedProcess[str], kind: str) -> list[str]:
+    return [line.removeprefix(f"{kind}: ") for line in result.stderr.splitlines() if line.startswith(f"{kind}: ")]
+
+
+def _failure(result: subprocess.CompletedProcess[str]) -> Error:
+    causes = _said(result, "error") or result.stderr.splitlines()
+    return Error(" ".join(causes) or f"{result.args[0]} ended with the status {result.returncode}")
+
+
+def check_usage(program: str, command: str, *flags: str) -> None:
+    """It checks its flags before it opens a dump, so a mistyped one need not wait for a capture."""
+    result = _run(program, command, os.devnull, *flags)
+    if result.returncode == _WRONG_USAGE:
+        raise _failure(result)
+
+
 def run_program(program: str, *arguments: str | os.PathLike[str]) -> Answer:
     """Raises unless every layer succeeded."""
-    with explained(f"cannot run {program}"):
-        result = subprocess.run([program, *arguments], capture_output=True, encoding="utf-8", check=False)
-    lines = result.stderr.splitlines()
-
-    def said(kind: str) -> list[str]:
-        return [line.removeprefix(kind) for line in lines if line.startswith(kind)]
-
+    result = _run(program, *arguments)
     if result.returncode != 0:
-        raise Error(" ".join(said("error: ") or lines) or f"{program} ended with the status {result.returncode}")
-    return Answer(result.stdout, said("warning: "))
+        raise _failure(result)
+    return Answer(result.stdout, _said(result, "warning"))

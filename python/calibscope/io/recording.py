@@ -87,14 +87,15 @@ class Recording:
         with self._writing():
             self._writer.write(name, values, attributes)
 
-    def describe(
-        self, texts: Mapping[str, str], weights: Iterable[tuple[str, NDArray[Any], dict[str, int | str]]]
-    ) -> None:
-        """The root's attributes, and what is known of the weights that read each layer."""
+    def describe(self, texts: Mapping[str, str]) -> None:
+        """Attributes of the root."""
         with self._writing():
             self._writer.describe(texts)
-            for item in weights:
-                self._writer.write_weights(*item)
+
+    def write_weights(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
+        """What is known of the weights that read a layer."""
+        with self._writing():
+            self._writer.write_weights(name, values, attributes)
 
     def end_pass(self, *, ends_batch: bool = True) -> None:
         with self._writing():

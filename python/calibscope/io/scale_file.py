@@ -127,6 +127,8 @@ def _recipe(entry: Mapping[str, Any]) -> Recipe:
     )
     if factors is not None and factors.min() < np.finfo(np.float32).tiny:
         raise Error(f'"smoothing" holds {factors.min():g}, but each factor must be a positive, normal float32')
+    if factors is None and "alpha" in entry:
+        raise Error('it has "alpha" but no "smoothing", whose factors its scale is for')
     return Recipe(_one_of(entry, "weights", ("int8", "int8-full", "float")), factors, means)
 
 

@@ -1,7 +1,7 @@
 """What a dump says about an ONNX model besides its activations. docs/dumps.md has the attributes."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import onnx_ir as ir
@@ -75,14 +75,16 @@ class Annotations:
 
     def _can_be_smoothed(self, name: str) -> bool:
         """A Mul between two integer kernels would cost their speed, and the tensor would be rounded before it."""
-        if self._trailing_axes(name) is None or not self._compute.only_products_read(name):
+        if not self._compute.only_products_read(name):
             return False
         return not self._compute.is_kernel_output(name) or bool(Folding(self._facts, name).divisions)
 
-    def weights(self) -> Iterator[tuple[str, NDArray[np.float32], Attributes]]:
-        for name in filter(self._can_be_smoothed, self._layout.tensors):
-            rows, count = weight_summary(self._facts.products_reading[name])
-            yield name, rows, {"weights_of": name, "weight_count": count}
+    def weights(self, name: str) -> tuple[NDArray[np.float32], Attributes] | None:
+        """Of those that read the tensor, if it can be smoothed."""
+        if not self._can_be_smoothed(name):
+            return None
+        rows, count = weight_summary(self._facts.products_reading[name])
+        return rows, {"weights_of": name, "weight_count": count}
 
     def _activations(self, values: Iterable[ir.Value | None]) -> list[str]:
         facts = self._facts

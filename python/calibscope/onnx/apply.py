@@ -44,7 +44,7 @@ def apply(
         advance()
 
         with explained(f"cannot quantize {source.path}"):
-            quantize(facts, placed.layout, table, weights)
+            tables = quantize(facts, placed.layout, table, weights)
         advance()
 
         external = len(source.files) > 1 or is_too_large_for_one_file(source)
@@ -58,6 +58,6 @@ def apply(
             except Error as error:
                 cause = str(error).replace(str(draft), "the result")
                 raise Error(f"quantizing {source.path} went wrong, so nothing was written: {cause}") from error
-            report = read_back.report_on(result, leftovers.reasons(), was_run=was_run)
+            report = read_back.report_on(result, tables, leftovers.reasons(), was_run=was_run)
         advance()
     return report

@@ -79,7 +79,8 @@ def capture(
     session = Session(source, fetched)
 
     with recording, counting("capture", batches.count(), on_progress) as advance:
-        recording.describe({"graph": graph}, annotations.weights())
+        recording.describe({"graph": graph})
+        described: set[str] = set()
         for batch in batches:
             tensors = batch.feed | session.run(fetched, batch.feed, batch.label)
             samples = next((len(values) for values in batch.feed.values() if values.ndim > 1), None)
@@ -88,8 +89,17 @@ def capture(
                 former = tuple(tensors[former_shapes[name]]) if name in former_shapes else ()
                 if values.ndim == 2 < len(former) and former[-1] == values.shape[-1]:
                     values = values.reshape(former)
-                if values.size:
-                    recording.write(name, values, annotations.of(name, values.shape, samples))
+                if not values.size:
+                    continue
+                attributes = annotations.of(name, values.shape, samples)
+                if (
+                    "kernel_axis" in attributes
+                    and name not in described
+                    and (weights := annotations.weights(name))
+                ):
+                    recording.write_weights(name, *weights)
+                described.add(name)
+                recording.write(name, values, attributes)
             recording.end_pass()
             advance()
     return recording.file

@@ -3,10 +3,12 @@
 import numpy as np
 import onnx_ir as ir
 
+from calibscope.errors import Error, listed
 from calibscope.onnx.builder import Builder
 from calibscope.onnx.model import Model, is_tensor_of, name_of
 
 _HALF, _FLOAT = ir.DataType.FLOAT16, ir.DataType.FLOAT
+_LEAST_LARGE_WEIGHT = 1024
 
 
 def _widened(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
@@ -20,6 +22,12 @@ def _widened(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
 
 def widen_to_float32(model: Model) -> None:
     model.half_ends = {name_of(end) for end in (*model.inputs, *model.graph.outputs) if is_tensor_of(end, _HALF)}
+    if names := [
+        name_of(end)
+        for end in (*model.inputs, *model.graph.outputs)
+        if end.dtype == _HALF and end.name not in model.half_ends
+    ]:
+        raise Error(f"{model.path}: {listed(names)} hold float16 but are not plain tensors; export as float32")
     for graph in model.content.graphs():
         for value in (*graph.inputs, *graph.initializers.values(), *(v for node in graph for v in node.outputs)):
             if value.const_value is not None and value.const_value.dtype == _HALF:
@@ -34,9 +42,17 @@ def widen_to_float32(model: Model) -> None:
                     node.attributes[name] = ir.AttrInt64(name, _FLOAT)
 
 
-def restore_half_ends(model: Model, build: Builder) -> None:
-    """Callers go on passing and getting float16."""
+def restore_float16(model: Model, build: Builder) -> None:
+    """Callers go on passing and getting float16, and large weights that stay float keep their size."""
     graph, outer = model.graph, {}
+    for name, value in list(graph.initializers.items()):
+        if (
+            isinstance(tensor := value.const_value, ir.LazyTensor)
+            and tensor.size >= _LEAST_LARGE_WEIGHT
+            and value.uses()
+        ):
+            half = build.constant(tensor.numpy().astype(np.float16), f"{name}_float16")
+            value.replace_all_uses_with(build.node("Cast", [half], f"{name}_float32", to=_FLOAT))
     for index, value in enumerate(graph.inputs):
         if (name := name_of(value)) in model.half_ends:
             value.name = build.unique(f"{name}_float32")

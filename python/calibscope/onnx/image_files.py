@@ -60,6 +60,10 @@ class ImageReader:
 
         with explained(f"cannot read the image {file}"), Image.open(file) as opened:
             image = ImageOps.exif_transpose(opened)
+            if image.mode == "F" or (image.mode == "I" and opened.format == "TIFF"):
+                raise Error(
+                    f"{file} has 32-bit pixels, whose range is unknown; save the prepared inputs with numpy.savez"
+                )
             if image.mode.startswith("I"):
                 # Converting 16 bits would clip them, not scale them.
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

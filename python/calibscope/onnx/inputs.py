@@ -1,5 +1,6 @@
 """Turns the user's arrays and files into batches for an ONNX model."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +73,8 @@ class Batches:
         if names := [name for name, value in self._targets.items() if not isinstance(value.type, ir.TensorType)]:
             raise Error(f"{model.path}: the inputs {listed(names)} are not tensors")
         first_axes = {dim for value in model.inputs for dim in fixed_extents(value)[:1]}
-        self._batch_size = batch_size or (first_axes.pop() if len(first_axes) == 1 else 0)
+        self._fixed_size = first_axes.pop() if len(first_axes) == 1 else 0
+        self._batch_size = batch_size or self._fixed_size
         self._items = each_item(inputs)
         if isinstance(self._items, tuple):
             self._items = list(self._items)
@@ -105,13 +107,17 @@ class Batches:
                 yield self._checked(Batch(label, _rows(whole.feed, rows), whole.samples[rows]))
 
     def some_samples(self, excluded: Collection[int], most: int | None = None) -> Iterator[Feed]:
-        """The inputs without the excluded samples, which are counted through all files, as in a dump."""
+        """The inputs without the excluded samples, which are counted through all files, as in a dump.
+
+        Under a fixed batch size, so are the rows that no longer fill a batch.
+        """
         seen = kept = 0
         for whole in self._uncut():
             if not whole.samples:
                 raise Error(f"samples cannot be told apart in {whole.label}: its arrays differ in length")
             rows = [row for row in range(len(whole.samples)) if seen + row not in excluded]
             rows = rows[: None if most is None else most - kept]
+            rows = rows[: len(rows) - len(rows) % (self._fixed_size or 1)]
             seen, kept = seen + len(whole.samples), kept + len(rows)
             if rows:
                 yield _rows(whole.feed, rows)
@@ -129,6 +135,11 @@ class Batches:
         reader, size = ImageReader(part.images, self._model), self._batch_size or _IMAGES_IN_A_BATCH
         for start in range(0, len(part.files), size):
             files = part.files[start : start + size]
+            if start > 0 and len(files) < self._fixed_size:
+                warnings.warn(
+                    f"the images from {files[0]} on do not fill a batch of {size}, and are left out", stacklevel=1
+                )
+                return
             arrays = dict.fromkeys(self._targets, reader.read(files))
             yield Batch(f"the images from {files[0]} on", arrays, list(map(str, files)))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 
@@ -51,7 +52,9 @@ class Model:
         return {value.name: value for value in values if value.name}
 
     def float_outputs(self, patterns: Patterns | None) -> list[str]:
-        names = [name_of(value) for value in self.graph.outputs if is_tensor_of(value, *_FLOAT_TYPES)]
+        names = [
+            name_of(value) for value in dict.fromkeys(self.graph.outputs) if is_tensor_of(value, *_FLOAT_TYPES)
+        ]
         if not names:
             raise Error(f"{self.path} has no floating-point output to compare")
         if patterns is None:
@@ -161,6 +164,14 @@ def _locate_external_data(model: Model) -> None:
                 node.attributes[name] = ir.AttrTensor(name, _located(model, attribute.value))
 
 
+def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
+    """onnx-ir has no sparse tensors."""
+    values, indices = map(onnx.numpy_helper.to_array, (sparse.values, sparse.indices))
+    dense = np.zeros(sparse.dims, values.dtype)
+    dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape)] = values
+    return onnx.numpy_helper.from_array(dense, sparse.values.name)
+
+
 def load(path: PathLike) -> Model:
     """The model as it was saved."""
     file = Path(path)
@@ -171,7 +182,9 @@ def load(path: PathLike) -> Model:
     if content.startswith(b"PK\x03\x04"):
         raise Error(f"{file} is a zip archive, such as a PyTorch checkpoint, not an ONNX model")
     with explained(f"{file} is not an ONNX model, or is damaged"):
-        model = Model(file, ir.from_proto(onnx.load_model_from_string(content)), [file])
+        proto = onnx.load_model_from_string(content)
+        proto.graph.initializer.extend(map(_dense, proto.graph.sparse_initializer))
+        model = Model(file, ir.from_proto(proto), [file])
     if len(model.graph) == 0:
         raise Error(f"{file} is not an ONNX model, or is an empty one")
     _locate_external_data(model)

@@ -74,6 +74,10 @@ def _compute(facts: Facts, table: ScaleTable) -> tuple[Layout, list[str]]:
 def place(facts: Facts, table: ScaleTable) -> Placed:
     _check_schemes(table)
     layout, wanted = (_compute if table.placement == "compute" else _all)(facts, table)
+    if not table.grids:
+        lacking = [name for name in wanted if name not in table.layers]
+        advice = f", and lacks {listed(lacking, 3)}; capture with --placement {table.placement}" if lacking else ""
+        raise Error(f"{table.origin} keeps every tensor in floating point{advice}")
     if not layout.tensors:
         raise Error(
             f"{table.origin} has no scale for any tensor that can be quantized in {facts.model.path}. It names "

@@ -7,6 +7,7 @@ import onnx_ir as ir
 
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.layout import Layout, resolved_ties
+from calibscope.onnx.lookups import large_lookups
 from calibscope.onnx.model import name_of, operator_of
 
 Role = Literal["input", "output", "table"]
@@ -14,8 +15,6 @@ Role = Literal["input", "output", "table"]
 # Between two convolutions, these run on the integers. Some need one scale on both sides for that.
 _MOVES_VALUES = {"Flatten", "MaxPool", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"}
 _COMBINES_VALUES = {"Add", "AveragePool", "Concat", "GlobalAveragePool"}
-# Rounding a smaller table, such as one of positions, adds error and saves next to nothing.
-_LEAST_TABLE_SHARE = 0.01
 
 
 def _operands(node: ir.Node) -> list[str]:
@@ -32,7 +31,7 @@ class PlacementCompute:
         self._between: set[ir.Node] = set()
         self._follow_convolutions()
 
-        self.table_rows = self._rows_of_large_tables()
+        self.table_rows = [lookup.rows for lookup in large_lookups(facts) if not lookup.obstacle]
         roles: dict[str, Role] = dict.fromkeys(self.table_rows, "table")
         roles |= dict.fromkeys(self._made_by, "output")
         roles |= dict.fromkeys(facts.products_reading, "input")
@@ -59,16 +58,6 @@ class PlacementCompute:
             if node in convolutions or node in self._between:
                 self._made_by |= dict.fromkeys(self._results(node), node)
 
-    def _rows_of_large_tables(self) -> list[str]:
-        facts = self._facts
-        stored = (value.const_value for value in facts.model.graph.initializers.values())
-        least = _LEAST_TABLE_SHARE * sum(tensor.size for tensor in stored if tensor is not None)
-        return [
-            name_of(node.outputs[0])
-            for node in facts.model.graph
-            if (table := _embedding_table(node, facts)) is not None and facts.constants[table].size >= least
-        ]
-
     def is_kernel_output(self, name: str) -> bool:
         return name in self._made_by
 
@@ -94,10 +83,3 @@ class PlacementCompute:
             if name in facts.products_reading and name not in self._made_by
         }
         return Layout(tensors, resolved_ties(providers, set(tensors) - untied), readers=readers)
-
-
-def _embedding_table(node: ir.Node, facts: Facts) -> ir.Value | None:
-    """The matrix from which the node takes rows, if it does."""
-    is_lookup = operator_of(node) == "Gather" and node.attributes.get_int("axis", 0) == 0
-    table = node.inputs[0] if is_lookup and facts.is_activation(node.outputs[0]) else None
-    return table if facts.is_weight(table) and facts.constants[table].ndim == 2 else None

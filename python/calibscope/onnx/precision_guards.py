@@ -65,6 +65,18 @@ def protect_softmax(graph: ir.Graph, build: Builder) -> None:
             _separate_from_input(build, node)
 
 
+def protect_average_pools(graph: ir.Graph, build: Builder) -> None:
+    """The integer one has no dilations, not even of 1, and divides wrongly where a window overhangs."""
+    for node in list(graph):
+        if operator_of(node) != "AveragePool" or not _dequantized_type(node.inputs[0]):
+            continue
+        if set(node.attributes.get_ints("dilations", ())) == {1}:
+            del node.attributes["dilations"]
+        overhangs = node.attributes.get_int("ceil_mode") and node.attributes.get_int("count_include_pad")
+        if overhangs or "dilations" in node.attributes:
+            _separate_from_input(build, node)
+
+
 def protect_integer_products(graph: ir.Graph) -> None:
     """A MatMul of two axes or of a fixed shape is merged with the Add after it into a float Gemm."""
     for node in graph:

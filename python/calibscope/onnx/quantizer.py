@@ -10,7 +10,7 @@ from calibscope.io.scale_file import ScaleTable
 from calibscope.onnx import precision_guards, smoothing
 from calibscope.onnx.builder import Builder, producer_of
 from calibscope.onnx.facts import ACTIVATION_FUNCTIONS, Facts
-from calibscope.onnx.half import restore_half_ends
+from calibscope.onnx.half import restore_float16
 from calibscope.onnx.layout import Layout
 from calibscope.onnx.model import input_of, name_of, operator_of
 from calibscope.onnx.operands import OperandWriter
@@ -35,10 +35,11 @@ class _Quantizer:
             facts, self._build, per_channel=weights == "per-channel", integer_bias=not table.is_for_tensorrt
         )
 
-    def run(self) -> None:
+    def run(self) -> list[str]:
         facts, table, scaled = self._facts, self._table, frozenset(self._grids)
         sources = {node: name_of(node.inputs[0]) for node in facts.products}
         lookups = self._lookups() if self._is_compute and self._weights != "float" else []
+        table_names = list(dict.fromkeys(name_of(node.inputs[0]) for node in lookups))
         smoothed = {
             name: smoothing.divided(facts, self._build, name, factors, scaled)
             for name in self._layout.tensors
@@ -69,6 +70,7 @@ class _Quantizer:
             else:
                 self._round(name, tensors[name], grid)
         self._finish()
+        return table_names
 
     def _lookups(self) -> list[ir.Node]:
         """Of the large tables, unless the entry of their rows keeps them float."""
@@ -137,11 +139,12 @@ class _Quantizer:
             precision_guards.protect_wide_products(self._graph, self._build)
             precision_guards.protect_float_weights(self._graph, self._build)
             precision_guards.protect_softmax(self._graph, self._build)
+        precision_guards.protect_average_pools(self._graph, self._build)
         precision_guards.protect_integer_products(self._graph)
-        restore_half_ends(self._facts.model, self._build)
+        restore_float16(self._facts.model, self._build)
         self._build.finish()
 
 
-def quantize(facts: Facts, layout: Layout, table: ScaleTable, weights: Weights) -> None:
-    """Changes the model in place."""
-    _Quantizer(facts, layout, table, weights).run()
+def quantize(facts: Facts, layout: Layout, table: ScaleTable, weights: Weights) -> list[str]:
+    """Changes the model in place. Returns the names of the tables that got a scale for each row."""
+    return _Quantizer(facts, layout, table, weights).run()

@@ -53,9 +53,13 @@ class ReadBack:
             return f"it takes its grid from '{layout.scale_from[name]}', {found}"
         return f"the model has {found}"
 
-    def report_on(self, result: Model, float_weights: dict[str, str], *, was_run: bool) -> ApplyReport:
+    def report_on(
+        self, result: Model, tables: list[str], float_weights: dict[str, str], *, was_run: bool
+    ) -> ApplyReport:
         found = _read_back(result)
-        report = ApplyReport({}, [], {}, [], self._placed.missing, float_weights, was_run, self._table.target)
+        report = ApplyReport(
+            {}, [], {}, [], self._placed.missing, float_weights, was_run, self._table.target, tables
+        )
         for name, grid in self._table.layers.items():
             asked = grid and _Parameters(grid.type, grid.scale.item(), grid.zero_point.item())
             if name not in self._known and name not in self._weights:

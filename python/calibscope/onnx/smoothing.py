@@ -30,10 +30,10 @@ class Folding:
     def __init__(self, facts: Facts, name: str, rounded: frozenset[str] = frozenset()) -> None:
         """`rounded` names the tensors that have a scale, and so must keep their values."""
         products, value = facts.products_reading[name], facts.tensors[name]
-        self._facts, self._rounded = facts, rounded
+        self._facts, self._rounded, self._maker = facts, rounded, value.producer()
         self._channels, self._trailing = products[0].channels, products[0].trailing_axes
         is_private = len(_value_readers(value)) == len(products) and not value.is_graph_output()
-        self.divisions = self._within(value.producer()) if is_private else None
+        self.divisions = self._within(self._maker) if is_private else None
 
     def _spans_channels(self, value: ir.Value | None) -> bool:
         shape = value.shape if value is not None else None
@@ -72,6 +72,8 @@ class Folding:
             order = sorted((0, 1), key=lambda index: not self._facts.constants.has(node.inputs[index]))
             return self._operand(node, order[0]) or self._operand(node, order[1])
         keeps_channels = operator in _RESHAPES and self._trailing == 0 and self._spans_channels(node.inputs[0])
+        # Further up, an operand may be broadcast along the channels.
+        keeps_channels = keeps_channels and (node is self._maker or self._spans_channels(node.outputs[0]))
         return self._operand(node, 0) if operator in _ELEMENTWISE or keeps_channels else None
 
 

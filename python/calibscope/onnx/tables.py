@@ -8,12 +8,13 @@ import onnx_ir as ir
 from calibscope.onnx import rounding
 from calibscope.onnx.builder import Builder
 from calibscope.onnx.facts import Facts
+from calibscope.onnx.lookups import some_rows
 from calibscope.onnx.model import name_of
 from calibscope.onnx.rounding import Floats
 from calibscope.onnx.weights import StoredWeight, WeightWriter, dequantized
 
 # Relative to a table's values. Its own codes give 0.01, and 0.05 added a twentieth to DistilGPT2's output error.
-_MOST_ERROR_OF_SHARED_CODES = 0.1
+_MOST_ERROR_OF_SHARED_CODES = 0.06
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def _can_serve(stored: StoredWeight, table: Floats) -> bool:
     codes = stored.rounded.codes
     if codes.shape != (1, len(table), 1, table.shape[1]):
         return False
-    rows = slice(None, None, len(table) // 1024 + 1)
+    rows = some_rows(table)
     found = (
         codes[0, rows, 0]
         * stored.rounded.scales[0, rows, None]
