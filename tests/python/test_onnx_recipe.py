@@ -264,6 +264,7 @@ def test_a_model_for_tensorrt_follows_its_rules(convnet, tmp_path):
         (grid(0.1, alpha=0.5), {}, 'has "alpha" but no "smoothing"'),
         ({"type": "float"}, {}, "keeps every tensor in floating point, and lacks 'relu'"),
         (grid(0.1, weights="int4"), {}, "layer 'x': \"weights\" is 'int4'"),
+        (grid(0.1), {"target": "TensorRT"}, "\"target\" is 'TensorRT'"),
         (grid(0.1), {"placement": "some"}, "\"placement\" is 'some'"),
         (grid(0.1, kind="int16"), {"target": "tensorrt"}, "'x' are not int8 with zero point 0"),
         (grid(0.1, 3), {"target": "tensorrt"}, "'x' are not int8 with zero point 0"),

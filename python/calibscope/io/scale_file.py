@@ -21,6 +21,7 @@ ScaleSource = PathLike | Mapping[str, Any]
 _FLOAT32_LARGEST = float(np.finfo(np.float32).max)
 # As in calibscope-cli.
 _LARGEST_FILE_BYTES = 256 << 20
+_TARGETS = ("onnxruntime", "onnxruntime-cpu", "tensorrt", "qualcomm", "paddle", "ppq", "burn")
 _HOW_TO_MAKE = "`calibscope-cli calibrate --format json` writes one"
 
 
@@ -116,7 +117,7 @@ def _grid(entry: object) -> Grid | None:
 def _one_of(entry: Mapping[str, Any], key: str, choices: Sequence[str]) -> str:
     """The first is the default."""
     if (value := entry.get(key, choices[0])) not in choices:
-        raise Error(f'"{key}" is {value!r}, but must be one of {listed(choices)}')
+        raise Error(f'"{key}" is {value!r}, but must be one of {listed(choices, len(choices))}')
     return str(value)
 
 
@@ -184,6 +185,7 @@ def read_scales(source: ScaleSource) -> ScaleTable:
             raise Error(f"{origin}: layer '{name}': {error}") from None
     try:
         placement = _one_of(document, "placement", ("all", "compute"))
+        target = _one_of(document, "target", _TARGETS) if "target" in document else None
     except Error as error:
         raise Error(f"{origin}: {error}") from None
-    return ScaleTable(origin, files, layers, recipes, placement, document.get("target"))
+    return ScaleTable(origin, files, layers, recipes, placement, target)

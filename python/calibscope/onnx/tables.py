@@ -14,7 +14,7 @@ from calibscope.onnx.rounding import Floats
 from calibscope.onnx.weights import StoredWeight, WeightWriter, dequantized
 
 # Relative to a table's values. Its own codes give 0.01, and 0.05 added a twentieth to DistilGPT2's output error.
-_MOST_ERROR_OF_SHARED_CODES = 0.06
+_MOST_ERROR_OF_SHARED_CODES = 0.1
 
 
 @dataclass(frozen=True)
