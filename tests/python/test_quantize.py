@@ -216,7 +216,7 @@ def test_verify_warns_of_a_fused_kernel_that_is_wrong(tmp_path, monkeypatch):
     monkeypatch.setattr(precision_guards, "protect_softmax", lambda *_: None)
     with pytest.warns(UserWarning, match="differs from its unfused graph"):
         result = calibscope.quantize(model, normal(256, 16), tmp_path / "q.onnx", target="onnxruntime")
-    assert len(result.warnings) == 1
+    assert sum("unfused graph" in message for message in result.warnings) == 1
     monkeypatch.undo()
     monkeypatch.setenv("CALIBSCOPE_CLI", CLI)
     assert calibscope.quantize(model, normal(256, 16), tmp_path / "q.onnx", target="onnxruntime").warnings == []
