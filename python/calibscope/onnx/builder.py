@@ -56,9 +56,8 @@ class Builder:
 
     def take_over(self, old: ir.Value, new: ir.Value) -> None:
         """`new` is computed from `old`, and takes its place and name."""
-        first_step = {node for node in old.consumers() if node is new.producer()}
         for node, index in list(old.uses()):
-            if node not in first_step:
+            if node is not new.producer():
                 node.replace_input_with(index, new)
         self.move_outputs(old, new)
         old.name, new.name = new.name, old.name

@@ -74,9 +74,9 @@ def _compute(facts: Facts, table: ScaleTable) -> tuple[Layout, list[str]]:
 def place(facts: Facts, table: ScaleTable) -> Placed:
     _check_schemes(table)
     layout, wanted = (_compute if table.placement == "compute" else _all)(facts, table)
+    missing = [name for name in wanted if name not in table.layers]
     if not table.grids:
-        lacking = [name for name in wanted if name not in table.layers]
-        advice = f", and lacks {listed(lacking, 3)}; capture with --placement {table.placement}" if lacking else ""
+        advice = f", and lacks {listed(missing, 3)}; capture with --placement {table.placement}" if missing else ""
         raise Error(f"{table.origin} keeps every tensor in floating point{advice}")
     if not layout.tensors:
         raise Error(
@@ -89,5 +89,4 @@ def place(facts: Facts, table: ScaleTable) -> Placed:
         name: {product.node for product in facts.products_reading[name]}
         for name in table.smoothed.intersection(layout.tensors)
     }
-    missing = [name for name in wanted if name not in table.layers]
     return Placed(replace(layout, readers=layout.readers | smoothed), missing)

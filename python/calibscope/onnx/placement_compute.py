@@ -31,8 +31,8 @@ class PlacementCompute:
         self._between: set[ir.Node] = set()
         self._follow_convolutions()
 
-        self.table_rows = [lookup.rows for lookup in large_lookups(facts) if not lookup.obstacle]
-        roles: dict[str, Role] = dict.fromkeys(self.table_rows, "table")
+        table_rows = [lookup.rows for lookup in large_lookups(facts) if not lookup.obstacle]
+        roles: dict[str, Role] = dict.fromkeys(table_rows, "table")
         roles |= dict.fromkeys(self._made_by, "output")
         roles |= dict.fromkeys(facts.products_reading, "input")
         self.roles = {name: roles[name] for name in facts.tensors if name in roles}

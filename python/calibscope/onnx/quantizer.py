@@ -12,9 +12,9 @@ from calibscope.onnx.builder import Builder, producer_of
 from calibscope.onnx.facts import ACTIVATION_FUNCTIONS, Facts
 from calibscope.onnx.half import restore_float16
 from calibscope.onnx.layout import Layout
+from calibscope.onnx.lookups import large_lookups
 from calibscope.onnx.model import input_of, name_of, operator_of
 from calibscope.onnx.operands import OperandWriter
-from calibscope.onnx.placement_compute import PlacementCompute
 from calibscope.onnx.tables import TableWriter
 from calibscope.onnx.weights import WeightWriter
 
@@ -74,7 +74,7 @@ class _Quantizer:
 
     def _lookups(self) -> list[ir.Node]:
         """Of the large tables, unless the entry of their rows keeps them float."""
-        names = PlacementCompute(self._facts).table_rows
+        names = (lookup.rows for lookup in large_lookups(self._facts) if not lookup.obstacle)
         chosen = (name for name in names if self._table.recipe_of(name).weights != "float")
         return [producer_of(self._facts.tensors[name]) for name in chosen]
 
