@@ -11,6 +11,8 @@ std::string flagsFor(const Finding& finding)
         return fmt::format("To exclude it: --exclude-sample {}", remedy.excludeSamples.front());
     if (remedy.smooth)
         return "To smooth: --smooth auto";
+    if (finding.worst().cause == "predicted")
+        return "To let the planner choose: --max-error E, or --max-fallback SHARE";
     return finding.worst().code == "harmful_layers"
                ? fmt::format("To {}: --widen {}", remedy.type == keptFloat ? "keep them float" : "widen them",
                              finding.sightings.size())

@@ -51,6 +51,9 @@ struct Arguments {
     std::string sensitivity;
     std::optional<std::string> widen;
 
+    std::optional<std::string> maxError;
+    std::optional<std::string> maxFallback;
+
     bool json = false;
     std::string format = "json";
     std::string output;
@@ -59,7 +62,7 @@ struct Arguments {
     std::string sort;
 };
 
-enum ExitStatus : int { Done = 0, NothingUsable = 1, WrongUsage = 2, SomeLayersFailed = 3 };
+enum ExitStatus : int { Done = 0, NothingUsable = 1, WrongUsage = 2, SomeLayersFailed = 3, OverBudget = 3 };
 
 ExitStatus inspectCommand(const Arguments& arguments);
 ExitStatus compareCommand(const Arguments& arguments);

@@ -18,7 +18,8 @@ ExitStatus calibrateCommand(const Arguments& arguments)
     // Without a diagnosis, these are about faulty inputs alone.
     for (const Finding& finding : run.overview().findings | std::views::take(3))
         complain("warning", finding.message + " " + flagsFor(finding));
-    const ScaleTable table = scaleTableOf(run.dump(), run.session().plan(), run.results());
+    ScaleTable table = scaleTableOf(run.dump(), run.session().plan(), run.results());
+    table.planner = run.planner();
     // An earlier export is worth more than an empty one.
     if (!table.entries.empty()) {
         const Export exported = exportScales(table, format, run.session().attachments().names(), option);

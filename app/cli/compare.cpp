@@ -50,6 +50,8 @@ Results sorted(const Run& run, const std::string& key)
 {
     if (key == "harm" && run.session().attachments().sensitivity().empty())
         throw UsageError("--sort harm needs a --sensitivity file.");
+    if (key == "error" && !run.session().predicts())
+        throw UsageError("--sort error needs a dump with importance, or a --sensitivity file.");
     const auto bestSqnr = [](const SharedResult& result) {
         std::optional<double> best;
         for (const Candidate& candidate : result->candidates) {
@@ -58,8 +60,18 @@ Results sorted(const Run& run, const std::string& key)
         }
         return best.value_or(HUGE_VAL);
     };
+    const auto leastError = [](const SharedResult& result) {
+        std::optional<double> least;
+        for (const Candidate& candidate : result->candidates) {
+            if (const auto added = candidate.addedError())
+                least = std::min(least.value_or(HUGE_VAL), added->squared());
+        }
+        return least;
+    };
     Results results = run.results();
-    if (key == "harm")
+    if (key == "error")
+        std::ranges::stable_sort(results, std::greater(), leastError);
+    else if (key == "harm")
         std::ranges::stable_sort(results, std::greater(), [&](const SharedResult& result) {
             const auto harm = harmOf(run, *result);
             return harm ? harm->error : -1;
@@ -90,11 +102,12 @@ Json comparisonJson(const Run& run, const Results& results)
                            {"tied", score.tied},
                            {"median_sqnr_db", orNull(score.medianSqnrDb)},
                            {"worst_sqnr_db", orNull(score.worstSqnrDb)}});
+        addModelError(methods.back(), score.predicted);
     }
     return {{"layers", std::move(layers)}, {"methods", std::move(methods)}};
 }
 
-std::vector<std::string> candidateCells(const Candidate& candidate, bool heldOut)
+std::vector<std::string> candidateCells(const Candidate& candidate, const Session& session)
 {
     std::vector<std::string> cells{"", candidate.label};
     if (candidate.hasNumbers()) {
@@ -102,7 +115,9 @@ std::vector<std::string> candidateCells(const Candidate& candidate, bool heldOut
                      {formatNumber(candidate.range.min), formatNumber(candidate.range.max), scaleText(candidate),
                       candidate.regions ? "" : std::to_string(candidate.quantizer.zeroPoint),
                       sqnrText(candidate.metrics), formatShare(candidate.metrics.clipped)});
-        if (heldOut) {
+        if (session.predicts())
+            cells.push_back(predictionText(candidate.addedError()));
+        if (session.heldOut()) {
             cells.push_back(candidate.heldOut ? sqnrText(*candidate.heldOut) : "–");
             cells.push_back(candidate.heldOut ? formatShare(candidate.heldOut->clipped) : "–");
         }
@@ -123,7 +138,7 @@ std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& 
     std::string owner;
     for (const Candidate& candidate : result.candidates) {
         if (candidate.scaleFrom.empty())
-            rows.push_back(candidateCells(candidate, run.session().heldOut() != nullptr));
+            rows.push_back(candidateCells(candidate, run.session()));
         else
             owner = candidate.scaleFrom;
     }
@@ -139,6 +154,9 @@ std::string comparisonText(const Run& run, const Results& results)
     const bool hasHarm = !run.session().attachments().sensitivity().empty();
     std::vector<std::string> headings{"layer",  "method",      ">min",     ">max",
                                       ">scale", ">zero point", ">SQNR dB", ">clipped"};
+    const bool predicts = run.session().predicts();
+    if (predicts)
+        headings.emplace_back(">predicted error");
     if (run.session().heldOut())
         headings.insert(headings.end(), {">held-out dB", ">held-out clipped"});
     headings.emplace_back("");
@@ -155,15 +173,17 @@ std::string comparisonText(const Run& run, const Results& results)
             table.add(cells);
         }
     }
-    Table scores({"method", ">layers", ">best in", ">tied in", ">median dB", ">worst dB"});
+    Table scores({"method", ">layers", ">best in", ">tied in", ">median dB", ">worst dB",
+                  predicts ? ">predicted error" : ""});
     for (const MethodScore& score : run.overview().scores) {
         scores.add({score.label, std::to_string(score.served), std::to_string(score.best),
-                    std::to_string(score.tied), sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
+                    std::to_string(score.tied), sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb),
+                    predicts ? predictionText(score.predicted) : ""});
     }
     std::vector<std::string> settings = recipeFacts(run.session().plan());
     settings.insert(settings.begin(), describe(run.session().plan().scheme));
-    return fmt::format("{}\n{}\nScheme: {}.\n{}\n", table.text(), scores.text(), join(settings, "; "),
-                       hasHarm ? harmMeaning : sqnrCaveat);
+    return fmt::format("{}\n{}\nScheme: {}.\n{}\n{}", table.text(), scores.text(), join(settings, "; "),
+                       predicts ? predictionMeaning : sqnrCaveat, hasHarm ? std::string(harmMeaning) + '\n' : "");
 }
 
 } // namespace

@@ -3,7 +3,9 @@
 #include "app/cli/run.h"
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/candidate_json.h"
 #include "core/formats/scale_table.h"
+#include "core/report/presentation.h"
 
 #include <fmt/core.h>
 
@@ -18,7 +20,7 @@ Json findingToJson(const Finding& finding)
     Json details = Json::array();
     std::set<uint64_t> samples;
     std::set<uint64_t> channels;
-    for (const auto& [index, name, observation] : finding.sightings) {
+    for (const auto& [index, name, observation, predicted, quiet] : finding.sightings) {
         layers.push_back(name);
         samples.insert(observation.samples.begin(), observation.samples.end());
         channels.insert(observation.channels.begin(), observation.channels.end());
@@ -27,17 +29,24 @@ Json findingToJson(const Finding& finding)
                            {"samples", observation.samples},
                            {"channels", observation.channels},
                            {"seen", observation.seen}});
+        addPrediction(details.back(), predicted);
     }
-    return {{"code", finding.worst().code},
-            {"severity", nameOf(finding.worst().severity)},
-            {"layers", layers},
-            {"samples", samples},
-            {"channels", channels},
-            {"message", finding.message},
-            {"details", details}};
+    Json json{{"code", finding.worst().code},
+              {"severity", nameOf(finding.worst().severity)},
+              {"layers", layers},
+              {"samples", samples},
+              {"channels", channels},
+              {"message", finding.message},
+              {"details", details}};
+    addPrediction(json, finding.predicted());
+    if (finding.errorAfter)
+        json["model_error_after_remedy"] = *finding.errorAfter;
+    if (finding.isQuiet())
+        json["quiet"] = true;
+    return json;
 }
 
-std::string findingText(const Finding& finding)
+std::string findingText(const Finding& finding, const Overview& overview)
 {
     std::string text = fmt::format("{} ({})\n  {}\n", finding.worst().code, nameOf(finding.worst().severity),
                                    printable(finding.message));
@@ -47,6 +56,9 @@ std::string findingText(const Finding& finding)
         names.push_back(printable(sighting.layerName));
     if (names.size() > 1)
         text += fmt::format("  Layers: {}\n", listOfNames(names, 8));
+    if (finding.errorAfter)
+        text += fmt::format("  {}: predicted output error {}\n", finding.worst().remedy.title,
+                            gainText(overview.predicted->error(), *finding.errorAfter));
     const std::string flags = flagsFor(finding);
     return flags.empty() ? text : text + fmt::format("  {}\n", flags);
 }
@@ -67,6 +79,7 @@ Warning notChecked(const Failures& omitted)
 ExitStatus diagnoseCommand(const Arguments& arguments)
 {
     Run run(arguments, Run::ChosenMethod, true);
+    run.predictRemedies();
     const Failures omitted = scaleTableOf(run.dump(), run.session().plan(), run.results()).omitted;
     // Checking an imported file is the very task, so a layer that it lacks has failed.
     const bool checksImport = std::ranges::any_of(
@@ -78,10 +91,21 @@ ExitStatus diagnoseCommand(const Arguments& arguments)
     if (arguments.json) {
         Json list = Json::array();
         std::ranges::transform(findings, std::back_inserter(list), findingToJson);
-        run.printJson({{"findings", std::move(list)}}, failures);
+        Json json{{"findings", std::move(list)}};
+        addModelError(json, run.overview().predicted);
+        run.printJson(std::move(json), failures);
     } else {
         std::vector<std::string> paragraphs;
-        std::ranges::transform(findings, std::back_inserter(paragraphs), findingText);
+        std::vector<std::string> quiet;
+        for (const Finding& finding : findings) {
+            if (finding.isQuiet())
+                quiet.push_back(finding.worst().code);
+            else
+                paragraphs.push_back(findingText(finding, run.overview()));
+        }
+        if (!quiet.empty())
+            paragraphs.push_back(
+                fmt::format("In layers that hardly matter to the output: {}.\n", join(quiet, ", ")));
         if (!omitted.empty())
             paragraphs.push_back(fmt::format("The scales of only {} of {} were checked.\n",
                                              run.results().size() - omitted.size(),

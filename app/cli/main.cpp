@@ -89,6 +89,16 @@ void addRecipe(CLI::App& app, Arguments& to)
         ->type_name("[GLOB=]on|off");
 }
 
+void addPlanner(CLI::App& app, Arguments& to)
+{
+    app.option_defaults()->group("Planner, for a dump with importance or a sensitivity file");
+    app.add_option("--max-error", to.maxError,
+                   "Move the least work out of 8 bits that keeps the predicted error within this")
+        ->type_name("E");
+    app.add_option("--max-fallback", to.maxFallback, "The share of the work that may leave 8 bits, as 0.1 or 10%")
+        ->type_name("SHARE");
+}
+
 void addCalibration(CLI::App& app, Arguments& to)
 {
     addRepeatable(app, "--held-out", to.heldOut, "Also measure the scales on this second dump; repeatable")
@@ -114,6 +124,7 @@ void addCalibration(CLI::App& app, Arguments& to)
     addRepeatable(app, "--group", to.groups, "The layers that match share one scale; repeatable")
         ->type_name("GLOB");
     addRecipe(app, to);
+    addPlanner(app, to);
     addSideFiles(app, to);
     addPlugins(app, to);
 }
@@ -154,7 +165,7 @@ int run(int argc, char** argv)
     CLI::App app("Calibrates quantization scales from a network's activation dumps.", "calibscope-cli");
     app.set_version_flag("--version", "calibscope " CALIBSCOPE_VERSION);
     app.footer("Exit status: 0 done; 1 nothing usable, or the output could not be written; 2 wrong usage;\n"
-               "3 done, but some layers failed.");
+               "3 done, but some layers failed, or the budget is not met.");
     app.require_subcommand(0, 1);
     Arguments arguments;
     ExitStatus (*command)(const Arguments&) = nullptr;
@@ -167,12 +178,14 @@ int run(int argc, char** argv)
     addReading(inspect, arguments);
 
     CLI::App& compare = add("compare", "Show each method's range and error, layer by layer", compareCommand);
-    addRepeatable(compare, "--method", arguments.compared, "ID[:KEY=VALUE,...]; repeatable; our four by default")
+    addRepeatable(compare, "--method", arguments.compared, "ID[:KEY=VALUE,...]; repeatable; our own by default")
         ->type_name("M");
     compare.add_flag("--exact", arguments.exact, "Measure errors on the values instead of estimating them");
-    compare.add_option("--sort", arguments.sort, "Put the layers with the most harm, or the least SQNR, first")
-        ->check(CLI::IsMember({"harm", "sqnr"}).description(""))
-        ->type_name("harm|sqnr");
+    compare
+        .add_option("--sort", arguments.sort,
+                    "Put first the layers with the most predicted error or harm, or the least SQNR")
+        ->check(CLI::IsMember({"error", "harm", "sqnr"}).description(""))
+        ->type_name("error|harm|sqnr");
     addJson(compare, arguments);
     addCalibration(compare, arguments);
 

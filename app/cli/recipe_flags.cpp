@@ -49,10 +49,10 @@ void checkRecipeFlags(const Arguments& arguments)
         parsePlacement(*arguments.placement);
 }
 
-void applyDocumentRecipe(const Arguments& arguments, Plan& plan)
+void applyDocumentRecipe(const Arguments& arguments, const Dump& dump, Plan& plan)
 {
     if (arguments.target)
-        plan.setTarget(findTarget(*arguments.target));
+        plan.setTarget(findTarget(*arguments.target), dump.hasImportance);
     if (arguments.placement)
         plan.placement = parsePlacement(*arguments.placement);
     plan.recipe = parseFlags(arguments).document.appliedTo(plan.recipe);

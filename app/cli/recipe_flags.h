@@ -10,7 +10,7 @@ namespace calibscope::cli {
 void checkRecipeFlags(const Arguments& arguments);
 
 /// Those without a pattern. They may change the placement, so they are an edit of their own.
-void applyDocumentRecipe(const Arguments& arguments, Plan& plan);
+void applyDocumentRecipe(const Arguments& arguments, const Dump& dump, Plan& plan);
 
 struct LayerRecipeFlag {
     std::string_view flag;

@@ -22,7 +22,7 @@ Path resolved(const Path& path)
 } // namespace
 
 Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
-    : m_arguments(arguments), m_depth(depth), m_session(open())
+    : m_arguments(arguments), m_depth(depth), m_budget(budgetOf(arguments)), m_session(open())
 {
     // Only now are all the files known that the inputs stand for.
     std::ranges::copy(m_session.inputFiles(), std::back_inserter(m_inputFiles));
@@ -30,6 +30,20 @@ Run::Run(const Arguments& arguments, Depth depth, bool diagnose)
     m_results = analyzeLayers(diagnose);
     m_overview = overviewOf(m_session, m_results);
     reportWarnings();
+    if (m_planned)
+        m_isWithinBudget = reportOn(*m_budget, *m_planned);
+}
+
+std::optional<PlannerRecord> Run::planner() const
+{
+    return m_planned ? std::optional(m_planned->record) : std::nullopt;
+}
+
+void Run::predictRemedies()
+{
+    WorkerPool pool(m_arguments.threads);
+    ProgressLine line;
+    calibscope::predictRemedies(m_session, m_results, m_overview.findings, {pool, {}, &line.progress()});
 }
 
 Session Run::open()
@@ -70,12 +84,17 @@ std::vector<LayerRequest> Run::requests(bool diagnose) const
     return requests;
 }
 
-Results Run::analyzeLayers(bool diagnose) const
+Results Run::analyzeLayers(bool diagnose)
 {
     const std::vector<LayerRequest> wanted = requests(diagnose);
     WorkerPool pool(m_arguments.threads);
     ProgressLine line;
     const Job job{pool, {}, &line.progress()};
+    if (m_budget) {
+        m_planned = planWithin(*m_budget, m_session, m_session.graph().matching(m_arguments.layers), job);
+        m_session = m_planned->session;
+        return analyzeAgain(m_session.activations(), requests(diagnose), job, m_planned->known, std::equal_to());
+    }
     if (m_depth != SummaryFile)
         return analyze(m_session.activations(), wanted, job);
     std::vector<LayerSlice> slices;
@@ -153,7 +172,9 @@ ExitStatus Run::finish(const Failures& failures) const
 {
     for (const auto& [layer, failure] : failures)
         complain("error", failure.message);
-    return failures.empty() ? Done : failures.size() == m_results.size() ? NothingUsable : SomeLayersFailed;
+    if (failures.empty())
+        return m_isWithinBudget ? Done : OverBudget;
+    return failures.size() == m_results.size() ? NothingUsable : SomeLayersFailed;
 }
 
 } // namespace calibscope::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/arguments.h"
+#include "app/cli/budget.h"
 #include "core/base/json.h"
 #include "core/session/overview.h"
 
@@ -19,6 +20,11 @@ public:
     const Overview& overview() const { return m_overview; }
     const LayerInfo& infoOf(const LayerResult& result) const { return dump().infoOf(result.layer()); }
 
+    /// Empty without a budget.
+    std::optional<PlannerRecord> planner() const;
+    /// Works out what each finding's remedy would gain.
+    void predictRemedies();
+
     /// On standard error now, and in the JSON.
     void warn(Warning warning);
     /// Adds "failed" and "warnings", and prints the object.
@@ -36,7 +42,7 @@ public:
 private:
     Session open();
     std::vector<LayerRequest> requests(bool diagnose) const;
-    Results analyzeLayers(bool diagnose) const;
+    Results analyzeLayers(bool diagnose);
     void reportWarnings();
     bool writesFile() const { return !m_arguments.output.empty() && m_arguments.output != "-"; }
     void requireOutputReplaceable() const;
@@ -45,7 +51,10 @@ private:
     Depth m_depth;
     std::vector<Path> m_inputFiles; ///< An output must not replace these.
     std::vector<Warning> m_flagWarnings;
+    std::optional<Budget> m_budget;
     Session m_session;
+    std::optional<Planned> m_planned;
+    bool m_isWithinBudget = true;
     Results m_results;
     Overview m_overview;
 };

@@ -213,7 +213,12 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
     session = session.with(session.readAttachments(attached));
     checkMethodFlags(arguments, session.proposers(), session.plan().scheme);
     Losses losses;
-    session = session.edited([&](PlanEditor& editor) { applyDocumentRecipe(arguments, editor.plan()); }, &losses);
+    const auto editDocument = [&](PlanEditor& editor) {
+        if (!namesProjectFile(std::vector<Path>(arguments.inputs.begin(), arguments.inputs.end())))
+            compareWhatApplies(editor.plan(), session.dump());
+        applyDocumentRecipe(arguments, session.dump(), editor.plan());
+    };
+    session = session.edited(editDocument, &losses);
     const auto editLayers = [&](PlanEditor& editor) {
         applyMethodFlags(arguments, attached, editor.plan());
         excludeSamples(arguments, session.dump(), editor.plan().selection);

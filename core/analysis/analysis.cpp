@@ -75,8 +75,21 @@ void analyze(const Activations& activations, std::span<const LayerRequest> reque
 
 Results analyze(const Activations& activations, std::span<const LayerRequest> requests, const Job& job)
 {
+    return analyzeAgain(activations, requests, job, {}, std::equal_to());
+}
+
+Results analyzeAgain(const Activations& activations, std::span<const LayerRequest> requests, const Job& job,
+                     const Results& known,
+                     const std::function<bool(const LayerRequest&, const LayerRequest&)>& serves)
+{
     Indexed<LayerId, SharedResult> byLayer(activations.dump().layers.size());
-    analyze(activations, requests, job, [&](const SharedResult& result) { byLayer[result->layer()] = result; });
+    for (const SharedResult& result : known)
+        byLayer[result->layer()] = result;
+    std::vector<LayerRequest> missing;
+    std::ranges::copy_if(requests, std::back_inserter(missing), [&](const LayerRequest& request) {
+        return !byLayer[request.layer()] || !serves(byLayer[request.layer()]->request, request);
+    });
+    analyze(activations, missing, job, [&](const SharedResult& result) { byLayer[result->layer()] = result; });
     Results results;
     for (const LayerRequest& request : requests)
         results.push_back(byLayer[request.layer()]);
@@ -101,6 +114,15 @@ std::shared_ptr<const Distribution> distributionOf(const Activations& activation
                                                    const Job& job)
 {
     return SliceReader(activations, job).open(slice).withDistribution().distribution;
+}
+
+ErrorShares errorSharesOf(const Activations& activations, const LayerSlice& slice, const Proposal& scales,
+                          const Job& job)
+{
+    const SliceReader reader(activations, job);
+    const OpenSlice open = reader.open(slice);
+    return measureErrorShares(reader.scanOf(open), Regions(scales.granularity(), open.info().shape),
+                              scales.quantizers(), open.summary->importance.isUsable());
 }
 
 } // namespace calibscope

@@ -5,6 +5,7 @@
 #include "core/analysis/activations.h"
 #include "core/analysis/job.h"
 #include "core/analysis/result.h"
+#include "core/summary/error_shares.h"
 
 namespace calibscope {
 
@@ -16,6 +17,11 @@ void analyze(const Activations& activations, std::span<const LayerRequest> reque
 /// The same, in the order of the requests.
 Results analyze(const Activations& activations, std::span<const LayerRequest> requests, const Job& job);
 
+/// The same, but a result among `known` is taken as it is if it `serves` the request for its layer.
+Results analyzeAgain(const Activations& activations, std::span<const LayerRequest> requests, const Job& job,
+                     const Results& known,
+                     const std::function<bool(const LayerRequest& answered, const LayerRequest& wanted)>& serves);
+
 /// With all that each result was made from.
 void analyzeInDetail(const Activations& activations, std::span<const LayerRequest> requests, const Job& job,
                      const std::function<void(LayerDetail)>& deliver);
@@ -23,5 +29,9 @@ void analyzeInDetail(const Activations& activations, std::span<const LayerReques
 /// Throws Error and Cancelled.
 std::shared_ptr<const Distribution> distributionOf(const Activations& activations, const LayerSlice& slice,
                                                    const Job& job);
+
+/// Of the error that these quantizers cause in the slice. Throws Error and Cancelled.
+ErrorShares errorSharesOf(const Activations& activations, const LayerSlice& slice, const Proposal& scales,
+                          const Job& job);
 
 } // namespace calibscope

@@ -1,5 +1,6 @@
 #include "core/analysis/evaluate.h"
 
+#include "core/analysis/coarse_importance.h"
 #include "core/analysis/propose.h"
 #include "core/base/partition.h"
 #include "core/findings/findings.h"
@@ -16,6 +17,7 @@ struct Owner {
     OpenSlice open;
     std::vector<Candidate> candidates;
     std::optional<Failure> failure;
+    std::optional<double> meanImportance;
 };
 
 /// Returns the failure that `work` ended in, if any.
@@ -73,6 +75,11 @@ Owner calibrateOwner(const SliceReader& reader, const LayerRequest& request, con
         shareScales(request, group, owner);
         if (request.exact)
             measureOnValues(reader, owner.open, owner.candidates);
+        owner.meanImportance = coarseImportanceOf(reader, owner.open, request.harm);
+        for (Candidate& candidate : owner.candidates) {
+            if (owner.meanImportance && candidate.hasNumbers())
+                candidate.metrics.predictCoarsely(*owner.meanImportance);
+        }
     });
     return owner;
 }
@@ -112,6 +119,11 @@ std::vector<Candidate> followOwner(const SliceReader& reader, const LayerRequest
     }
     if (request.exact)
         measureOnValues(reader, open, candidates);
+    // The values are rounded once, in the owner.
+    for (size_t i = 0; i < candidates.size() && !owner.failure; ++i) {
+        if (!candidates[i].scaleFrom.empty())
+            candidates[i].metrics.predicted = owner.candidates[i].metrics.predicted;
+    }
     return candidates;
 }
 
@@ -168,7 +180,10 @@ LayerDetail evaluate(const SliceReader& reader, const LayerRequest& request, con
         {request, {}, *open.summary, open.trailingFill}, open.info(), open.summary, open.distribution};
 
     LayerResult& result = detail.result;
+    result.predicts = result.statistics.importance.isUsable() || detail.info.meanImportance || request.harm;
     if (request.isQuantized()) {
+        result.meanImportance = owner.meanImportance;
+        detail.rounded = owner.open.distribution;
         result.candidates = isOwner ? owner.candidates : followOwner(reader, request, owner, open);
         if (!isOwner && detail.info.fused && !owner.failure && !owner.open.factors) {
             detail.surviving = owner.open.distribution;

@@ -42,12 +42,19 @@ std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const
     for (size_t i = 0; i < labels.size(); ++i) {
         scores[i].label = labels[i];
         scores[i].served = values[i].size();
+        scores[i].predicted = modelErrorOf(results, labels[i]);
         if (values[i].empty())
             continue;
         std::ranges::sort(values[i]);
         scores[i].medianSqnrDb =
             finite((values[i][(values[i].size() - 1) / 2] + values[i][values[i].size() / 2]) / 2);
         scores[i].worstSqnrDb = finite(values[i].front());
+    }
+    const auto countedBy = [](const MethodScore& score) { return score.predicted.value_or(ModelError{}).counted; };
+    const size_t most = scores.empty() ? 0 : countedBy(std::ranges::max(scores, {}, countedBy));
+    for (MethodScore& score : scores) {
+        if (score.predicted && score.predicted->unknown > 0 && countedBy(score) < most)
+            score.predicted.reset();
     }
     return scores;
 }

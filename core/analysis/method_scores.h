@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/result.h"
+#include "core/analysis/model_error.h"
 
 namespace calibscope {
 
@@ -15,6 +15,7 @@ struct MethodScore {
     size_t tied = 0; ///< Layers in which it shares that with others.
     std::optional<double> medianSqnrDb;
     std::optional<double> worstSqnrDb;
+    std::optional<ModelError> predicted; ///< If every layer took it. Empty also if it fails where others predict.
 };
 
 std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const Results& results);

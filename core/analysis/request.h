@@ -1,6 +1,7 @@
 // The whole input of each stage: summarize a slice, propose a unit's scales, evaluate them on a layer.
 #pragma once
 
+#include "core/plan/harm.h"
 #include "core/plan/layer_recipe.h"
 
 namespace calibscope {
@@ -55,6 +56,7 @@ struct LayerRequest {
     bool channelMeans = false;         ///< For bias correction.
     bool maySmooth = false;            ///< For the diagnoses, as is the next.
     Fallback fallback;
+    std::optional<Harm> harm; ///< Of `ownerOrSelf`, for a coarse prediction where it has no importance.
 
     /// Asks for no candidate, and for the values as they are stored.
     static LayerRequest statisticsOf(const LayerSlice& slice)

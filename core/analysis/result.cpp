@@ -17,6 +17,13 @@ Scheme LayerResult::exportedScheme() const
     return hasType ? candidate->schemeUnder(unit().scheme) : unit().scheme;
 }
 
+std::optional<Prediction> LayerResult::addedError() const
+{
+    if (exportedScheme().type == keptFloat)
+        return predicts ? std::optional(Prediction{}) : std::nullopt;
+    return chosen() ? chosen()->addedError() : std::nullopt;
+}
+
 size_t LayerResult::memoryUse() const
 {
     size_t bytes = sizeof(LayerResult) + 2 * request.proposers.size() * sizeof(Proposer) + factors.memoryUse() +
@@ -27,6 +34,19 @@ size_t LayerResult::memoryUse() const
         bytes += sizeof(Observation) + observation.seen.size() + observation.advice.size() +
                  sizeof(uint64_t) * observation.channels.size();
     return bytes;
+}
+
+Candidate LayerDetail::withRange(Range range) const
+{
+    Candidate candidate = manualCandidate(judged(), result.unit().scheme, range);
+    if (!rounded)
+        return candidate;
+    Metrics inOwner =
+        rounded.get() == &judged() ? candidate.metrics : estimateMetrics(*rounded, candidate.quantizer);
+    if (result.meanImportance)
+        inOwner.predictCoarsely(*result.meanImportance);
+    candidate.metrics.predicted = inOwner.predicted;
+    return candidate;
 }
 
 } // namespace calibscope

@@ -22,12 +22,17 @@ struct LayerResult {
     std::optional<WeightType> weights;
     std::vector<double> channelMeans; ///< Before smoothing. Empty without bias correction.
 
+    bool predicts = false;                ///< It has importance or a harm, even if it stays float.
+    std::optional<double> meanImportance; ///< If its predictions are coarse: what they rest on.
+
     LayerId layer() const { return request.layer(); }
     const ScaleUnit& unit() const { return request.unit; }
     const Candidate* find(std::string_view label) const;
     const Candidate* chosen() const { return find(request.unit.choice.label); }
     /// The unit's scheme, as the chosen candidate meets it. An imported one may be of another type.
     Scheme exportedScheme() const;
+    /// What its choice adds to the model's error. Empty if that is not known.
+    std::optional<Prediction> addedError() const;
     size_t memoryUse() const;
 };
 
@@ -45,8 +50,16 @@ struct LayerDetail {
     std::shared_ptr<const Distribution> distribution;
     std::shared_ptr<const Distribution> heldOut;
     std::shared_ptr<const Distribution> surviving; ///< If it is fused: what comes out of the ReLU or Clip.
+    std::shared_ptr<const Distribution> rounded;   ///< Its owner's values or its own: where a prediction is made.
     std::shared_ptr<const Summary> summaryBefore;  ///< Both are null unless it is smoothed and the request asks.
     std::shared_ptr<const Distribution> distributionBefore;
+
+    /// The values on which a range is judged: of a fused layer, those that survive.
+    const Distribution& judged() const { return surviving ? *surviving : *distribution; }
+    /// Whether its candidates have predictions.
+    bool predictsRanges() const { return rounded && (rounded->weighted || result.meanImportance); }
+    /// The candidate that this range would be if it were set by hand, without reading anything.
+    Candidate withRange(Range range) const;
 };
 
 /// What a ReLU discards is no loss, so a layer that is fused into one has that one's figures.

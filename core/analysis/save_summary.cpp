@@ -85,8 +85,7 @@ Results saveSummary(const Activations& activations, std::span<const LayerSlice> 
     archive::Catalog catalog = catalogFor(activations, slices);
     if (activations.stored())
         archive::requireNoShardLost(path, catalog, job.stop);
-    const KernelRecords& records = activations.dump().kernelRecords;
-    archive::SummaryWriter writer(path, records.roles || records.macs > 0);
+    archive::SummaryWriter writer(path, activations.dump());
     Results results(slices.size());
     analyzeInDetail(activations, requests, job, [&](LayerDetail detail) {
         const size_t place = placeOf[detail.result.layer()];

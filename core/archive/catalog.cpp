@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <set>
 
 namespace calibscope::archive {
@@ -37,6 +38,12 @@ Json layerToJson(const StoredLayer& layer)
         json["kernel_role"] = nameOf(*info.kernel.role);
     if (info.kernel.macs > 0)
         json["macs"] = info.kernel.macs;
+    if (info.kernel.producerMacs > 0)
+        json.update({{"producer_input", info.kernel.producerInput}, {"producer_macs", info.kernel.producerMacs}});
+    if (info.hasImportance)
+        json["importance"] = true;
+    if (info.meanImportance)
+        json["mean_importance"] = *info.meanImportance;
     return json;
 }
 
@@ -73,7 +80,13 @@ StoredLayer layerFrom(const JsonNode& node)
     info.hasGaps = node["gaps"].flag();
     info.scaleFrom = node["scale_from"].text();
     info.fused = node["fused"].flag();
-    info.kernel = {.role = kernelRoleNamed(node["kernel_role"].text()), .macs = countFrom(node["macs"])};
+    info.kernel = {.role = kernelRoleNamed(node["kernel_role"].text()),
+                   .macs = countFrom(node["macs"]),
+                   .producerInput = node["producer_input"].text(),
+                   .producerMacs = countFrom(node["producer_macs"])};
+    info.hasImportance = node["importance"].flag();
+    if (const JsonNode mean = node["mean_importance"])
+        info.meanImportance = mean.number(0, DBL_MAX);
     node.require(!info.shape.empty() || !node["failure"].text().empty(), "a layer with a shape");
     std::vector<size_t> lacking;
     std::ranges::transform(node["lacking"].items(), std::back_inserter(lacking), countFrom);

@@ -143,6 +143,53 @@ void checkDistinct(const Summary& summary)
     }
 }
 
+void writeWide(ByteWriter& out, Wide value)
+{
+    out.varint(static_cast<uint64_t>(value));
+    out.varint(static_cast<uint64_t>(value >> 64));
+}
+
+Wide readWide(ByteReader& in)
+{
+    const Wide low = in.varint();
+    return Wide{in.varint()} << 64 | low;
+}
+
+/// The keys that may have importance, ascending.
+std::vector<uint32_t> importanceKeysOf(const Summary& summary)
+{
+    std::vector<uint32_t> keys = summary.positive.keys;
+    keys.push_back(ImportanceBin::zerosKey);
+    for (const uint32_t key : summary.negative.keys)
+        keys.push_back(key + bins::perSign);
+    return keys;
+}
+
+void writeImportance(ByteWriter& out, const Summary& summary)
+{
+    for (const uint64_t count :
+         {summary.importance.covered, summary.importance.invalid, summary.importance.capped})
+        out.varint(count);
+    auto bin = summary.importanceBins.begin();
+    for (const uint32_t key : importanceKeysOf(summary)) {
+        const bool hasWeight = bin != summary.importanceBins.end() && bin->key == key;
+        writeWide(out, hasWeight ? bin->weight : 0);
+        if (hasWeight)
+            writeWide(out, bin++->moment);
+    }
+}
+
+void readImportance(ByteReader& in, Summary& summary)
+{
+    for (uint64_t* count : {&summary.importance.covered, &summary.importance.invalid, &summary.importance.capped})
+        *count = in.varint(summary.count);
+    require(summary.importance.covered > 0);
+    for (const uint32_t key : importanceKeysOf(summary)) {
+        if (const Wide weight = readWide(in); weight > 0)
+            summary.importanceBins.push_back({key, weight, readWide(in)});
+    }
+}
+
 } // namespace
 
 std::string encodeSummary(const Summary& summary)
@@ -163,6 +210,8 @@ std::string encodeSummary(const Summary& summary)
     writeCounts(out, summary.distinct.bits, summary.distinct.counts);
     writeExtents(out, summary.extents[AxisRole::Sample]);
     writeExtents(out, summary.extents[AxisRole::Channel]);
+    if (summary.importance.covered > 0)
+        writeImportance(out, summary);
     return out.bytes();
 }
 
@@ -193,6 +242,8 @@ Summary decodeSummary(std::string_view bytes)
     checkDistinct(summary);
     summary.extents[AxisRole::Sample] = readExtents(in, summary.range());
     summary.extents[AxisRole::Channel] = readExtents(in, summary.range());
+    if (in.remaining() > 0)
+        readImportance(in, summary);
     require(in.remaining() == 0);
     return summary;
 }

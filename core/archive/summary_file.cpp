@@ -10,11 +10,18 @@
 namespace calibscope::archive {
 namespace {
 
-constexpr uint64_t formatVersion = 2;
+constexpr uint64_t formatVersion = 3;
 constexpr uint64_t headerSize = summarySignature.size() + 4;
 constexpr uint64_t trailerSize = 8 + 4;
-constexpr uint64_t largestRecord = uint64_t{16} << 20;
+constexpr uint64_t largestRecord = uint64_t{32} << 20;
 constexpr uint64_t largestCatalog = uint64_t{256} << 20;
+
+uint64_t versionFor(const Dump& dump)
+{
+    if (dump.hasImportance || dump.hasMeanImportance)
+        return formatVersion;
+    return dump.kernelRecords.roles || dump.kernelRecords.macs > 0 ? 2 : 1;
+}
 
 uint32_t checksumOf(const InputFile& file, uint64_t size, const std::stop_token& stop)
 {
@@ -59,10 +66,10 @@ Catalog verifiedCatalog(const InputFile& file, const Path& path, const std::stop
 
 } // namespace
 
-SummaryWriter::SummaryWriter(const Path& path, bool recordsKernels) : m_file(path)
+SummaryWriter::SummaryWriter(const Path& path, const Dump& dump) : m_file(path)
 {
     ByteWriter version;
-    version.fixed(recordsKernels ? formatVersion : 1, 4);
+    version.fixed(versionFor(dump), 4);
     append(summarySignature);
     append(version.bytes());
 }

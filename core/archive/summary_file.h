@@ -12,8 +12,9 @@ namespace calibscope::archive {
 /// Nothing is at the path until `commit`. All throws Error.
 class SummaryWriter {
 public:
-    /// Layers that record their kernels need version 2, since an older merge would drop that.
-    explicit SummaryWriter(const Path& path, bool recordsKernels = false);
+    /// It writes the oldest version that holds all that the dump records, since an older merge would drop the
+    /// rest.
+    SummaryWriter(const Path& path, const Dump& dump);
 
     /// Writes a record, and notes its place in `layer`. Any thread may call it.
     void add(const Summary& summary, StoredLayer& layer);

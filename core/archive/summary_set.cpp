@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -34,7 +35,14 @@ void join(LayerInfo& info, const LayerInfo& more)
     if (info.storedType != more.storedType)
         info.storedType = "mixed";
     info.storedValues += more.storedValues;
-    info.kernel.addMacs(more.kernel.macs);
+    info.kernel.addWork(more.kernel.macs, more.kernel.producerMacs);
+    info.hasImportance |= more.hasImportance;
+    if (more.meanImportance) {
+        const double share =
+            static_cast<double>(more.storedValues) / static_cast<double>(std::max<uint64_t>(info.storedValues, 1));
+        info.meanImportance =
+            std::lerp(info.meanImportance.value_or(*more.meanImportance), *more.meanImportance, share);
+    }
 }
 
 /// A run that straddles two records of `whole` widens both.

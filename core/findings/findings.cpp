@@ -38,6 +38,21 @@ bool isWorse(const Observation& a, const Observation& b)
     return rank(a) > rank(b);
 }
 
+/// No scale is at fault in these, so a scale's predicted error says nothing about them.
+bool isBeyondPrediction(const Observation& observation)
+{
+    return observation.code == "outlier_sample" || observation.code == "dead_layer";
+}
+
+/// Greater comes first. All are equal without predictions.
+std::pair<int, double> urgencyOf(const Sighting& worst, const std::optional<Prediction>& predicted,
+                                 bool anyPredicted)
+{
+    if (!anyPredicted || isBeyondPrediction(worst.observation))
+        return {2, 0};
+    return {worst.quiet ? 0 : 1, predicted.value_or(Prediction{}).squared()};
+}
+
 /// Deeper in the network a faulty input fades, until it only looks like a range that rests on few samples.
 void dropEchoesOfOutliers(std::vector<Sighting>& sightings)
 {
@@ -80,20 +95,47 @@ Observations observeSamples(const LayerFacts& layer)
     return observeWith(std::span(diagnoses).first(1), layer);
 }
 
+bool isQuiet(const Observation& observation, const std::optional<Prediction>& predicted, double leastNotable)
+{
+    return predicted && !predicted->unreliable && predicted->squared() < leastNotable &&
+           !isBeyondPrediction(observation) && observation.code != "harmful_layers";
+}
+
+std::optional<Prediction> Finding::predicted() const
+{
+    std::optional<Prediction> sum;
+    for (const Sighting& sighting : sightings) {
+        if (sighting.predicted)
+            (sum ? *sum : sum.emplace()).add(*sighting.predicted);
+    }
+    return sum;
+}
+
 std::vector<LayerId> Finding::worstLayers() const
 {
     std::vector<LayerId> layers;
     for (const Sighting& sighting : sightings) {
-        if (sighting.observation.severity == worst().severity)
+        if (sightings.front().predicted ? sighting.quiet == isQuiet()
+                                        : sighting.observation.severity == worst().severity)
             layers.push_back(sighting.layer);
     }
     return layers;
 }
 
-std::vector<Finding> conclude(std::vector<Sighting> sightings)
+std::vector<Finding> conclude(std::vector<Sighting> sightings, double leastNotable)
 {
     dropEchoesOfOutliers(sightings);
+    bool anyPredicted = false;
+    for (Sighting& sighting : sightings) {
+        anyPredicted |= sighting.predicted.has_value();
+        sighting.quiet = isQuiet(sighting.observation, sighting.predicted, leastNotable);
+        if (sighting.quiet)
+            sighting.observation.severity = Severity::Hint;
+    }
     std::ranges::stable_sort(sightings, isWorse, &Sighting::observation);
+    std::ranges::stable_sort(sightings, std::greater(), [&](const Sighting& sighting) {
+        return urgencyOf(sighting, sighting.predicted, anyPredicted);
+    });
     std::vector<Finding> findings;
     std::map<std::pair<std::string, std::string>, size_t> byCause;
     for (Sighting& sighting : sightings) {
@@ -110,6 +152,9 @@ std::vector<Finding> conclude(std::vector<Sighting> sightings)
                         others > 0 ? fmt::format(" (also seen in {})", counted(others, "other layer")) : "",
                         finding.worst().advice);
     }
+    std::ranges::stable_sort(findings, std::greater(), [&](const Finding& finding) {
+        return urgencyOf(finding.sightings.front(), finding.predicted(), anyPredicted);
+    });
     return findings;
 }
 

@@ -14,15 +14,26 @@ struct Sighting {
     LayerId layer;
     std::string layerName;
     Observation observation;
+    std::optional<Prediction> predicted; ///< The layer's.
+    bool quiet = false;                  ///< The layer hardly matters to the model's output.
 };
+
+/// Whether it is about a scale's error, in a layer whose squared predicted error is below `leastNotable`.
+bool isQuiet(const Observation& observation, const std::optional<Prediction>& predicted, double leastNotable);
 
 /// One cause, in all the layers that show it.
 struct Finding {
     std::vector<Sighting> sightings; ///< The worst first. There is at least one.
     std::string message;
+    std::optional<double>
+        errorAfter; ///< The model's predicted error once the remedy is applied, if that is known.
 
     const Observation& worst() const { return sightings.front().observation; }
-    /// Those in which it is as serious as in the worst. A remedy applies to these.
+    bool isQuiet() const { return sightings.front().quiet; }
+    /// Of its layers together. Empty if none has a prediction.
+    std::optional<Prediction> predicted() const;
+    /// Those that matter or, without a prediction, in which it is as serious as in the worst. A remedy applies to
+    /// these.
     std::vector<LayerId> worstLayers() const;
 };
 
@@ -31,14 +42,16 @@ struct MeasuredLayer {
     std::string name;
     Scheme scheme;
     double harm; ///< The error of the model's output when only this layer is quantized.
+    bool isPredicted = false;
 };
 
 /// The one diagnosis that compares layers.
 void findHarmfulLayers(std::span<const MeasuredLayer> layers, const Fallback& fallback,
                        std::vector<Sighting>& found);
 
-/// The most serious first.
-std::vector<Finding> conclude(std::vector<Sighting> sightings);
+/// The most serious first. With predictions, faulty inputs and dead layers are followed by the greatest error, and
+/// what `isQuiet` becomes a hint and comes last.
+std::vector<Finding> conclude(std::vector<Sighting> sightings, double leastNotable = 0);
 
 std::string_view nameOf(Severity severity);
 

@@ -1,4 +1,4 @@
-// Where the model's output has been measured, that outranks what a tensor's own values suggest.
+// Where the model's output has been measured or predicted, that outranks what a tensor's own values suggest.
 #include "core/base/numbers.h"
 #include "core/findings/findings.h"
 
@@ -22,15 +22,17 @@ void findHarmfulLayers(std::span<const MeasuredLayer> layers, const Fallback& fa
     for (const MeasuredLayer& layer : layers) {
         if (layer.harm < std::max(leastHarm, worst / 3) || layer.scheme.type.bits >= 16)
             continue;
-        found.push_back({layer.layer,
-                         layer.name,
-                         {.code = "harmful_layers",
-                          .severity = worst >= seriousHarm ? Severity::Serious : Severity::Warning,
-                          .weight = layer.harm,
-                          .seen = fmt::format("The model's output is off by {}% from quantizing only the values",
-                                              formatNumber(100 * layer.harm, 3)),
-                          .advice = advice,
-                          .remedy = fallbackRemedy(layer.scheme, fallback)}});
+        found.push_back(
+            {layer.layer,
+             layer.name,
+             {.code = "harmful_layers",
+              .severity = worst >= seriousHarm ? Severity::Serious : Severity::Warning,
+              .weight = layer.harm,
+              .seen = fmt::format("The model's output is {}off by {}% from quantizing only the values",
+                                  layer.isPredicted ? "predicted to be " : "", formatNumber(100 * layer.harm, 3)),
+              .advice = advice,
+              .remedy = fallbackRemedy(layer.scheme, fallback),
+              .cause = layer.isPredicted ? "predicted" : ""}});
     }
 }
 

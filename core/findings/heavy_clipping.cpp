@@ -27,7 +27,8 @@ void findHeavyClipping(const LayerFacts& layer, Observations& found)
         observation.remedy = {.title = "Make asymmetric", .symmetric = false};
         observation.cause = "sign";
     } else {
-        const char* wider = methodId(layer.chosen->label) == "mse" ? "minmax" : "mse";
+        const std::string_view id = methodId(layer.chosen->label);
+        const char* wider = id == "mse" || id == outputMseId ? "minmax" : "mse";
         observation.advice =
             fmt::format("unless saturation is harmless here, use a wider range such as that of {}", wider);
         observation.remedy = {.title = fmt::format("Use {}", wider), .method = wider};

@@ -37,10 +37,32 @@ void addCandidateNumbers(Json& object, const Candidate& candidate)
     object["zero_point"] =
         regions ? listOf(regions->quantizers, &Quantizer::zeroPoint) : Json(candidate.quantizer.zeroPoint);
     addMetrics(object, candidate.metrics);
-    if (candidate.heldOut)
-        addMetrics(object["held_out"], *candidate.heldOut);
-    if (candidate.alone)
-        addMetrics(object["alone"], *candidate.alone);
+    addPrediction(object, candidate.addedError());
+    for (const auto& [key, metrics] : {std::pair("held_out", candidate.heldOut), {"alone", candidate.alone}}) {
+        if (!metrics)
+            continue;
+        addMetrics(object[key], *metrics);
+        if (candidate.scaleFrom.empty())
+            addPrediction(object[key], metrics->predicted);
+    }
+}
+
+void addPrediction(Json& object, const std::optional<Prediction>& predicted)
+{
+    if (!predicted)
+        return;
+    object["predicted_error"] = predicted->error();
+    if (predicted->coarse)
+        object["prediction_coarse"] = true;
+    if (predicted->unreliable)
+        object["prediction_unreliable"] = true;
+}
+
+void addModelError(Json& object, const std::optional<ModelError>& predicted)
+{
+    addPrediction(object, predicted);
+    if (predicted && predicted->unknown > 0)
+        object["unpredicted_layers"] = predicted->unknown;
 }
 
 } // namespace calibscope

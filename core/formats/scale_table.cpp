@@ -6,7 +6,7 @@ namespace calibscope {
 
 ScaleTable scaleTableOf(const Dump& dump, const Plan& plan, const Results& results)
 {
-    ScaleTable table{.placement = plan.placement, .target = plan.target};
+    ScaleTable table{.placement = plan.placement, .target = plan.target, .predicted = modelErrorOf(results)};
     for (const SharedResult& result : results) {
         const std::string& name = dump.infoOf(result->layer()).name;
         const Scheme& scheme = result->unit().scheme;

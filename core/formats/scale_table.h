@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/result.h"
+#include "core/analysis/model_error.h"
 
 namespace calibscope {
 
@@ -16,12 +16,26 @@ struct ScaleEntry {
     bool isSymmetric() const { return candidate->schemeUnder(scheme).symmetric; }
 };
 
+/// A point of the planner, with the names of the layers that it moves.
+struct NamedPoint {
+    double share = 0;
+    double error = 0;
+    LayerNames layers;
+};
+
+struct PlannerRecord {
+    NamedPoint chosen;
+    std::vector<NamedPoint> curve;
+};
+
 /// What gets exported. It points into the results.
 struct ScaleTable {
     std::vector<ScaleEntry> entries;
     Failures omitted;
     Placement placement = Placement::All;
     const Target* target = nullptr;
+    std::optional<ModelError> predicted;
+    std::optional<PlannerRecord> planner; ///< If a budget was given.
 };
 
 ScaleTable scaleTableOf(const Dump& dump, const Plan& plan, const Results& results);

@@ -18,6 +18,10 @@ Sensitivity parseSensitivity(std::string_view text)
         Scheme& scheme = harm.measuredWith.emplace(withType({}, scales::typeFrom(layer["type"])));
         scheme.symmetric = layer["symmetric"].flag(scheme.symmetric);
         scheme.granularity = scales::granularityFrom(layer);
+        harm.smoothed = layer["smoothed"].flag();
+        if (layer["scale"] && scheme.granularity.perTensor() && scheme.type != keptFloat)
+            harm.measuredAt = {gridOf(scheme), scales::scaleFrom(layer["scale"]),
+                               scales::zeroPointFrom(layer["zero_point"])};
     });
     root["layers"].require(!sensitivity.empty(), "an object with at least one layer");
     return sensitivity;

@@ -119,6 +119,13 @@ Scheme Candidate::schemeUnder(const Scheme& asked) const
     return imported ? importedScheme(*this, asked) : proposedScheme(*this, asked);
 }
 
+std::optional<Prediction> Candidate::addedError() const
+{
+    if (!hasNumbers() || !metrics.predicted)
+        return std::nullopt;
+    return scaleFrom.empty() ? *metrics.predicted : Prediction{};
+}
+
 size_t Candidate::memoryUse() const
 {
     const size_t perRegion = sizeof(Range) + sizeof(Quantizer);

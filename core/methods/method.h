@@ -83,6 +83,8 @@ struct Method {
     bool isCustom = false;
     /// It fills `Proposal::divergences`.
     bool hasCurve = false;
+    /// Without it, the method only repeats another, so it is compared only where the dump has some.
+    bool usesImportance = false;
     std::filesystem::path pluginFile;
 };
 

@@ -38,12 +38,12 @@ bool isLumpy(const Distribution& distribution)
 
 class ScaleSearch {
 public:
-    explicit ScaleSearch(const MethodInput& input)
+    ScaleSearch(const MethodInput& input, const Distribution& judged)
         : m_scheme(input.scheme),
           m_grid(gridOf(m_scheme)),
           m_full(minmaxRange(input)),
-          m_negative(input.distribution.negative),
-          m_positive(input.distribution.positive),
+          m_negative(judged.negative),
+          m_positive(judged.positive),
           m_units(unitLevels(m_scheme.type, m_grid.steps())),
           m_negativeErrors(m_units.size()),
           m_positiveErrors(m_units.size()),
@@ -158,11 +158,13 @@ void searchAllScales(ScaleSearch& search, const MethodInput& input)
     }
 }
 
-Proposal chooseMse(const MethodInput& input)
+} // namespace
+
+Proposal proposeLeastError(const MethodInput& input, const Distribution& judged)
 {
     if (minmaxRange(input).width() == 0)
         return proposeOrFallBack({}, input);
-    ScaleSearch search(input);
+    ScaleSearch search(input, judged);
     if (input.scheme.powerOfTwo) {
         for (int i = 1; std::ldexp(search.widestScale(), -i) >= search.leastUsefulScale(); ++i)
             search.tryScale(std::ldexp(search.widestScale(), -i));
@@ -172,13 +174,11 @@ Proposal chooseMse(const MethodInput& input)
     return proposeOrFallBack(search.bestRange(), input);
 }
 
-} // namespace
-
 Method mseMethod()
 {
     return {.id = "mse",
             .description = "The range with the least squared error, clipping and rounding together. The default.",
-            .choose = chooseMse};
+            .choose = [](const MethodInput& input) { return proposeLeastError(input, input.distribution); }};
 }
 
 } // namespace calibscope

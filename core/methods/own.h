@@ -1,4 +1,4 @@
-// Our own four methods, and the rules that they share.
+// Our own five methods, and the rules that they share.
 #pragma once
 
 #include "core/methods/method.h"
@@ -9,12 +9,16 @@ Method minmaxMethod();
 Method klMethod();
 Method percentileMethod();
 Method mseMethod();
+Method outputMseMethod();
 
 /// Fits the range to the scheme, derives the scale, and notes anything odd about it.
 Proposal proposeRange(Range range, const Scheme& scheme);
 
 /// As `proposeRange`, but an empty range gives way to that of min-max.
 Proposal proposeOrFallBack(Range range, const MethodInput& input);
+
+/// The range with the least squared error on `judged`, which holds the input's values with any weights.
+Proposal proposeLeastError(const MethodInput& input, const Distribution& judged);
 
 Range minmaxRange(const MethodInput& input);
 Range cutRange(Range range, double threshold);

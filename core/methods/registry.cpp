@@ -16,6 +16,7 @@ constexpr std::array builtIn{
     klMethod,
     percentileMethod,
     mseMethod,
+    outputMseMethod,
     toolkits::minmaxOnnxRuntime,
     toolkits::klOnnxRuntime,
     toolkits::percentileOnnxRuntime,
@@ -82,7 +83,7 @@ std::vector<std::string> ownMethodIds()
 {
     std::vector<std::string> ids;
     for (const MethodRegistry registry; const auto& method : registry.all()) {
-        if (method->source.empty())
+        if (method->source.empty() && !method->usesImportance)
             ids.push_back(method->id);
     }
     return ids;

@@ -37,11 +37,13 @@ private:
 /// The id within a label.
 std::string_view methodId(std::string_view label);
 
-/// What `compare` and the window show unless told otherwise.
+/// What `compare` and the window show unless told otherwise. With importance, `outputMseId` joins them.
 std::vector<std::string> ownMethodIds();
 
 /// `mse`, except for scales per channel or block, which only min-max gives.
 std::string defaultMethodFor(const Scheme& scheme);
+
+constexpr std::string_view outputMseId = "output-mse";
 
 /// The label of a range that the user set.
 constexpr std::string_view manualLabel = "manual";

@@ -40,6 +40,7 @@ void PlanEditor::setRange(Layers layers, Range range)
     changeUnits(layers, [&](LayerPlan& entry) {
         entry.method = manualLabel;
         entry.manual = range.withZero();
+        entry.planned = false;
     });
     for (const auto& [layer, smoothing] : imported)
         changeRecipe({&layer, 1}, {.smoothing = smoothing});
@@ -71,8 +72,25 @@ void PlanEditor::setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes)
     }
     for (const auto& [owners, scheme] : changes) {
         for (const LayerId owner : owners)
-            m_plan.changeEntry(m_graph.nameOf(owner), [&](LayerPlan& entry) { entry.scheme = scheme; });
+            m_plan.changeEntry(m_graph.nameOf(owner), [&](LayerPlan& entry) {
+                entry.scheme = scheme;
+                entry.planned = false;
+            });
     }
+}
+
+void PlanEditor::setPlanned(Layers layers)
+{
+    m_plan.clearPlanned();
+    std::vector<std::pair<LayerId, Scheme>> schemes;
+    for (const Units before = units(); const LayerId layer : layers) {
+        for (const ScaleUnit unit = before.unitOf(layer); const LayerId member : unit.calibratedOn) {
+            if (const auto wider = before.fallbackSchemeOf(member))
+                schemes.emplace_back(member, *wider);
+        }
+    }
+    setSchemes(schemes);
+    changeUnits(layers, [](LayerPlan& entry) { entry.planned = entry.scheme.has_value(); });
 }
 
 void PlanEditor::changeRecipe(Layers layers, const RecipeChange& change)

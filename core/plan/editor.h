@@ -26,6 +26,8 @@ public:
     void changeScheme(Layers layers, const SchemeChange& change);
     /// Gives each layer's unit the scheme that goes with it. One that it would inherit anyway is no choice.
     void setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes);
+    /// Gives these units the plan's fallback, in place of those that the planner chose before.
+    void setPlanned(Layers layers);
     /// For these layers alone. What a layer would inherit anyway is no choice, unless it cannot apply there.
     void changeRecipe(Layers layers, const RecipeChange& change);
     /// Back to the document's choices.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 namespace calibscope {
 namespace {
@@ -77,12 +78,15 @@ LayerNames Plan::changeScheme(const SchemeChange& change)
     return exempt;
 }
 
-void Plan::setTarget(const Target& chosen)
+void Plan::setTarget(const Target& chosen, bool hasImportance)
 {
-    if (target && method == target->method)
+    const auto methodOf = [&](const Target& some) {
+        return hasImportance && !some.method.empty() ? outputMseId : some.method;
+    };
+    if (target && method == methodOf(*target))
         method.clear();
     if (!chosen.method.empty() && scheme.granularity.perTensor())
-        method = chosen.method;
+        method = methodOf(chosen);
     target = &chosen;
     placement = chosen.placement;
     recipe = chosen.recipe;
@@ -93,6 +97,15 @@ Fallback Plan::fallback() const
     if (!target)
         return {};
     return {target->fallback.costOf16Bits, target->fallback.toFloat && placement == Placement::Compute};
+}
+
+void Plan::clearPlanned()
+{
+    for (auto& [name, layer] : layers) {
+        if (std::exchange(layer.planned, false))
+            layer.scheme.reset();
+    }
+    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
 }
 
 void Plan::chooseForAll(const std::string& label)

@@ -15,11 +15,12 @@ struct LayerPlan {
     std::optional<Range> manual; ///< Kept when a method is chosen again, so that the user can go back to it.
     Axes axes;                   ///< In place of the dump's.
     RecipeChange recipe;
+    bool planned = false; ///< The planner gave it its scheme, and may take that back.
 
     /// Takes all but the axes and the recipe, which are never shared with another layer.
     void shareChoicesOf(const LayerPlan& other)
     {
-        *this = {other.scheme, other.method, other.manual, axes, recipe};
+        *this = {other.scheme, other.method, other.manual, axes, recipe, other.planned};
     }
     bool operator==(const LayerPlan&) const = default;
 };
@@ -51,8 +52,10 @@ struct Plan {
 
     /// Takes the target's placement, recipe and method. Its scheme is a `changeScheme`, which comes first.
     /// Another placement changes which ties hold, so no edit of layers may follow in the same step.
-    void setTarget(const Target& chosen);
+    void setTarget(const Target& chosen, bool hasImportance);
     Fallback fallback() const;
+    /// Takes back the schemes that the planner gave.
+    void clearPlanned();
 
     void chooseForAll(const std::string& label);
     /// Shows or hides a method, with whatever options it has.

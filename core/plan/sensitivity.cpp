@@ -24,28 +24,7 @@ size_t countFrom(std::string_view amount, size_t total)
     return static_cast<size_t>(std::floor(*percent * static_cast<double>(total) / 100));
 }
 
-/// Empty if it is wide already, or has an imported entry that a scheme would not change.
-std::optional<Scheme> widerScheme(const Units& units, LayerId layer)
-{
-    if (units.unitOf(layer).choice.file()) {
-        const auto entry = units.importedEntryOf(layer);
-        if (!entry || entry->regions || entry->quantizer.grid.type == keptFloat)
-            return std::nullopt;
-    }
-    const Scheme scheme = units.schemeOf(layer);
-    if (scheme.type.bits >= 16)
-        return std::nullopt;
-    return units.plan().fallback().toFloat ? withType(scheme, keptFloat) : widened(scheme);
-}
-
 } // namespace
-
-bool Harm::holdsFor(const Scheme& scheme) const
-{
-    return !measuredWith || (measuredWith->type == scheme.type &&
-                             (measuredWith->symmetric == scheme.symmetric || !scheme.type.isInteger()) &&
-                             measuredWith->granularity == scheme.granularity);
-}
 
 std::vector<LayerId> byHarm(const Sensitivity& sensitivity, const Graph& graph, const Units& units)
 {
@@ -67,11 +46,11 @@ std::vector<LayerId> widenMostHarmful(PlanEditor& editor, const Sensitivity& sen
     std::vector<std::pair<LayerId, Scheme>> schemes;
     std::unordered_set<UnitId> seen;
     for (const LayerId layer : ranked) {
-        if (!widerScheme(units, layer) || !seen.insert(units.idOf(layer)).second)
+        if (!units.fallbackSchemeOf(layer) || !seen.insert(units.idOf(layer)).second)
             continue;
         const size_t before = schemes.size();
         for (const ScaleUnit unit = units.unitOf(layer); const LayerId member : unit.calibratedOn) {
-            if (const auto wider = widerScheme(units, member))
+            if (const auto wider = units.fallbackSchemeOf(member))
                 schemes.emplace_back(member, *wider);
         }
         if (schemes.size() > budget)

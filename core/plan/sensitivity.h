@@ -2,17 +2,9 @@
 #pragma once
 
 #include "core/plan/editor.h"
+#include "core/plan/harm.h"
 
 namespace calibscope {
-
-struct Harm {
-    double error = 0; ///< Of the model's output.
-    /// Its type, symmetry and granularity count. A file of release 0.1 does not say.
-    std::optional<Scheme> measuredWith;
-
-    /// Whether the measurement still describes a layer with that scheme.
-    bool holdsFor(const Scheme& scheme) const;
-};
 
 /// By layer name.
 using Sensitivity = std::map<std::string, Harm>;

@@ -138,4 +138,17 @@ Scheme Units::schemeOf(LayerId layer) const
     return own ? *own : inheritedSchemeOf(layer);
 }
 
+std::optional<Scheme> Units::fallbackSchemeOf(LayerId layer) const
+{
+    if (unitOf(layer).choice.file()) {
+        const auto entry = importedEntryOf(layer);
+        if (!entry || entry->regions || entry->quantizer.grid.type == keptFloat)
+            return std::nullopt;
+    }
+    const Scheme scheme = schemeOf(layer);
+    if (scheme.type.bits >= 16)
+        return std::nullopt;
+    return m_plan.fallback().toFloat ? withType(scheme, keptFloat) : widened(scheme);
+}
+
 } // namespace calibscope

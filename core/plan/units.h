@@ -55,6 +55,9 @@ public:
     Scheme inheritedSchemeOf(LayerId layer) const;
     /// Its own scheme, or else the inherited one.
     Scheme schemeOf(LayerId layer) const;
+    /// With 16 bits or float, as the plan's fallback has it. Empty if it is wide already, or has an imported entry
+    /// that a scheme would not change.
+    std::optional<Scheme> fallbackSchemeOf(LayerId layer) const;
 
 private:
     struct Group {

@@ -33,6 +33,11 @@ struct Quantizer {
     /// The integer, or the bit pattern of a float8. All arithmetic is float32, as in ONNX. `value` is not NaN.
     int quantize(float value) const;
     float dequantize(int code) const;
+    double squaredError(float value) const
+    {
+        const double error = static_cast<double>(value) - dequantize(quantize(value));
+        return error * error;
+    }
 
     /// Every value that `dequantize` can give, ascending.
     std::vector<double> levels() const;

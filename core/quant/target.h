@@ -20,7 +20,7 @@ struct Target {
     Scheme scheme;
     Placement placement = Placement::All;
     Recipe recipe;
-    std::string_view method; ///< Empty to leave the method alone.
+    std::string_view method; ///< Empty to leave the method alone. With importance, output-mse takes its place.
 
     /// These two hold under compute placement. The cost of 16 bits holds under any.
     bool placesOutputs = true;

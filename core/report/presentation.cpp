@@ -15,28 +15,14 @@ struct Shades {
     uint32_t onDark;
 };
 
-/// Okabe and Ito's palette for our four, in the registry's order, then further hues for the toolkits.
-constexpr std::array<Shades, 18> shades{{
-    {0xD55E00, 0xFF8A4C},
-    {0x009E73, 0x2FD1A0},
-    {0xC2629A, 0xEC9CCB},
-    {0x0072B2, 0x5CB8F5},
-    {0xB07D00, 0xF0C040},
-    {0x5A8F00, 0xA4D65E},
-    {0x8A4FD0, 0xC09BFF},
-    {0x117733, 0x6FCF7F},
-    {0xAA3377, 0xFF7FB8},
-    {0x332288, 0x9A93FF},
-    {0x8C510A, 0xD9A066},
-    {0x0092A8, 0x5FDDEE},
-    {0x7F7F12, 0xD6D65A},
-    {0xCC3311, 0xFF7A66},
-    {0x2A7F72, 0x7FD6C8},
-    {0x882255, 0xD98CAE},
-    {0x4A66C8, 0x9DB4FF},
-    {0xA0522D, 0xF2A97F},
+/// Okabe and Ito's palette for our first four, in the registry's order, then further hues.
+constexpr std::array<Shades, 19> shades{{
+    {0xD55E00, 0xFF8A4C}, {0x009E73, 0x2FD1A0}, {0xC2629A, 0xEC9CCB}, {0x0072B2, 0x5CB8F5}, {0x6428B4, 0xB794FF},
+    {0xB07D00, 0xF0C040}, {0x5A8F00, 0xA4D65E}, {0x8A4FD0, 0xC09BFF}, {0x117733, 0x6FCF7F}, {0xAA3377, 0xFF7FB8},
+    {0x332288, 0x9A93FF}, {0x8C510A, 0xD9A066}, {0x0092A8, 0x5FDDEE}, {0x7F7F12, 0xD6D65A}, {0xCC3311, 0xFF7A66},
+    {0x2A7F72, 0x7FD6C8}, {0x882255, 0xD98CAE}, {0x4A66C8, 0x9DB4FF}, {0xA0522D, 0xF2A97F},
 }};
-constexpr size_t ownShades = 4;
+constexpr size_t ownShades = 5;
 
 size_t shadeIndex(std::string_view label)
 {
@@ -86,13 +72,48 @@ std::string scaleText(const Candidate& candidate)
                : scale;
 }
 
+std::string errorText(double error)
+{
+    if (error >= 1e3)
+        return ">99999%";
+    const int decimals = error < 0.01 ? 3 : error < 1 ? 2 : 0;
+    return error > 0 && error < 1e-5 ? "<0.001%" : fmt::format("{:.{}f}%", 100 * error, decimals);
+}
+
 std::string harmText(const QuotedHarm& harm)
 {
-    const double error = harm.error;
-    const int decimals = error < 0.01 ? 3 : error < 1 ? 2 : 0;
-    const std::string text =
-        error > 0 && error < 1e-5 ? "<0.001%" : fmt::format("{:.{}f}%", 100 * error, decimals);
-    return harm.outdated ? '(' + text + ')' : text;
+    return harm.outdated ? '(' + errorText(harm.error) + ')' : errorText(harm.error);
+}
+
+std::string predictionText(const std::optional<Prediction>& predicted)
+{
+    if (!predicted)
+        return "–";
+    return fmt::format("{}{}{}", predicted->coarse ? "≈" : "", errorText(predicted->error()),
+                       predicted->unreliable ? "?" : "");
+}
+
+std::vector<std::string> remarksOn(const ModelError& predicted)
+{
+    std::vector<std::string> remarks;
+    if (predicted.unknown > 0)
+        remarks.push_back(
+            fmt::format("It leaves out {} without a prediction.", counted(predicted.unknown, "layer")));
+    if (predicted.coarse)
+        remarks.emplace_back("It is coarse (≈): all values of a layer count alike.");
+    if (predicted.unreliable)
+        remarks.emplace_back("It is unreliable (?): a range clips heavily, which can do far more harm.");
+    return remarks;
+}
+
+std::string workText(double share)
+{
+    return share > 0 && share < 0.001 ? "<0.1%" : fmt::format("{:.1f}%", 100 * share);
+}
+
+std::string gainText(double error, double errorAfter)
+{
+    return fmt::format("{} → {}", errorText(error), errorText(errorAfter));
 }
 
 std::string alphaText(const Factors& factors)

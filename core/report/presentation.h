@@ -18,8 +18,16 @@ std::string rangeText(Range range);
 /// "0.0403", or "64 scales up to 0.0403".
 std::string scaleText(const Candidate& candidate);
 
-/// In percent: "1.23%", "0.046%". An outdated one is in parentheses.
+/// An error of the model's output, in percent: "1.23%", "0.046%".
+std::string errorText(double error);
+/// An outdated one is in parentheses.
 std::string harmText(const QuotedHarm& harm);
+/// "≈1.23%" if it is coarse, "1.23%?" if it is unreliable, and "–" if there is none.
+std::string predictionText(const std::optional<Prediction>& predicted);
+/// A share of the model's work: "12.5%", "<0.1%".
+std::string workText(double share);
+/// "6.40% → 3.30%".
+std::string gainText(double error, double errorAfter);
 
 /// "0.5", or "imported" for factors without an alpha. Empty if the layer is not smoothed.
 std::string alphaText(const Factors& factors);
@@ -37,10 +45,15 @@ std::string ownerText(const LayerInfo& layer, std::string_view owner);
 
 /// Its error, or why it cannot be exported and its notes, as sentences.
 std::vector<std::string> remarksOn(const Candidate& candidate);
+/// Why it should be read with care, as sentences.
+std::vector<std::string> remarksOn(const ModelError& predicted);
 
+constexpr std::string_view predictionMeaning =
+    "The predicted error is the relative RMS error of the model's output from quantizing activations; weights add "
+    "to it. With ≈ it is coarse, and with ? it rests on heavy clipping and is unreliable.";
 constexpr std::string_view harmMeaning =
     "Harm is the error of the model's output when only this layer is quantized. In parentheses, it was "
-    "measured with another scheme.";
+    "measured with another scheme or smoothing.";
 constexpr std::string_view sqnrCaveat =
     "SQNR is a proxy for accuracy: it measures each tensor alone, not what its error does to the model's output.";
 

@@ -57,6 +57,10 @@ std::string settingsSection(const Session& session, const Overview& overview, co
     if (session.heldOut())
         facts.push_back("held-out data: " + session.heldOut()->dump().title());
     std::string html = fmt::format("<p class=\"quiet\">{}</p>\n", escapeHtml(join(facts, " · ")));
+    if (const auto& predicted = overview.predicted) {
+        html += fmt::format("<p>Predicted output error: <b>{}</b>. {}</p>\n",
+                            escapeHtml(predictionText(predicted)), escapeHtml(join(remarksOn(*predicted), " ")));
+    }
     for (const LayerNames& group : plan.groups)
         html += fmt::format("<p class=\"quiet\">One scale for {}.</p>\n", escapeHtml(join(group, ", ")));
     return html;
@@ -79,13 +83,20 @@ std::string findingsSection(const Overview& overview, const ScaleTable& scales)
 
 std::string methodsSection(const Plan& plan, const Overview& overview, const Results& results)
 {
+    const auto rowOf = [&](std::string_view tag, std::vector<std::string> cells) {
+        cells.resize(cells.size() - (overview.predicted ? 0 : 1));
+        return row(tag, cells);
+    };
     std::string html = "<h2>Methods</h2>\n" + sqnrSvg(plan.compared, results) + "\n<table>\n" +
-                       row("th", {"Method", "Best in", "Tied for best in", "Median SQNR, dB", "Worst SQNR, dB"});
+                       rowOf("th", {"Method", "Best in", "Tied for best in", "Median SQNR, dB", "Worst SQNR, dB",
+                                    "Predicted error"});
     for (const MethodScore& score : overview.scores) {
-        html += row("td", {methodChip(score.label), std::to_string(score.best), std::to_string(score.tied),
-                           sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb)});
+        html += rowOf("td", {methodChip(score.label), std::to_string(score.best), std::to_string(score.tied),
+                             sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb),
+                             escapeHtml(predictionText(score.predicted))});
     }
-    return html + fmt::format("</table>\n<p class=\"quiet\">{}</p>\n", escapeHtml(sqnrCaveat));
+    return html + fmt::format("</table>\n<p class=\"quiet\">{}</p>\n",
+                              escapeHtml(overview.predicted ? predictionMeaning : sqnrCaveat));
 }
 
 std::string choicesSection(const Session& session, const Results& results, const ScaleTable& scales)
@@ -106,6 +117,9 @@ std::string choicesSection(const Session& session, const Results& results, const
                                    "Scale", "Zero point", "SQNR, dB", "Clipped"};
     if (session.heldOut())
         heads.insert(heads.end(), {"Held-out SQNR", "Held-out clipped"});
+    const size_t errorColumn = heads.size();
+    if (scales.predicted)
+        heads.emplace_back("Predicted error");
     const size_t recipeColumn = heads.size();
     const bool hasRecipe = !recipeByLayer.empty();
     if (hasRecipe)
@@ -127,6 +141,8 @@ std::string choicesSection(const Session& session, const Results& results, const
             cells.insert(cells.end(),
                          {sqnrText(*candidate->heldOut), escapeHtml(formatShare(candidate->heldOut->clipped))});
         cells.resize(heads.size());
+        if (scales.predicted && candidate && candidate->scaleFrom.empty())
+            cells[errorColumn] = escapeHtml(predictionText(candidate->addedError()));
         if (hasRecipe)
             cells[recipeColumn] = recipeByLayer[entry.layer];
         if (hasHarm)

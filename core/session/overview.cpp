@@ -2,10 +2,12 @@
 
 #include "core/session/warnings.h"
 
+#include <fmt/core.h>
+
 namespace calibscope {
 namespace {
 
-std::vector<Finding> findingsOf(const Session& session, const Results& results)
+std::vector<Finding> findingsOf(const Session& session, const Results& results, double leastNotable)
 {
     std::vector<Sighting> sightings;
     std::vector<MeasuredLayer> measured;
@@ -13,20 +15,34 @@ std::vector<Finding> findingsOf(const Session& session, const Results& results)
         const std::string& name = session.graph().nameOf(result->layer());
         for (const Observation& observation : result->observations)
             sightings.push_back({result->layer(), name, observation});
+        if (result->request.owner || !result->request.diagnose)
+            continue;
         const auto harm = harmOf(session, result->layer(), result.get());
-        if (harm && !harm->outdated && !result->request.owner && result->request.diagnose)
+        const auto predicted = result->addedError();
+        if (harm && !harm->outdated)
             measured.push_back({result->layer(), name, result->exportedScheme(), harm->error});
+        else if (predicted && !harm)
+            measured.push_back({result->layer(), name, result->exportedScheme(), predicted->error(), true});
     }
     findHarmfulLayers(measured, session.plan().fallback(), sightings);
-    return conclude(std::move(sightings));
+
+    Indexed<LayerId, const LayerResult*> byLayer(session.dump().layers.size());
+    for (const SharedResult& result : results)
+        byLayer[result->layer()] = result.get();
+    for (Sighting& sighting : sightings)
+        sighting.predicted = byLayer[sighting.layer]->addedError();
+    return conclude(std::move(sightings), leastNotable);
 }
 
 } // namespace
 
 Overview overviewOf(const Session& session, const Results& results)
 {
-    Overview overview{findingsOf(session, results), warningsOf(session, results),
-                      scoreMethods(session.plan().compared, results)};
+    const std::optional<ModelError> predicted = modelErrorOf(results);
+    Overview overview{.findings = findingsOf(session, results, predicted ? predicted->leastNotable() : 0),
+                      .warnings = warningsOf(session, results),
+                      .scores = scoreMethods(session.plan().compared, results),
+                      .predicted = predicted};
     for (const SharedResult& result : results) {
         overview.values += result->statistics.count;
         if (result->failure)
@@ -42,8 +58,10 @@ std::optional<QuotedHarm> harmOf(const Session& session, LayerId layer, const La
     if (found == sensitivity.end())
         return std::nullopt;
     const Harm& harm = found->second;
-    if (!harm.measuredWith)
-        return QuotedHarm{harm};
+    const bool smoothedAlike =
+        !result || result->exportedScheme().type == keptFloat || bool(result->factors) == harm.smoothed;
+    if (!harm.measuredWith || !smoothedAlike)
+        return QuotedHarm{harm, !smoothedAlike};
     Scheme now = result ? result->exportedScheme() : session.units().schemeOf(layer);
     // An imported zero point of 0 may belong to either kind of scheme.
     if (now.symmetric && (result ? result->unit() : session.units().unitOf(layer)).choice.file())
@@ -53,6 +71,15 @@ std::optional<QuotedHarm> harmOf(const Session& session, LayerId layer, const La
         measured && axis && resolveAxis(*measured, shape) == resolveAxis(*axis, shape))
         now.granularity.axis = measured;
     return QuotedHarm{harm, !harm.holdsFor(now)};
+}
+
+std::string whyOutdated(const Harm& harm, const LayerResult& result)
+{
+    if (harm.measuredWith && !harm.holdsFor(result.exportedScheme()))
+        return fmt::format("was measured as {} and is now {}", describe(*harm.measuredWith),
+                           describe(result.exportedScheme()));
+    return harm.smoothed ? "was measured with smoothing and now has none"
+                         : "was measured without smoothing and is now smoothed";
 }
 
 } // namespace calibscope

@@ -12,6 +12,7 @@ struct Overview {
     std::vector<MethodScore> scores;
     Failures failures; ///< The layers that could not be read.
     uint64_t values = 0;
+    std::optional<ModelError> predicted;
 };
 
 /// With no results, it has the warnings that are known before any value is read.
@@ -19,10 +20,12 @@ Overview overviewOf(const Session& session, const Results& results);
 
 /// A layer's entry in the sensitivity file.
 struct QuotedHarm : Harm {
-    bool outdated = false; ///< The layer's scheme has changed since it was measured.
+    bool outdated = false; ///< The layer's scheme or smoothing has changed since it was measured.
 };
 
 /// Without a result, the layer's scheme is taken from the plan.
 std::optional<QuotedHarm> harmOf(const Session& session, LayerId layer, const LayerResult* result);
+/// "was measured as int8 symmetric and is now int4 symmetric".
+std::string whyOutdated(const Harm& harm, const LayerResult& result);
 
 } // namespace calibscope

@@ -84,6 +84,8 @@ Json layerToJson(const LayerPlan& layer)
     if (const auto axis = layer.axes[AxisRole::Channel])
         json["channel_axis"] = *axis;
     addRecipe(json, layer.recipe);
+    if (layer.planned)
+        json["planned"] = true;
     return json;
 }
 
@@ -131,11 +133,13 @@ Scheme schemeFrom(const JsonNode& node)
 
 LayerPlan layerFrom(const JsonNode& node)
 {
-    node.allowKeys({"scheme", "method", "manual", "channel_axis", "smoothing", "weights", "bias_correction"});
+    node.allowKeys(
+        {"scheme", "method", "manual", "channel_axis", "smoothing", "weights", "bias_correction", "planned"});
     LayerPlan layer{.method = node["method"].text(), .recipe = recipeFrom(node)};
     layer.axes[AxisRole::Channel] = node["channel_axis"].integer<size_t>(0, 63);
     if (node["scheme"])
         layer.scheme = schemeFrom(node["scheme"]);
+    layer.planned = node["planned"].flag() && layer.scheme;
     if (const JsonNode range = node["manual"]; range || layer.method == manualLabel) {
         range.allowKeys({"min", "max"});
         layer.manual = {range["min"].number(-FLT_MAX, 0), range["max"].number(0, FLT_MAX)};
@@ -212,11 +216,12 @@ std::string projectText(const Project& project, const Path& folder)
     for (const LayerNames& group : plan.groups)
         groups.push_back(group);
     const Json deployment = deploymentToJson(plan);
-    const bool hasLayerRecipes =
-        std::ranges::any_of(plan.layers, [](const auto& entry) { return entry.second.recipe != RecipeChange{}; });
+    const bool hasNewLayerKeys = std::ranges::any_of(plan.layers, [](const auto& entry) {
+        return entry.second.recipe != RecipeChange{} || entry.second.planned;
+    });
     Json json{
         {"format", projectFormat},
-        {"version", hasLayerRecipes || !deployment.empty() ? 2 : 1},
+        {"version", hasNewLayerKeys || !deployment.empty() ? 2 : 1},
         {"inputs", pathsToJson(project.inputs, folder)},
         {"held_out", pathsToJson(project.heldOut, folder)},
         {"imports", pathsToJson(project.attached.imports, folder)},

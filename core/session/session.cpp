@@ -22,6 +22,11 @@ Session::Session(const Project& project, const MethodRegistry& methods, const Ca
     *this = adopting(project.plan, project.sampleCount);
 }
 
+bool Session::predicts() const
+{
+    return dump().hasImportance || dump().hasMeanImportance || !m_attachments.sensitivity().empty();
+}
+
 std::vector<Warning> Session::openingWarnings() const
 {
     std::vector<Warning> warnings = m_attachments.warnings();
@@ -63,6 +68,9 @@ LayerRequest Session::requestFor(LayerId layer, bool compare) const
     request.channelMeans = asked.biasCorrection && recipe.canCorrectBias();
     request.maySmooth = !asked.smoothing.isOn() && recipe.canSmooth();
     request.fallback = plan().fallback();
+    const Sensitivity& sensitivity = m_attachments.sensitivity();
+    if (const auto harm = sensitivity.find(graph().nameOf(request.ownerOrSelf().id)); harm != sensitivity.end())
+        request.harm = harm->second;
     for (const std::string& label : compare ? plan().compared : std::span<const std::string>())
         request.proposers.push_back(proposers().find(label));
     const ScaleUnit& unit = request.unit;
@@ -163,6 +171,12 @@ void Session::setPlan(std::shared_ptr<const Plan> plan)
 {
     m_plan = std::move(plan);
     m_units = std::make_shared<Units>(*m_plan, graphFor(*m_plan), *m_proposers);
+}
+
+void compareWhatApplies(Plan& plan, const Dump& dump)
+{
+    if (dump.hasImportance && plan.scheme.granularity.perTensor())
+        plan.setCompared(std::string(outputMseId), true);
 }
 
 } // namespace calibscope

@@ -41,6 +41,9 @@ public:
     const std::shared_ptr<const Plan>& sharedPlan() const { return m_plan; }
     const Units& units() const { return *m_units; }
 
+    /// Whether there is anything to predict the model's error from.
+    bool predicts() const;
+
     /// What the plan lost because the dump has changed.
     const std::optional<Warning>& adaptation() const { return m_adaptation; }
     /// That, and what is wrong with the files beside the dump.
@@ -85,5 +88,8 @@ private:
     std::shared_ptr<const Units> m_units; ///< Refers to the plan, the graph and the proposers.
     std::optional<Warning> m_adaptation;
 };
+
+/// For a dump that opens without a project: adds the methods that only this dump makes worth comparing.
+void compareWhatApplies(Plan& plan, const Dump& dump);
 
 } // namespace calibscope

@@ -4,6 +4,7 @@
 #include "core/session/overview.h"
 #include "core/session/recipe_warnings.h"
 #include "core/summary/masks.h"
+#include "core/tensors/importance_pairing.h"
 
 #include <fmt/core.h>
 
@@ -110,11 +111,41 @@ void warnOfChoices(const Session& session, Collector& collector)
     };
     if (Warning* outdated = collector.warn("sensitivity_outdated", isOutdated, "The harm of ", " is outdated")) {
         const LayerResult& first = collector.firstResult();
-        outdated->message += fmt::format(
-            ": {} was measured as {} and is now {}. Use that scheme, or measure again.",
-            outdated->layers.size() == 1 ? "it" : outdated->layers[0],
-            describe(*harmOf(session, first.layer(), &first)->measuredWith), describe(first.exportedScheme()));
+        outdated->message += fmt::format(": {} {}. Use that scheme, or measure again.",
+                                         outdated->layers.size() == 1 ? "it" : outdated->layers[0],
+                                         whyOutdated(*harmOf(session, first.layer(), &first), first));
     }
+}
+
+void warnOfImportance(const Session& session, Collector& collector)
+{
+    const Dump& dump = session.dump();
+    collector.warn(
+        importanceUnusableCode,
+        [](const LayerResult& result, const LayerInfo&) { return result.statistics.importance.invalid > 0; },
+        "The importance of ", " cannot be used: some of it is negative, not finite or unreadable.");
+    collector.warn(
+        "importance_partial",
+        [](const LayerResult& result, const LayerInfo&) {
+            const Statistics& statistics = result.statistics;
+            return statistics.importance.isUsable() && statistics.importance.covered < statistics.count;
+        },
+        "Only some batches of ", " have importance. They stand for all in the predicted error.");
+    collector.warn(
+        "prediction_partial",
+        [&](const LayerResult& result, const LayerInfo&) {
+            const Candidate* chosen = result.chosen();
+            return (dump.hasImportance || dump.hasMeanImportance) && chosen && chosen->hasNumbers() &&
+                   chosen->scaleFrom.empty() && !chosen->metrics.predicted;
+        },
+        "The model's predicted error leaves out ", ", for lack of importance.");
+    collector.warn(
+        "importance_missing",
+        [&](const LayerResult& result, const LayerInfo&) {
+            return !dump.hasImportance && result.chosen() && methodId(result.chosen()->label) == outputMseId;
+        },
+        fmt::format("{} has no importance for each value, so output-mse is only mse in ", dump.title()),
+        ". Capture it with --importance.");
 }
 
 void warnOfHeldOut(const Activations& heldOut, Collector& collector)
@@ -144,6 +175,7 @@ std::vector<Warning> warningsOf(const Session& session, const Results& results)
     warnOfValues(session, collector);
     warnOfTies(session, collector);
     warnOfChoices(session, collector);
+    warnOfImportance(session, collector);
     std::ranges::move(recipeWarnings(session, results), std::back_inserter(collector.warnings));
     if (session.heldOut())
         warnOfHeldOut(*session.heldOut(), collector);

@@ -40,7 +40,8 @@ Accumulator::~Accumulator()
 
 void Accumulator::add(const Slab& slab)
 {
-    if (m_inTable > UINT32_MAX - slabCapacity)
+    if (m_inTable > UINT32_MAX - slabCapacity ||
+        (m_importance && m_importance->pending() > ImportanceCounter::capacity - slabCapacity))
         drainTable();
     const kernels::Tally tally = kernels::countValues(slab.values, m_table.data());
     m_inTable += tally.binned;
@@ -61,6 +62,9 @@ void Accumulator::add(const Slab& slab)
     }
     if (finite == 0)
         return;
+    if (slab.importance)
+        (m_importance ? *m_importance : m_importance.emplace())
+            .add(slab.values, slab.importance(), summary.importance);
 
     const bool allFinite = tally.nonFinite == 0;
     const Range extent = m_rowLows.empty() ? addExtents(slab, m_layer.axes[AxisRole::Channel],
@@ -200,6 +204,8 @@ void Accumulator::drainTable()
     drain(-m_summary.range().min, bins::perSign, m_summary.negative);
     drain(m_summary.range().max, 0, m_summary.positive);
     m_inTable = 0;
+    if (m_importance)
+        m_importance->drain(m_summary);
 }
 
 Summary Accumulator::finish()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/summary/distinct_counter.h"
+#include "core/summary/importance_counter.h"
 #include "core/tensors/layer_values.h"
 
 namespace calibscope {
@@ -34,6 +35,7 @@ private:
     std::vector<uint32_t> m_table; ///< A counter for every bin. 32 bits keep twice as many in the cache as 64.
     uint64_t m_inTable = 0;
     DistinctCounter m_distinct;
+    std::optional<ImportanceCounter> m_importance;
     std::vector<float> m_lows;
     std::vector<float> m_highs;
     std::vector<float> m_rowLows; ///< Of each channel, if `addRowExtents` serves. `finish` pools them.

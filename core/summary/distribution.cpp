@@ -113,6 +113,54 @@ void placeDominantValue(std::array<std::vector<Cell>, 2>& sides, uint64_t droppe
     largest->low = largest->high = std::min(value, largest->high);
 }
 
+/// A cell for each bin, around the place where its importance lies and within the cells that its values fill.
+Tail weightedTail(const Tail& counted, std::span<const ImportanceBin> importance, double unit)
+{
+    std::vector<Cell> weighted;
+    weighted.reserve(importance.size());
+    const std::span<const Cell> cells = counted.cells();
+    size_t next = 0;
+    for (const ImportanceBin& bin : importance) {
+        const uint32_t key = bin.key % bins::perSign;
+        while (next < cells.size() && bins::keyOf(cells[next].low) < key)
+            ++next;
+        Cell filled{next < cells.size() ? cells[next].low : 0};
+        for (; next < cells.size() && bins::keyOf(cells[next].low) == key; ++next)
+            filled = {filled.low, cells[next].high, filled.count + cells[next].count};
+        if (filled.count == 0)
+            continue;
+        const double edge = bins::lowerEdge(key);
+        // From its neighbour within the octave, since the last bin has no upper edge.
+        const double width = std::abs(bins::lowerEdge(key ^ 1) - edge);
+        const double centre = std::clamp<double>(edge + bin.centre() * width, filled.low, filled.high);
+        const double reach = std::min(centre - filled.low, filled.high - centre) * std::sqrt(1 - 1 / filled.count);
+        weighted.push_back(
+            {static_cast<float>(centre - reach), static_cast<float>(centre + reach), bin.total() / unit});
+    }
+    return Tail(std::move(weighted));
+}
+
+void addImportance(const Summary& summary, Distribution& distribution)
+{
+    const std::span<const ImportanceBin> all = summary.importanceBins;
+    const auto from = [&](uint32_t key) { return std::ranges::lower_bound(all, key, {}, &ImportanceBin::key); };
+    double total = 0;
+    for (const ImportanceBin& bin : all)
+        total += bin.total();
+    distribution.meanImportance = total / static_cast<double>(summary.importance.covered);
+    distribution.importanceCapped = summary.importance.capped > 0;
+
+    // Where only some batches have importance, they stand for all.
+    const double unit = total / distribution.count();
+    const auto zeros = from(ImportanceBin::zerosKey);
+    const auto negative = from(bins::perSign);
+    auto weighted = std::make_shared<Distribution>();
+    weighted->positive = weightedTail(distribution.positive, {all.begin(), zeros}, unit);
+    weighted->zeros = zeros != negative ? zeros->total() / unit : 0;
+    weighted->negative = weightedTail(distribution.negative, {negative, all.end()}, unit);
+    distribution.weighted = std::move(weighted);
+}
+
 } // namespace
 
 Tail::Tail(std::vector<Cell> cells) : m_cells(std::move(cells)), m_fromCell(m_cells.size() + 1)
@@ -179,14 +227,16 @@ Distribution::Distribution(const Summary& summary) : zeros(static_cast<double>(s
     if (summary.distinct.complete) {
         negative = Tail(pointsOf(summary.negative, summary.distinct, 1U << 31));
         positive = Tail(pointsOf(summary.positive, summary.distinct, 0));
-        return;
+    } else {
+        std::array sides{cellsOf(summary.negative), cellsOf(summary.positive)};
+        placeClampedValues(sides[0], summary.negative);
+        placeClampedValues(sides[1], summary.positive);
+        placeDominantValue(sides, summary.droppedSum);
+        negative = Tail(std::move(sides[0]));
+        positive = Tail(std::move(sides[1]));
     }
-    std::array sides{cellsOf(summary.negative), cellsOf(summary.positive)};
-    placeClampedValues(sides[0], summary.negative);
-    placeClampedValues(sides[1], summary.positive);
-    placeDominantValue(sides, summary.droppedSum);
-    negative = Tail(std::move(sides[0]));
-    positive = Tail(std::move(sides[1]));
+    if (summary.importance.isUsable())
+        addImportance(summary, *this);
 }
 
 double Distribution::nonZeroCountIn(double low, double high) const

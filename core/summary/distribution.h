@@ -4,6 +4,7 @@
 
 #include "core/summary/summary.h"
 
+#include <memory>
 #include <span>
 
 namespace calibscope {
@@ -52,11 +53,17 @@ private:
 };
 
 struct Distribution {
+    Distribution() = default;
     explicit Distribution(const Summary& summary);
 
     Tail negative;
     Tail positive;
     double zeros = 0;
+
+    /// Null without importance. Else the same values, each counted by its importance over the mean.
+    std::shared_ptr<const Distribution> weighted;
+    double meanImportance = 0;
+    bool importanceCapped = false;
 
     double count() const { return negative.count() + positive.count() + zeros; }
     /// Whether the negative tail is the longer one.

@@ -12,6 +12,9 @@ struct Totals {
     long double rounding = 0;
     uint64_t clipped = 0;
     uint64_t count = 0;
+    long double weightedClipping = 0;
+    long double weightedRounding = 0;
+    ImportanceCounts importance;
 
     void add(const Totals& other)
     {
@@ -20,25 +23,38 @@ struct Totals {
         rounding += other.rounding;
         clipped += other.clipped;
         count += other.count;
+        weightedClipping += other.weightedClipping;
+        weightedRounding += other.weightedRounding;
+        importance.covered += other.importance.covered;
+        importance.invalid += other.importance.invalid;
     }
 };
 
-Totals measureRun(std::span<const float> values, const Quantizer& quantizer)
+/// `importance` may be empty.
+Totals measureRun(std::span<const float> values, std::span<const float> importance, const Quantizer& quantizer)
 {
     const Range unclipped = quantizer.unclipped();
     Metrics sums;
+    Prediction weighted;
     uint64_t count = 0;
-    for (const float value : values) {
+    uint64_t invalid = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+        const float value = values[i];
         if (!std::isfinite(value))
             continue;
-        const double error = static_cast<double>(value) - quantizer.dequantize(quantizer.quantize(value));
+        const double squared = quantizer.squaredError(value);
         const bool clipped = value < unclipped.min || value > unclipped.max;
-        (clipped ? sums.clippingMse : sums.roundingMse) += error * error;
+        (clipped ? sums.clippingMse : sums.roundingMse) += squared;
         sums.clipped += clipped ? 1 : 0;
         sums.signal += static_cast<double>(value) * value;
         ++count;
+        if (!importance.empty()) {
+            (clipped ? weighted.clipping : weighted.rounding) += importance[i] * squared;
+            invalid += importance[i] >= 0 && std::isfinite(importance[i]) ? 0 : 1;
+        }
     }
-    return {sums.signal, sums.clippingMse, sums.roundingMse, static_cast<uint64_t>(sums.clipped), count};
+    return {sums.signal, sums.clippingMse,  sums.roundingMse,  static_cast<uint64_t>(sums.clipped),
+            count,       weighted.clipping, weighted.rounding, {importance.empty() ? 0 : count, invalid}};
 }
 
 class Measurer : public SlabConsumer {
@@ -49,9 +65,12 @@ public:
 
     void add(const Slab& slab) override
     {
+        const std::span<const float> all = slab.importance ? slab.importance() : std::span<const float>();
         m_regions.forEachRun(slab, [&](size_t region, std::span<const float> values) {
+            const auto importance =
+                all.empty() ? all : all.subspan(static_cast<size_t>(values.data() - slab.values.data()));
             for (size_t set = 0; set < m_sets.size(); ++set)
-                m_own[set].add(measureRun(values, m_sets[set][region]));
+                m_own[set].add(measureRun(values, importance, m_sets[set][region]));
         });
     }
 
@@ -82,6 +101,9 @@ std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
         const Metrics sums{static_cast<double>(total.signal), static_cast<double>(total.clipping),
                            static_cast<double>(total.rounding), static_cast<double>(total.clipped), true};
         metrics.push_back(sums.dividedBy(static_cast<double>(total.count)));
+        if (const auto covered = static_cast<long double>(total.importance.covered); total.importance.isUsable())
+            metrics.back().predict(static_cast<double>(total.weightedClipping / covered),
+                                   static_cast<double>(total.weightedRounding / covered));
     }
     return metrics;
 }

@@ -56,6 +56,25 @@ void visitPieces(std::span<const Cell> cells, std::span<const Region> regions, V
 
 } // namespace
 
+void Prediction::add(const Prediction& other)
+{
+    *this = {clipping + other.clipping, rounding + other.rounding, coarse || other.coarse,
+             unreliable || other.unreliable};
+}
+
+void Metrics::predict(double weightedClipping, double weightedRounding)
+{
+    predicted = {weightedClipping, weightedRounding, false, isHeavyClipping(clippingMse, signal)};
+}
+
+void Metrics::predictCoarsely(double meanImportance)
+{
+    if (predicted)
+        return;
+    predict(meanImportance * clippingMse, meanImportance * roundingMse);
+    predicted->coarse = true;
+}
+
 std::optional<double> Metrics::sqnrDb() const
 {
     return signal > 0 && mse() > 0 ? std::optional(10 * std::log10(signal / mse())) : std::nullopt;
@@ -88,7 +107,14 @@ Metrics estimateMetrics(const Distribution& distribution, const Quantizer& quant
     visitPieces({&zeros, 1}, upward, add);
     visitPieces(distribution.positive.cells(), upward, add);
     visitPieces(distribution.negative.cells(), regionsOf(levels, quantizer.unclipped(), -1), add);
-    return sums.dividedBy(distribution.count());
+    Metrics metrics = sums.dividedBy(distribution.count());
+    if (distribution.weighted) {
+        const Metrics weighted = estimateMetrics(*distribution.weighted, quantizer);
+        metrics.predict(distribution.meanImportance * weighted.clippingMse,
+                        distribution.meanImportance * weighted.roundingMse);
+        metrics.predicted->unreliable |= distribution.importanceCapped;
+    }
+    return metrics;
 }
 
 std::vector<double> countsPerLevel(const Distribution& distribution, const Quantizer& quantizer)

@@ -25,6 +25,16 @@ void SmoothedValues::read(uint64_t piece, const SlabSink& sink) const
 {
     const std::span<const float> factors = m_factors.values();
     std::vector<float> divided;
+    std::vector<float> importance;
+    // An error of the smoothed value comes back multiplied by the factor.
+    const auto weigh = [&](const Slab& slab) -> std::span<const float> {
+        const std::span<const float> stored = slab.importance();
+        importance.resize(stored.size());
+        forEachPlace(slab.box, m_factors.axis, 0, stored.size(), [&](size_t channel, size_t place) {
+            importance[place] = stored[place] * factors[channel] * factors[channel];
+        });
+        return importance;
+    };
     const SlabSink divide = [&](const Slab& slab) {
         divided.resize(slab.values.size());
         forEachPlace(slab.box, m_factors.axis, 0, divided.size(), [&](size_t channel, size_t place) {
@@ -33,7 +43,10 @@ void SmoothedValues::read(uint64_t piece, const SlabSink& sink) const
             const float limit = std::max(FLT_MAX, std::abs(value));
             divided[place] = std::min(std::max(value / factors[channel], -limit), limit);
         });
-        sink({.values = divided, .box = slab.box, .blanked = slab.blanked});
+        Slab smoothed{.values = divided, .box = slab.box, .blanked = slab.blanked};
+        if (slab.importance)
+            smoothed.importance = [&] { return weigh(slab); };
+        sink(smoothed);
     };
     SelectionFilter filter(info(), m_selection);
     m_values->read(piece, [&](const Slab& slab) { filter.apply(slab, divide); });

@@ -109,13 +109,15 @@ size_t Summary::memoryUse() const
     for (const AxisExtents& axis : extents.values)
         records += axis.size();
     return sizeof(Summary) + 12 * (negative.keys.size() + positive.keys.size() + distinct.bits.size()) +
-           sizeof(Extreme) * (negative.extremes.size() + positive.extremes.size()) + 8 * records;
+           sizeof(Extreme) * (negative.extremes.size() + positive.extremes.size()) + 8 * records +
+           sizeof(ImportanceBin) * importanceBins.size();
 }
 
 void Summary::merge(const Summary& other)
 {
     negative.addBinsOf(other.negative);
     positive.addBinsOf(other.positive);
+    addBins(importanceBins, other.importanceBins);
     mergeAllButBins(other);
 }
 
@@ -132,6 +134,9 @@ void Summary::mergeAllButBins(const Summary& other)
     leastMagnitude = std::min(leastMagnitude, other.leastMagnitude);
     sum += other.sum;
     sumOfSquares += other.sumOfSquares;
+    importance.covered += other.importance.covered;
+    importance.invalid += other.importance.invalid;
+    importance.capped += other.importance.capped;
     mergeExtremes(negative.extremes, other.negative.extremes);
     mergeExtremes(positive.extremes, other.positive.extremes);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/quant/quantizer.h"
+#include "core/summary/importance.h"
 #include "core/tensors/axis_role.h"
 
 #include <bit>
@@ -103,6 +104,7 @@ struct Statistics {
     /// Their last bits depend on the order of addition, so no scale may depend on them.
     long double sum = 0;
     long double sumOfSquares = 0;
+    ImportanceCounts importance;
 
     /// The float32 extremes, from which scales are made. Zero to zero if there is no finite value.
     Range range() const;
@@ -118,6 +120,7 @@ struct Summary : Statistics {
     DistinctValues distinct;
 
     ByRole<AxisExtents> extents;
+    std::vector<ImportanceBin> importanceBins; ///< By ascending key. Each has weight.
 
     size_t memoryUse() const;
 

@@ -2,13 +2,16 @@
 
 #include "core/summary/summary.h"
 
+#include <unordered_map>
+
 namespace calibscope {
 
 /// Merges many Summaries, each in the time that its own bins take. `Summary::merge` also walks all earlier ones'.
 class SummarySum {
 public:
     void add(const Summary& summary);
-    /// It has no extents along any axis.
+    /// It has no extents along any axis. It has importance only if all have, and then its squared predicted error
+    /// is the sum of theirs.
     Summary total() const;
 
 private:
@@ -21,9 +24,13 @@ private:
         void storeIn(SignedPart& part) const;
     };
 
+    void addImportance(const Summary& summary);
+
     Summary m_allButBins;
     DenseBins m_negative;
     DenseBins m_positive;
+    std::unordered_map<uint32_t, ImportanceBin> m_importance;
+    bool m_lacksImportance = false;
 };
 
 } // namespace calibscope

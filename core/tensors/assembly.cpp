@@ -182,7 +182,7 @@ Assembly assembleLayers(Listing& listing, const ReadOptions& options)
         named.push_back(nameEntry(entry, listing.inputs[entry.input], options, namedAfterFiles));
     skipWithinLayers(named);
 
-    Assembly assembly;
+    Assembly assembly{.namedAfterFiles = namedAfterFiles};
     DraftBuilder builder(listing);
     std::unordered_set<std::string> skippedPaths;
     for (const NamedEntry& item : named) {

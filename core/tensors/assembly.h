@@ -15,6 +15,7 @@ struct LayerDraft {
 struct Assembly {
     std::vector<LayerDraft> drafts; ///< In display order.
     std::vector<Skipped> skipped;
+    bool namedAfterFiles = false; ///< See `readPath`.
 };
 
 /// The drafts point into `listing`, whose entries are sorted and get their last reasons to be skipped.

@@ -69,18 +69,28 @@ Box Tiling::tile(uint64_t index) const
     return box;
 }
 
-void copyPart(const std::byte* source, const Box& whole, const Box& part, size_t valueSize, std::byte* target)
+Box Tiling::tilesAround(Box part) const
 {
+    for (size_t axis = 0; axis < m_tile.size(); ++axis) {
+        const uint64_t before = (part.start[axis] - m_area.start[axis]) % m_tile[axis];
+        part.start[axis] -= before;
+        part.extent[axis] = ((before + part.extent[axis] - 1) / m_tile[axis] + 1) * m_tile[axis];
+    }
+    return part;
+}
+
+void copyCommonPart(const std::byte* source, const Box& from, std::byte* target, const Box& to, size_t valueSize)
+{
+    const Box part = intersection(from, to).value();
     // Trailing axes that the part spans in full make one longer run.
-    size_t runAxis = whole.extent.size() - 1;
-    while (runAxis > 0 && part.extent[runAxis] == whole.extent[runAxis])
+    size_t runAxis = part.extent.size() - 1;
+    while (runAxis > 0 && part.extent[runAxis] == from.extent[runAxis] &&
+           part.extent[runAxis] == to.extent[runAxis])
         --runAxis;
     const size_t runBytes = part.extent[runAxis] * part.stride(runAxis) * valueSize;
-
     Shape point = part.start;
     for (uint64_t runs = volume(std::span(part.extent).first(runAxis)); runs > 0; --runs) {
-        std::memcpy(target, source + whole.offsetOf(point) * valueSize, runBytes);
-        target += runBytes;
+        std::memcpy(target + to.offsetOf(point) * valueSize, source + from.offsetOf(point) * valueSize, runBytes);
         for (size_t axis = runAxis; axis-- > 0 && ++point[axis] == part.end(axis);)
             point[axis] = part.start[axis];
     }

@@ -43,6 +43,8 @@ public:
     uint64_t count() const { return volume(m_counts); }
     Box tile(uint64_t index) const;
     Box trimmedTile(uint64_t index) const { return *intersection(tile(index), m_area); }
+    /// The whole tiles that a part of the area touches.
+    Box tilesAround(Box part) const;
 
 private:
     Box m_area;
@@ -50,7 +52,7 @@ private:
     Shape m_counts;
 };
 
-/// Copies `part` out of `source`, which holds `whole`, to `target` without gaps.
-void copyPart(const std::byte* source, const Box& whole, const Box& part, size_t valueSize, std::byte* target);
+/// `source` holds the values of `from`, and `target` those of `to`. The two overlap.
+void copyCommonPart(const std::byte* source, const Box& from, std::byte* target, const Box& to, size_t valueSize);
 
 } // namespace calibscope

@@ -76,10 +76,11 @@ struct Dataset {
 };
 
 /// What a dataset that is no layer says about one.
-enum class SideKind { Weights };
+enum class SideKind { Weights, Importance };
 
 /// The attribute that names that layer.
-constexpr std::array<std::pair<SideKind, const char*>, 1> sideAttributes{{{SideKind::Weights, "weights_of"}}};
+constexpr std::array<std::pair<SideKind, const char*>, 2> sideAttributes{
+    {{SideKind::Weights, "weights_of"}, {SideKind::Importance, "importance_of"}}};
 
 struct SideMark {
     SideKind kind;
@@ -99,6 +100,9 @@ struct Annotations {
     std::optional<int64_t> macs;
     std::optional<SideMark> side;
     std::optional<int64_t> weightCount;
+    std::optional<double> meanImportance;
+    std::string producerInput;
+    std::optional<int64_t> producerMacs;
 };
 
 /// Why an object is no layer. When several fit, the first counts.

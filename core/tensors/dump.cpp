@@ -4,6 +4,7 @@
 #include "core/tensors/assembly.h"
 #include "core/tensors/capture_warnings.h"
 #include "core/tensors/geometry.h"
+#include "core/tensors/importance_pairing.h"
 #include "core/tensors/input_files.h"
 #include "core/tensors/layer_reader.h"
 #include "core/tensors/layout_warnings.h"
@@ -122,8 +123,11 @@ void Dump::setLayers(std::vector<Layer> inDisplayOrder)
     layers = Indexed<LayerId, Layer>(std::move(inDisplayOrder));
     sampleCount = 0;
     kernelRecords = {};
+    hasImportance = hasMeanImportance = false;
     for (const Layer& layer : layers) {
         sampleCount = std::max(sampleCount, layer.info.lengthOf(AxisRole::Sample));
+        hasImportance |= layer.info.hasImportance;
+        hasMeanImportance |= layer.info.meanImportance.has_value();
         kernelRecords.roles |= layer.info.kernel.role.has_value();
         kernelRecords.axes |= layer.info.kernel.axis.has_value();
         kernelRecords.weights |= layer.info.kernel.hasWeights;
@@ -163,6 +167,7 @@ Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadO
         for (LayerDraft& draft : assembly.drafts)
             dropTrailingFill(draft.layer, dump, *open, stop);
     }
+    std::ranges::move(pairImportance(sideEntries, assembly, options), std::back_inserter(dump.warnings));
     dump.setLayers(shapeLayers(std::move(assembly.drafts), options));
     attachSideTensors(sideEntries, dump);
     std::ranges::move(unusedOverrides(dump, listing), std::back_inserter(dump.warnings));

@@ -22,12 +22,13 @@ struct ReadOptions {
 /// A dataset, or a slice of one, and its place in a layer.
 struct Part {
     std::shared_ptr<const Dataset> dataset;
-    Box region;                       ///< What is read, in the dataset's coordinates.
-    std::optional<size_t> slicedAxis; ///< A dataset axis that the layer lacks.
-    bool addsSampleAxis = false;      ///< The dataset is one sample, stored without an axis for it.
-    uint64_t offset = 0;              ///< Where it begins along the layer's `joinAxis`.
-    uint64_t length = 0;              ///< Along that axis.
-    size_t input = 0;                 ///< Which of the dump's `inputs` it was found under.
+    Box region;                                ///< What is read, in the dataset's coordinates.
+    std::optional<size_t> slicedAxis;          ///< A dataset axis that the layer lacks.
+    bool addsSampleAxis = false;               ///< The dataset is one sample, stored without an axis for it.
+    uint64_t offset = 0;                       ///< Where it begins along the layer's `joinAxis`.
+    uint64_t length = 0;                       ///< Along that axis.
+    size_t input = 0;                          ///< Which of the dump's `inputs` it was found under.
+    std::shared_ptr<const Dataset> importance; ///< In the shape of `dataset`, or null.
 
     /// A box of the dataset with the layer's axes, before `offset` is added.
     Box reshape(Box box) const;
@@ -78,6 +79,8 @@ struct Dump {
     Indexed<LayerId, Layer> layers; ///< In display order.
     uint64_t sampleCount = 0;       ///< The most that any layer has.
     KernelRecords kernelRecords;
+    bool hasImportance = false;                                ///< Some layer has, for each value.
+    bool hasMeanImportance = false;                            ///< Some layer has.
     std::map<std::pair<LayerId, SideKind>, Layer> sideTensors; ///< Read as a layer is.
     std::vector<Skipped> skipped;
     std::vector<Warning> warnings;

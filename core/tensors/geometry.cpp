@@ -86,9 +86,12 @@ KernelUse kernelUseOf(const LayerDraft& draft)
 {
     const Layer& layer = draft.layer;
     const Annotations& first = draft.entries[0]->annotations;
-    KernelUse kernel{first.kernelRole};
+    KernelUse kernel{.role = first.kernelRole, .producerInput = first.producerInput};
+    const auto count = [](std::optional<int64_t> macs) {
+        return static_cast<uint64_t>(std::max<int64_t>(macs.value_or(0), 0));
+    };
     for (const Entry* entry : draft.entries)
-        kernel.addMacs(static_cast<uint64_t>(std::max<int64_t>(entry->annotations.macs.value_or(0), 0)));
+        kernel.addWork(count(entry->annotations.macs), count(entry->annotations.producerMacs));
     // Along the axis on which batches are joined, an index is no channel.
     const auto axis = layer.flattened ? std::nullopt : layerAxisFor(first.kernelAxis, layer.parts[0]);
     if (axis && (*axis != layer.joinAxis || layer.parts.size() == 1) && layer.info.shape[*axis] != varyingExtent &&

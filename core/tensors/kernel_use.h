@@ -1,9 +1,11 @@
 // How the model's integer kernels use a layer, as a capture from an ONNX model records it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace calibscope {
@@ -39,8 +41,17 @@ struct KernelUse {
     uint64_t macs = 0;          ///< Their multiply-adds, over all batches.
     uint64_t weightCount = 0;   ///< Their weights that are not zero.
     bool hasWeights = false;    ///< The dump describes those in a side tensor that fits `axis`.
+    /// The convolution that writes the layer, and runs on integers only if it is quantized: its input and its
+    /// work.
+    std::string producerInput;
+    uint64_t producerMacs = 0;
 
-    void addMacs(uint64_t more) { macs = more < mostMacs - macs ? macs + more : mostMacs; }
+    /// For a further batch.
+    void addWork(uint64_t read, uint64_t written)
+    {
+        macs = std::min(macs + std::min(read, mostMacs), mostMacs);
+        producerMacs = std::min(producerMacs + std::min(written, mostMacs), mostMacs);
+    }
 };
 
 } // namespace calibscope

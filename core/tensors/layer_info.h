@@ -27,6 +27,8 @@ struct LayerInfo {
     std::string scaleFrom;     ///< The layer whose scale a deployed graph uses for this one, if not its own.
     bool fused = false;        ///< That layer is a ReLU or Clip of this one, which discards the rest.
     KernelUse kernel;
+    bool hasImportance = false;           ///< For each value of at least one batch.
+    std::optional<double> meanImportance; ///< One for all values, where that is all the dump knows.
 
     /// 0 if no axis has that role.
     uint64_t lengthOf(AxisRole role) const { return axes[role] ? shape[*axes[role]] : 0; }

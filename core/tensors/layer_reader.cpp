@@ -1,5 +1,7 @@
 #include "core/tensors/layer_reader.h"
 
+#include "core/tensors/importance_reader.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -31,7 +33,8 @@ std::optional<TilePart> readWithin(TileReader& reader, const Dataset& dataset, u
         return TilePart{bytes, tile};
     thread_local Buffer cropped;
     const size_t valueSize = sizeOf(dataset.type);
-    copyPart(bytes.data(), tile, *wanted, valueSize, cropped.reset(volume(wanted->extent) * valueSize).data());
+    copyCommonPart(bytes.data(), tile, cropped.reset(volume(wanted->extent) * valueSize).data(), *wanted,
+                   valueSize);
     return TilePart{cropped.bytes(), *wanted};
 }
 
@@ -103,6 +106,9 @@ void LayerReader::readTiles(size_t partIndex, uint64_t piece, const SlabSink& si
     const Part& part = m_layer.parts[partIndex];
     const Dataset& dataset = *part.dataset;
     const auto reader = m_files.tilesOf(dataset);
+    std::optional<ImportanceReader> importance;
+    if (part.importance)
+        importance.emplace(*part.importance, m_files, m_dump.files);
     const uint64_t end = std::min((piece + 1) * tilesPerPiece(dataset), dataset.tileCount());
     for (uint64_t index = piece * tilesPerPiece(dataset); index < end; ++index) {
         if (dataset.access == Dataset::Access::Ragged) {
@@ -119,7 +125,16 @@ void LayerReader::readTiles(size_t partIndex, uint64_t piece, const SlabSink& si
             auto& known = m_liveRows[partIndex];
             for (uint64_t seen = known; seen < rows && !known.compare_exchange_weak(seen, rows);) {
             }
-            emit(part, tile->bytes, part.reshape(tile->box), sink);
+            if (!importance) {
+                emit(part, tile->bytes, part.reshape(tile->box), sink);
+                continue;
+            }
+            uint64_t first = 0;
+            emit(part, tile->bytes, part.reshape(tile->box), [&](Slab slab) {
+                slab.importance = [&] { return importance->read(tile->box, first, slab.values.size()); };
+                sink(slab);
+                first += slab.values.size();
+            });
         }
     }
 }

@@ -15,6 +15,8 @@ struct Slab {
     Box box;                       ///< Where they lie in the layer.
     bool integers = false;
     size_t blanked = 0; ///< How many of the NaNs only stand for values that a selection leaves out.
+    /// Reads the importance of each value, NaN where that fails. Unset if these values have none.
+    std::function<std::span<const float>()> importance;
 };
 
 using SlabSink = std::function<void(const Slab&)>;

@@ -9,7 +9,7 @@
 
 namespace calibscope {
 
-/// Reads tiles of one dataset on one thread. The bytes are valid until that thread's next read.
+/// Reads tiles of one dataset on one thread. The bytes are valid until its next read.
 class TileReader {
 public:
     virtual ~TileReader() = default;

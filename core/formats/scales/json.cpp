@@ -37,6 +37,17 @@ Json entryToJson(const ScaleEntry& entry)
     return json;
 }
 
+Json plannerToJson(const PlannerRecord& planner)
+{
+    Json curve = Json::array();
+    for (const NamedPoint& point : planner.curve)
+        curve.push_back(
+            {{"fallback_share", point.share}, {"predicted_error", point.error}, {"layers", point.layers}});
+    return {{"fallback_share", planner.chosen.share},
+            {"fallback_layers", planner.chosen.layers},
+            {"curve", std::move(curve)}};
+}
+
 /// Whether a reader of version 1 would build the wrong model from it.
 bool needsVersion2(const ScaleEntry& entry)
 {
@@ -51,9 +62,16 @@ std::string write(const ScaleTable& table, std::string_view)
         if (table.target)
             json["target"] = table.target->id;
     }
+    addModelError(json, table.predicted);
+    if (table.planner)
+        json["planner"] = plannerToJson(*table.planner);
     Json& layers = json["layers"] = Json::object();
-    for (const ScaleEntry& entry : table.entries)
-        appendMember(layers, entry.layer, entryToJson(entry));
+    for (const ScaleEntry& entry : table.entries) {
+        Json layer = entryToJson(entry);
+        if (!entry.candidate && table.predicted)
+            addPrediction(layer, Prediction{});
+        appendMember(layers, entry.layer, std::move(layer));
+    }
     return jsonText(json);
 }
 

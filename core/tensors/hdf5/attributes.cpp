@@ -53,13 +53,24 @@ std::optional<std::string> Attributes::text(const std::string& name) const
     return validUtf8(padded.substr(0, padded.find('\0')));
 }
 
-std::optional<int64_t> Attributes::integer(const std::string& name) const
+template <typename Number>
+std::optional<Number> Attributes::readAs(hid_t type, const std::string& name) const
 {
     const Handle attribute = openSingle(name);
-    int64_t value = 0;
-    if (!attribute.isValid() || H5Aread(attribute, H5T_NATIVE_INT64, &value) < 0)
+    Number value = 0;
+    if (!attribute.isValid() || H5Aread(attribute, type, &value) < 0)
         return std::nullopt;
     return value;
+}
+
+std::optional<int64_t> Attributes::integer(const std::string& name) const
+{
+    return readAs<int64_t>(H5T_NATIVE_INT64, name);
+}
+
+std::optional<double> Attributes::number(const std::string& name) const
+{
+    return readAs<double>(H5T_NATIVE_DOUBLE, name);
 }
 
 } // namespace calibscope::hdf5

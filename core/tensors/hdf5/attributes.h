@@ -16,9 +16,12 @@ public:
     bool has(std::string_view name) const;
     std::optional<std::string> text(const std::string& name) const;
     std::optional<int64_t> integer(const std::string& name) const;
+    std::optional<double> number(const std::string& name) const;
 
 private:
     Handle openSingle(const std::string& name) const;
+    template <typename Number>
+    std::optional<Number> readAs(hid_t type, const std::string& name) const;
 
     hid_t m_object;
     std::vector<std::string> m_names;

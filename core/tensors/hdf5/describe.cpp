@@ -132,7 +132,10 @@ Annotations annotationsOf(const Attributes& attributes)
                             .kernelRole = kernelRoleNamed(attributes.text("kernel_role").value_or("")),
                             .kernelAxis = attributes.integer("kernel_axis"),
                             .macs = attributes.integer("macs"),
-                            .weightCount = attributes.integer("weight_count")};
+                            .weightCount = attributes.integer("weight_count"),
+                            .meanImportance = attributes.number("mean_importance"),
+                            .producerInput = attributes.text("producer_input").value_or(""),
+                            .producerMacs = attributes.integer("producer_macs")};
     for (const AxisRole role : axisRoles)
         annotations.axes[role] = attributes.integer(axisKey(role));
     for (const auto& [kind, name] : sideAttributes) {

@@ -9,7 +9,8 @@ namespace {
 
 constexpr size_t keptOpen = 16;
 
-thread_local Buffer tileBuffer;
+/// Fresh memory costs more than reading into it, so a reader leaves its buffer to the thread's next one.
+thread_local std::vector<Buffer> idleBuffers;
 thread_local Buffer spareBuffer;
 
 } // namespace
@@ -54,6 +55,10 @@ std::unique_ptr<TileReader> OpenFiles::tilesOf(const Dataset& dataset)
 
 DatasetReader::DatasetReader(OpenFiles& files, const Dataset& dataset) : m_dataset(dataset)
 {
+    if (!idleBuffers.empty()) {
+        m_buffer = std::move(idleBuffers.back());
+        idleBuffers.pop_back();
+    }
     if (dataset.access == Dataset::Access::Direct) {
         m_plain = files.plain(dataset.id.file);
         return;
@@ -63,14 +68,17 @@ DatasetReader::DatasetReader(OpenFiles& files, const Dataset& dataset) : m_datas
     m_handle = std::make_unique<Handle>(own(H5Dopen2(*m_file, dataset.path.c_str(), localAccess())));
 }
 
-DatasetReader::~DatasetReader() = default;
+DatasetReader::~DatasetReader()
+{
+    idleBuffers.push_back(std::move(m_buffer));
+}
 
 std::span<std::byte> DatasetReader::read(const Box& tile)
 {
     if (m_dataset.access == Dataset::Access::Chunks)
         return readChunk(tile);
     const size_t valueSize = sizeOf(m_dataset.type);
-    const auto bytes = tileBuffer.reset(volume(tile.extent) * valueSize);
+    const auto bytes = m_buffer.reset(volume(tile.extent) * valueSize);
     if (!m_plain) {
         readThroughLibrary(tile, bytes.data());
         return bytes;
@@ -92,7 +100,7 @@ std::span<std::byte> DatasetReader::readChunk(const Box& tile)
         check(H5Dget_chunk_storage_size(*m_handle, corner.data(), &stored));
         if (stored == 0 || stored > 2 * size + 65536)
             throw Error(Cause::DamagedChunk, "a chunk is damaged: its stored size does not fit its shape.");
-        void* target = tileBuffer.reset(stored).data();
+        void* target = m_buffer.reset(stored).data();
 #if H5_VERSION_GE(2, 0, 0)
         size_t capacity = stored;
         check(H5Dread_chunk2(*m_handle, H5P_DEFAULT, corner.data(), &skipMask, target, &capacity));
@@ -100,8 +108,8 @@ std::span<std::byte> DatasetReader::readChunk(const Box& tile)
         check(H5Dread_chunk(*m_handle, H5P_DEFAULT, corner.data(), &skipMask, target));
 #endif
     }
-    decodeChunk(m_dataset.filters, skipMask, tileBuffer, spareBuffer, size);
-    return tileBuffer.bytes();
+    decodeChunk(m_dataset.filters, skipMask, m_buffer, spareBuffer, size);
+    return m_buffer.bytes();
 }
 
 void DatasetReader::readThroughLibrary(const Box& tile, void* target)

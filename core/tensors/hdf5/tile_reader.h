@@ -50,6 +50,7 @@ private:
     std::shared_ptr<const InputFile> m_plain;
     std::shared_ptr<const Handle> m_file;
     std::unique_ptr<Handle> m_handle;
+    Buffer m_buffer;
 };
 
 } // namespace calibscope::hdf5
