@@ -22,6 +22,8 @@ class ApplyReport:
     """Whose rules the graph follows, under the placement `compute`."""
     int8_tables: list[str] = field(default_factory=list)
     """The embedding tables that got a scale for each row."""
+    compensated: list[str] = field(default_factory=list)
+    """The weights that were rounded so that their errors cancel on the given inputs."""
 
     @property
     def problems(self) -> list[str]:

@@ -8,6 +8,10 @@ class Error(ValueError):
     """A model, a file or an argument cannot be used. The message says which, and why."""
 
 
+class NoGradients(Error):
+    """Says why a model cannot be differentiated."""
+
+
 def listed(names: Iterable[str], most: int = 5) -> str:
     quoted = [f"'{name}'" for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,3 +109,31 @@ class ErrorMeter:
         if not outputs:
             raise Error("the model gave no floating-point values to compare")
         return Verification(math.sqrt(sum(item.error**2 for item in outputs.values()) / len(outputs)), outputs)
+
+
+class OutputPower:
+    """The mean squares that make errors relative: of the batches given here, or else of those weighed so far."""
+
+    def __init__(self, known: Iterable[Arrays] = ()) -> None:
+        self._sums: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
+        for outputs in known:
+            self._add(outputs)
+        self._is_known = bool(self._sums)
+        self.batches = 0
+
+    def _add(self, outputs: Arrays) -> None:
+        for name, values in outputs.items():
+            finite = values[np.isfinite(values)]
+            self._sums[name] += np.einsum("i,i", finite, finite, dtype=np.float64), values.size
+
+    def weights(self, outputs: Arrays) -> dict[str, float]:
+        """What each output's sum of squared errors in this batch counts for. Outputs of zeros are left out."""
+        if not self._is_known:
+            self._add(outputs)
+        self.batches += 1
+        sums = {name: self._sums[name] for name, values in outputs.items() if values.size}
+        return {
+            name: float(count / (squares * outputs[name].size * len(sums)))
+            for name, (squares, count) in sums.items()
+            if squares
+        }

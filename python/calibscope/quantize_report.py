@@ -13,3 +13,11 @@ class QuantizeReport(Deployment):
     excluded_samples: list[int]
     """The faulty ones that calibration left out, and those that it was told to."""
     scales: ApplyReport
+    predicted_error: float | None
+    """Of the activations' rounding, on the calibration inputs. None without importance."""
+    fallback_layers: list[str]
+    """Those that left 8 bits for a budget."""
+    fallback_share: float
+    """Their share of the work."""
+    within_budget: bool
+    """Whether the error on the calibration inputs is within `max_error`, if that was given."""

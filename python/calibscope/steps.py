@@ -63,6 +63,9 @@ def quantize(
     project: PathLike | None = None,
     exclude_samples: Collection[int] = (),
     keep_outliers: bool = False,
+    importance: bool | None = None,
+    max_error: float | None = None,
+    max_fallback: float | str | None = None,
     flags: Sequence[str] = (),
 ) -> QuantizeReport:
     """Writes the int8 model `output` from a float ONNX model, and measures it on `held_out`, or else on `inputs`.
@@ -70,6 +73,9 @@ def quantize(
     calibscope-cli makes the choices, and `flags` are further arguments for its `calibrate`. `project` keeps them
     for the window, with the dump beside it. A sample whose values are far larger than the others' is
     left out with a warning, unless `keep_outliers` is set.
+
+    `importance` is captured if PyTorch is installed or there is a budget. The most harmful layers then leave 8
+    bits until the error on `inputs` is within `max_error`, or as far as `max_fallback` of the work (0.1 or "10%").
     """
     if not _is_onnx(model):
         raise TypeError("quantize takes the path of an ONNX model; export the module with torch.onnx.export")
@@ -86,6 +92,9 @@ def quantize(
         project=project,
         exclude_samples=exclude_samples,
         keep_outliers=keep_outliers,
+        importance=importance,
+        max_error=max_error,
+        max_fallback=max_fallback,
         flags=flags,
         on_progress=_progress_bar(),
     )
@@ -104,6 +113,8 @@ def capture(
     compress: bool = False,
     batch_size: int | None = None,
     placement: Placement = "all",
+    importance: bool = False,
+    outputs: Patterns | None = None,
 ) -> Path: ...
 @overload
 def capture(
@@ -114,6 +125,8 @@ def capture(
     exclude: Patterns = (),
     compress: bool = False,
     dtype: torch.dtype | None = None,
+    importance: bool = False,
+    outputs: Patterns | None = None,
 ) -> AbstractContextManager[Path]: ...
 def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> Path | AbstractContextManager[Path]:
     """Streams activations to the HDF5 dump `path`, and gives its path, which under torchrun has the rank in it.
@@ -137,6 +150,9 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
     `include` names what to record instead, containers and the model's "output" too, and `exclude` what to leave
     out; both take shell-style patterns. `dtype` stores another type than the model's own, and `compress` (shuffle
     and gzip) trades speed for size.
+
+    `importance` also records how much each value matters to the floating-point outputs, or to those that `outputs`
+    chooses by pattern. From that, calibscope predicts the output error of any scale.
     """
     if _is_onnx(model):
         if inputs is None:
@@ -153,7 +169,13 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
 
 @overload
 def apply(
-    model: PathLike, scales: ScaleSource, output: PathLike, *, weights: Weights = "per-channel"
+    model: PathLike,
+    scales: ScaleSource,
+    output: PathLike,
+    *,
+    weights: Weights = "per-channel",
+    inputs: Inputs | None = None,
+    batch_size: int | None = None,
 ) -> ApplyReport: ...
 @overload
 def apply(model: nn.Module, scales: ScaleSource) -> FakeQuantization: ...
@@ -161,7 +183,8 @@ def apply(model: Any, scales: ScaleSource, output: Any = None, **options: Any) -
     """Puts calibscope's scale JSON into effect, and warns of the entries for which it cannot.
 
     From an ONNX model it writes the QDQ model `output`, with `weights` as int8 "per-channel" or "per-tensor", or
-    left "float". The report says what was read back from that file.
+    left "float". The report says what was read back from that file. Given the calibration `inputs`, weights under
+    bias correction are rounded so that their errors cancel, as `quantize` does.
 
     On a PyTorch model it rounds the named activations, and no weights, until the result's `remove()` is called or
     its `with` block ends.

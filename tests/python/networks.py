@@ -1,5 +1,6 @@
 """Small ONNX models with random weights."""
 
+import h5py
 import numpy as np
 import onnx
 import onnxruntime
@@ -110,6 +111,17 @@ def run(path, feed, *names, optimize=False):
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(list(names) or None, feed)
     return results if len(names) > 1 else results[0]
+
+
+def importance_in(dump):
+    """By layer, with its batches joined."""
+    found = {}
+    with h5py.File(dump) as file:
+        for group in file.get("%importance", {}).values():
+            batches = [group[f"batch_{index}"] for index in range(len(group))]
+            bits = np.concatenate([batch[()] for batch in batches]).astype(np.int32) << 16
+            found[batches[0].attrs["importance_of"]] = bits.view(np.float32)
+    return found
 
 
 class Reader:

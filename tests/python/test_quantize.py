@@ -48,7 +48,7 @@ def test_it_leaves_the_model_alone_and_prints_its_figures(command, tmp_path):
         1,
         True,
     )
-    assert "is over 1e-06" in command("quantize float.onnx x.npz -o q.onnx --max-error 1e-6", status=3).err
+    assert "cannot be met" in command("quantize float.onnx x.npz -o q.onnx --max-error 1e-6", status=3).err
 
 
 def test_its_project_gives_the_very_same_model(command, tmp_path):

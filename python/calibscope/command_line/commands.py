@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import calibscope
-from calibscope.command_line.printing import print_deployment, print_json, print_table, say, say_what_stayed_float
+from calibscope.command_line.printing import (
+    print_deployment,
+    print_json,
+    print_plan,
+    print_table,
+    say,
+    say_what_stayed_float,
+)
 from calibscope.errors import Error
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import check_output
@@ -29,13 +36,6 @@ def _inputs(arguments: Namespace, paths: list[str]) -> list[Any]:
     return [calibscope.Images(path, *options) if Path(path).is_dir() else path for path in paths]
 
 
-def _judged(error: float, arguments: Namespace, file: str) -> int:
-    if error <= arguments.max_error:
-        return DONE
-    say("error", f"the error of {file}, {error:.4g}, is over {arguments.max_error:g}")
-    return PARTLY_DONE
-
-
 def quantize(arguments: Namespace) -> int:
     given = {flag: vars(arguments)[flag.replace("-", "_")] or () for flag in PASSED_ON_TO_CALIBRATE}
     report = calibscope.quantize(
@@ -49,6 +49,9 @@ def quantize(arguments: Namespace) -> int:
         project=arguments.project,
         exclude_samples=arguments.exclude_sample or (),
         keep_outliers=arguments.keep_outliers,
+        importance=arguments.importance,
+        max_error=arguments.max_error,
+        max_fallback=arguments.max_fallback,
         flags=[f"--{flag}={value}" for flag, values in given.items() for value in values],
     )
     say_what_stayed_float(report.scales, "the calibration")
@@ -62,7 +65,8 @@ def quantize(arguments: Namespace) -> int:
             else "On the calibration inputs (--held-out takes others):\n"
         )
         print_deployment(report)
-    return _judged(report.error, arguments, arguments.output) or (PARTLY_DONE if report.scales.problems else DONE)
+        print_plan(report)
+    return DONE if report.within_budget and not report.scales.problems else PARTLY_DONE
 
 
 def capture(arguments: Namespace) -> int:
@@ -75,21 +79,36 @@ def capture(arguments: Namespace) -> int:
         compress=arguments.compress,
         batch_size=arguments.batch_size,
         placement=arguments.placement,
+        importance=arguments.importance,
+        outputs=arguments.model_output,
     )
     print(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB)")
     return DONE
 
 
 def apply(arguments: Namespace) -> int:
+    inputs = _inputs(arguments, arguments.inputs)
+    if arguments.exclude_sample:
+        inputs = _some_samples(arguments, inputs, Kind.ONNX_MODEL)
     with warnings.catch_warnings():
         # The report below says the same, a line for each.
         warnings.simplefilter("ignore")
         report = calibscope.apply(
-            str(arguments.model), arguments.scales, arguments.output, weights=arguments.weights
+            str(arguments.model),
+            arguments.scales,
+            arguments.output,
+            weights=arguments.weights,
+            inputs=inputs,
+            batch_size=arguments.batch_size,
         )
     for problem in report.problems:
         say("warning", problem)
     say_what_stayed_float(report, arguments.scales)
+    if inputs and not report.compensated:
+        say(
+            "note",
+            f"the inputs were not used: they serve weights under bias correction, and {arguments.scales} has none",
+        )
     if not report.was_run:
         say(
             "note",
@@ -115,19 +134,22 @@ def verify(arguments: Namespace) -> int:
         batch_size=arguments.batch_size,
     )
     (print_json if arguments.json else print_deployment)(result)
-    return _judged(result.error, arguments, arguments.quantized)
+    if result.error <= arguments.max_error:
+        return DONE
+    say("error", f"the error of {arguments.quantized}, {result.error:.4g}, is over {arguments.max_error:g}")
+    return PARTLY_DONE
 
 
-def _some_samples(arguments: Namespace, inputs: list[Any]) -> list[Any]:
+def _some_samples(arguments: Namespace, inputs: list[Any], output: Kind, most: int | None = None) -> list[Any]:
     from calibscope.onnx.input_files import files_among
     from calibscope.onnx.inputs import Batches
     from calibscope.onnx.model import load
 
-    if arguments.max_samples is not None and arguments.max_samples < 1:
-        raise Error(f"--max-samples is {arguments.max_samples}, but must be at least 1")
-    check_output(Path(arguments.output), Kind.TEXT, files_among(inputs))
+    if most is not None and most < 1:
+        raise Error(f"--max-samples is {most}, but must be at least 1")
+    check_output(Path(arguments.output), output, files_among(inputs))
     batches = Batches(inputs, load(arguments.model), arguments.batch_size)
-    return list(batches.some_samples(arguments.exclude_sample or [], arguments.max_samples))
+    return list(batches.some_samples(arguments.exclude_sample or [], most))
 
 
 def sensitivity(arguments: Namespace) -> int:
@@ -135,7 +157,7 @@ def sensitivity(arguments: Namespace) -> int:
     errors = calibscope.sensitivity(
         str(arguments.model),
         arguments.scales,
-        _some_samples(arguments, inputs)
+        _some_samples(arguments, inputs, Kind.TEXT, arguments.max_samples)
         if arguments.exclude_sample or arguments.max_samples is not None
         else inputs,
         arguments.output,

@@ -23,9 +23,12 @@ def _numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number, or numbers such as 0.5,0.4,0.4") from None
 
 
-def _add_inputs(command: argparse.ArgumentParser) -> None:
+def _add_inputs(command: argparse.ArgumentParser, count: str = "+", purpose: str = "") -> None:
     command.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="a .npy or .npz file, or a folder of them or of images"
+        "inputs",
+        nargs=count,
+        metavar="INPUT",
+        help=f"a .npy or .npz file, or a folder of them or of images{purpose}",
     )
     command.add_argument("--batch-size", type=int, metavar="N", help="cut each file into batches along axis 0")
     images = command.add_argument_group("images", "Each becomes (pixels / 255 - mean) / std.")
@@ -47,11 +50,21 @@ def _add_quantize(command: argparse.ArgumentParser) -> None:
     add("--held-out", action="append", metavar="INPUT", help="measure on these inputs instead; repeatable")
     add("--project", metavar="FILE", help="also write a project for the window, and its dump as FILE.h5")
     add("--keep-outliers", action="store_true", help="calibrate on samples that look faulty too")
+    add(
+        "--importance",
+        action=argparse.BooleanOptionalAction,
+        help="record how much each value matters; by default if PyTorch is installed, or there is a budget",
+    )
+    budget = command.add_argument_group("budget", "The most harmful layers leave 8 bits.")
+    budget.add_argument(
+        "--max-error", type=float, metavar="E", help="on the calibration inputs; exit with 3 if it cannot be met"
+    )
+    budget.add_argument("--max-fallback", metavar="SHARE", help="of the work, as 0.1 or 10%%")
     recipe = command.add_argument_group(
         "recipe", "As for calibscope-cli calibrate. GLOB=VALUE sets single layers."
     )
     described = (
-        ("M", "how each range is chosen; minmax by default"),
+        ("M", "how each range is chosen; output-mse by default, or minmax without importance"),
         ("off|auto|ALPHA", "move wide channels into the weights; auto by default"),
         ("int8|int8-full|float", "int8, the default, cannot overflow on x86"),
         ("on|off", "make up for the rounding of the weights; on by default"),
@@ -86,13 +99,13 @@ def parser() -> argparse.ArgumentParser:
         item.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
     for item in (quantize, capture, verify, sensitivity):
         _add_inputs(item)
-    for item in (verify, sensitivity):
-        item.add_argument("--model-output", action="append", metavar="GLOB", help="compare only these outputs")
+    _add_inputs(apply, "*", "; the calibration inputs let it round the weights better")
+    for item in (capture, verify, sensitivity):
+        item.add_argument("--model-output", action="append", metavar="GLOB", help="only these outputs count")
     for item in (quantize, apply, verify):
         item.add_argument("--json", action="store_true", help="print the result as JSON")
-    for item in (quantize, verify):
-        item.add_argument("--max-error", type=float, default=math.inf, metavar="E", help="exit with 3 above this")
-    for item in (quantize, sensitivity):
+    verify.add_argument("--max-error", type=float, default=math.inf, metavar="E", help="exit with 3 above this")
+    for item in (quantize, apply, sensitivity):
         item.add_argument(
             "--exclude-sample", action="append", type=int, metavar="N", help="leave out a sample, from 0"
         )
@@ -100,6 +113,7 @@ def parser() -> argparse.ArgumentParser:
     capture.add_argument(
         "--placement", choices=_PLACEMENTS, default="all", help="compute records only what integer kernels need"
     )
+    capture.add_argument("--importance", action="store_true", help="also record how much each value matters")
     capture.add_argument("--include", action="append", metavar="GLOB", help="record only these tensors")
     capture.add_argument("--exclude", action="append", metavar="GLOB", help="leave out these tensors")
     capture.add_argument("--compress", action="store_true", help="shuffle and gzip")

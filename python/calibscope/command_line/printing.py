@@ -12,6 +12,7 @@ from calibscope.errors import listed
 if TYPE_CHECKING:
     from calibscope.apply_report import ApplyReport
     from calibscope.output_error import Deployment
+    from calibscope.quantize_report import QuantizeReport
 
 
 def _printable(text: str) -> str:
@@ -62,6 +63,13 @@ def print_deployment(result: "Deployment") -> None:
     print(f"size      {small / large:.2f} of float: {_size(small)}, against {_size(large)}")
     if result.integer_share is not None:
         print(f"integer   {result.integer_share:.1%} of the weights run in integer kernels")
+
+
+def print_plan(report: "QuantizeReport") -> None:
+    if report.predicted_error is not None:
+        print(f"predicted {report.predicted_error:.4g} from the activations' rounding, on the calibration inputs")
+    if layers := report.fallback_layers:
+        print(_printable(f"fallback  {report.fallback_share:.1%} of the work left 8 bits: {listed(layers, 3)}"))
 
 
 def say_what_stayed_float(report: "ApplyReport", scales: str) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 # For the metadata that a flush still has to write, which grows with the file.
 _LEAST_SPARE_BYTES, _MOST_SPARE_BYTES = 64 << 10, 16 << 20
+_IMPORTANCE = "%importance"
 
 
 def _reserve(descriptor: int, folder: Path, size: int, more: int) -> None:
@@ -61,6 +62,7 @@ class DumpWriter:
         self._file.flush()
         self._filters = {"compression": "gzip", "shuffle": True} if compress else {}
         self._order: dict[str, int] = {}
+        self._first_batch: dict[str, int] = {}
         self._in_batch: set[str] = set()
         self.batches = 0
         """One count for all layers, so that a layer that some batches skip still lines up with the others."""
@@ -71,6 +73,7 @@ class DumpWriter:
             self.end_batch()
         self._reserve(values.nbytes)
         self._in_batch.add(name)
+        self._first_batch.setdefault(name, self.batches)
         order = self._order.setdefault(name, len(self._order))
         self._create(
             f"{_escaped(name)}/batch_{self.batches}", values, {"name": name, "order": order, **attributes}
@@ -83,6 +86,20 @@ class DumpWriter:
     def write_weights(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
         self._reserve(values.nbytes)
         self._create(f"%weights/{_escaped(name)}", values, attributes)
+
+    def write_importance(self, name: str, bits: NDArray[Any]) -> None:
+        """Of the layer's values in this batch, as bfloat16."""
+        self._reserve(bits.nbytes)
+        attributes: dict[str, int | str] = {"importance_of": name, "dtype": "bfloat16"}
+        self._create(f"{_IMPORTANCE}/{_escaped(name)}/batch_{self.batches}", bits, attributes)
+
+    def drop_importance(self) -> None:
+        self._file.pop(_IMPORTANCE, None)
+
+    def write_mean_importance(self, means: Mapping[str, float]) -> None:
+        self._reserve(_LEAST_SPARE_BYTES * (1 + len(means) // 100))
+        for name in means.keys() & self._first_batch.keys():
+            self._file[f"{_escaped(name)}/batch_{self._first_batch[name]}"].attrs["mean_importance"] = means[name]
 
     def _reserve(self, size: int) -> None:
         _reserve(self._file.id.get_vfd_handle(), self._folder, self._file.id.get_filesize(), size)

@@ -97,6 +97,18 @@ class Recording:
         with self._writing():
             self._writer.write_weights(name, values, attributes)
 
+    def write_importance(self, name: str, bits: NDArray[Any]) -> None:
+        with self._writing():
+            self._writer.write_importance(name, bits)
+
+    def drop_importance(self) -> None:
+        with self._writing():
+            self._writer.drop_importance()
+
+    def write_mean_importance(self, means: Mapping[str, float]) -> None:
+        with self._writing():
+            self._writer.write_mean_importance(means)
+
     def end_pass(self, *, ends_batch: bool = True) -> None:
         with self._writing():
             if ends_batch:

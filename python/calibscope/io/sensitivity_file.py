@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +16,19 @@ from calibscope.output_error import METRIC
 _UNBOUNDED = {"error": float(np.finfo(np.float32).max), "note": "the error has no bound"}
 
 
-def _entry(error: float, grid: Grid) -> dict[str, object]:
-    """The scheme lets a reader tell when the measurement is outdated."""
+def _entry(error: float, grid: Grid, *, smoothed: bool) -> dict[str, object]:
+    """The scheme tells a reader when the measurement is outdated, and the scale lets it predict for others."""
     scheme = {"type": grid.type, "symmetric": grid.symmetric, "axis": grid.axis, "block": grid.block}
+    if grid.per_tensor:
+        scheme |= {"scale": grid.scale.item(), "zero_point": grid.zero_point.item(), "smoothed": smoothed or None}
     measured = {"error": error} if math.isfinite(error) else _UNBOUNDED
     return {**measured, **{key: value for key, value in scheme.items() if value is not None}}
 
 
-def write_sensitivity(errors: Mapping[str, float], grids: Mapping[str, Grid], path: Path) -> None:
-    layers = {name: _entry(error, grids[name]) for name, error in errors.items()}
+def write_sensitivity(
+    errors: Mapping[str, float], grids: Mapping[str, Grid], path: Path, smoothed: Collection[str] = ()
+) -> None:
+    layers = {name: _entry(error, grids[name], smoothed=name in smoothed) for name, error in errors.items()}
     document = {"format": "calibscope-sensitivity", "version": 1, "metric": METRIC, "layers": layers}
     with staged(path, Kind.TEXT) as draft:
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,6 +1,7 @@
 """What a dump says about an ONNX model besides its activations. docs/dumps.md has the attributes."""
 
 import json
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -68,6 +69,9 @@ class Annotations:
             found["channel_axis"] = self._channel_axes[name] % len(shape)
         if products:
             found["macs"] = sum(product.multiply_adds(shape) for product in products)
+        if convolution := self._compute.convolution_before(name):
+            found["producer_input"] = name_of(convolution.node.inputs[0])
+            found["producer_macs"] = shape[0] * math.prod(shape[2:]) * convolution.stored.size
         # Batches are joined along axis 0, so that cannot hold channels.
         if (trailing := self._trailing_axes(name)) is not None and len(shape) - 1 - trailing > 0:
             found["kernel_axis"] = found["channel_axis"] = len(shape) - 1 - trailing

@@ -11,13 +11,15 @@ from calibscope.onnx.annotations import Annotations
 from calibscope.onnx.builder import Builder
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.float_model import load_float
+from calibscope.onnx.importance import Importance
 from calibscope.onnx.input_files import Inputs, files_among
-from calibscope.onnx.inputs import Batches
+from calibscope.onnx.inputs import Batch, Batches
 from calibscope.onnx.layout import Layout
 from calibscope.onnx.model import name_of, operator_of
 from calibscope.onnx.placement_all import PlacementAll
 from calibscope.onnx.placement_compute import PlacementCompute
 from calibscope.onnx.session import Session
+from calibscope.output_error import Arrays
 from calibscope.progress import ProgressCallback, counting, ignore_progress
 
 Placement = Literal["all", "compute"]
@@ -49,6 +51,29 @@ def _shapes_before_merging(facts: Facts, layout: Layout) -> dict[str, str]:
     return shapes
 
 
+class _BatchWriter:
+    def __init__(self, recording: Recording, annotations: Annotations, former_shapes: dict[str, str]) -> None:
+        self._recording, self._annotations, self._former_shapes = recording, annotations, former_shapes
+        self._described: set[str] = set()
+
+    def write(self, names: list[str], batch: Batch, tensors: Arrays, importance: Arrays) -> None:
+        samples = next((len(values) for values in batch.feed.values() if values.ndim > 1), None)
+        for name in (name for name in names if tensors[name].size):
+            values = tensors[name]
+            former = tuple(tensors[self._former_shapes[name]]) if name in self._former_shapes else ()
+            if values.ndim == 2 < len(former) and former[-1] == values.shape[-1]:
+                values = values.reshape(former)
+            attributes = self._annotations.of(name, values.shape, samples)
+            is_new = name not in self._described
+            if is_new and "kernel_axis" in attributes and (weights := self._annotations.weights(name)):
+                self._recording.write_weights(name, *weights)
+            self._described.add(name)
+            self._recording.write(name, values, attributes)
+            if name in importance:
+                self._recording.write_importance(name, importance[name].reshape(values.shape))
+        self._recording.end_pass()
+
+
 def capture(
     model: PathLike,
     path: PathLike,
@@ -59,8 +84,14 @@ def capture(
     compress: bool = False,
     batch_size: int | None = None,
     placement: Placement = "all",
+    importance: bool = False,
+    outputs: Patterns | None = None,
+    typical_inputs: Inputs | None = None,
     on_progress: ProgressCallback = ignore_progress,
 ) -> Path:
+    """Importance is relative to the outputs on `typical_inputs`, or by default on all."""
+    if outputs is not None and not importance:
+        raise Error("outputs are chosen for importance alone, which is not asked for")
     if placement not in get_args(Placement):
         raise Error(f"placement is {placement!r}, but must be one of {listed(get_args(Placement))}")
     recording = Recording(path, compress, [Path(model), *files_among(inputs)])
@@ -71,35 +102,25 @@ def capture(
     annotations = Annotations(facts, layout, compute)
     graph = annotations.graph()
 
+    gauge = Importance(facts, layout, outputs) if importance else None
     former_shapes = _shapes_before_merging(facts, layout) if placement == "compute" else {}
-    fetched = [
-        *(name for name in layout.tensors if facts.tensors[name].producer() is not None),
-        *former_shapes.values(),
-    ]
+    wanted = [*layout.tensors, *former_shapes.values(), *(gauge.needs if gauge else ())]
+    fetched = [name for name in dict.fromkeys(wanted) if name not in map(name_of, source.inputs)]
     session = Session(source, fetched)
+    if gauge and batches.can_repeat:
+        gauge.look_ahead(
+            session, batches if typical_inputs is None else Batches(typical_inputs, source, batch_size)
+        )
 
-    with recording, counting("capture", batches.count(), on_progress) as advance:
+    with recording:
         recording.describe({"graph": graph})
-        described: set[str] = set()
-        for batch in batches:
-            tensors = batch.feed | session.run(fetched, batch.feed, batch.label)
-            samples = next((len(values) for values in batch.feed.values() if values.ndim > 1), None)
-            for name in layout.tensors:
-                values = tensors.pop(name)
-                former = tuple(tensors[former_shapes[name]]) if name in former_shapes else ()
-                if values.ndim == 2 < len(former) and former[-1] == values.shape[-1]:
-                    values = values.reshape(former)
-                if not values.size:
-                    continue
-                attributes = annotations.of(name, values.shape, samples)
-                if (
-                    "kernel_axis" in attributes
-                    and name not in described
-                    and (weights := annotations.weights(name))
-                ):
-                    recording.write_weights(name, *weights)
-                described.add(name)
-                recording.write(name, values, attributes)
-            recording.end_pass()
-            advance()
+        writer = _BatchWriter(recording, annotations, former_shapes)
+        with counting("capture", batches.count(), on_progress) as advance:
+            for batch in batches:
+                tensors = batch.feed | session.run(fetched, batch.feed, batch.label)
+                writer.write(layout.tensors, batch, tensors, gauge.add(batch, tensors, recording) if gauge else {})
+                del tensors
+                advance()
+        if gauge:
+            gauge.finish(recording, on_progress)
     return recording.file

@@ -82,6 +82,11 @@ class Batches:
             # A missing file is then reported before the work.
             list(self._parts())
 
+    @property
+    def can_repeat(self) -> bool:
+        """A loader of the user's might, but would shuffle and draw random numbers."""
+        return isinstance(self._items, list)
+
     def _parts(self) -> Iterator[tuple[int, Any]]:
         return enumerate(part for item in self._items for part in expand(item))
 

@@ -11,15 +11,18 @@ from pathlib import Path
 from calibscope.errors import Error, explained
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import PathLike, check_output
-from calibscope.io.program import check_usage, find_program, run_program
+from calibscope.io.program import Answer, check_usage, find_program, run_program
+from calibscope.io.scale_file import ScaleSource
 from calibscope.onnx.apply import apply
 from calibscope.onnx.batch_size import default_batch_size
+from calibscope.onnx.budget import Budget
 from calibscope.onnx.capture import Placement, capture
 from calibscope.onnx.faulty_samples import Samples, checked_samples, tells_samples_apart
+from calibscope.onnx.importance import has_pytorch
 from calibscope.onnx.input_files import Inputs, each_item, files_among
 from calibscope.onnx.inputs import Batches
 from calibscope.onnx.model import Model, load
-from calibscope.onnx.verify import verify
+from calibscope.onnx.verify import output_error, verify
 from calibscope.progress import ProgressCallback, counting
 from calibscope.quantize_report import QuantizeReport
 
@@ -32,7 +35,8 @@ def _calibration_flags(target: str, placement: Placement, flags: Sequence[str]) 
     words = [f"--target={target}", f"--placement={placement}"]
     if placement == "compute":
         words += ["--smooth=auto", "--bias-correction=on"]
-        words += [] if any(flag.startswith("--method") for flag in flags) else ["--method=minmax"]
+        has_method = target == "onnxruntime-cpu" or any(flag.startswith("--method") for flag in flags)
+        words += [] if has_method else ["--method=minmax"]
     return [*words, *flags]
 
 
@@ -83,6 +87,9 @@ def quantize(
     project: PathLike | None,
     exclude_samples: Collection[int],
     keep_outliers: bool,
+    importance: bool | None,
+    max_error: float | None,
+    max_fallback: float | str | None,
     flags: Sequence[str],
     on_progress: ProgressCallback,
 ) -> QuantizeReport:
@@ -92,7 +99,11 @@ def quantize(
     _check_ends(source, file, project, [*source.files, *files_among([*given, *unseen])])
     placement = placement or ("compute" if target in _COMPUTE_TARGETS else "all")
     words = _calibration_flags(target, placement, flags)
-    check_usage(program, "calibrate", *words)
+    budget = Budget(max_error, max_fallback)
+    check_usage(program, "calibrate", *words, *budget.flags())
+    if budget.is_set and importance is False:
+        raise Error("a budget is planned from importance, which is turned off")
+    importance = budget.is_set or has_pytorch() if importance is None else importance
 
     batch_size = default_batch_size(source, [*given, *unseen]) if batch_size is None else batch_size
     batches = Batches(given, source, batch_size)
@@ -101,30 +112,63 @@ def quantize(
         checked_samples(Batches(unseen, source, batch_size))
     excluded = _samples_to_exclude(samples, exclude_samples, keep_outliers=keep_outliers)
 
+    sound = list(batches.some_samples(excluded)) if excluded else given
+    build = partial(apply, model, inputs=sound, batch_size=batch_size, on_progress=on_progress)
+
     with _folder_beside(file) as folder:
         path = Path(folder, f"{source.path.stem}.h5") if project is None else _dump_of(project)
-        record = partial(capture, model, path, batch_size=batch_size, placement=placement, on_progress=on_progress)
+        record = partial(
+            capture,
+            model,
+            path,
+            batch_size=batch_size,
+            placement=placement,
+            importance=importance,
+            typical_inputs=sound,
+            on_progress=on_progress,
+        )
         dump = record(given)
         has_samples = tells_samples_apart(dump)
         if has_samples:
             words += [f"--exclude-sample={sample}" for sample in excluded]
         elif excluded:
-            record(batches.some_samples(excluded))
-        with counting("calibrate", None, on_progress):
-            words += [] if project is None else [f"--save-project={Path(project)}"]
-            answer = run_program(program, "calibrate", dump, *words)
+            record(sound)
+
+        def calibrate(*more: str) -> Answer:
+            with counting("calibrate", None, on_progress):
+                return run_program(program, "calibrate", dump, *words, *more)
+
+        def measure(scales: ScaleSource) -> float:
+            candidate = Path(folder, "trial.onnx")
+            build(scales, candidate)
+            return output_error(source, candidate, Batches(sound, source, batch_size))
+
+        fallback = budget.choose(calibrate, measure)
+        answer = calibrate(*fallback, *([] if project is None else [f"--save-project={Path(project)}"]))
     for message in answer.warnings:
         if has_samples or "--exclude-sample" not in message:
             warnings.warn(samples.with_name(message), stacklevel=3)
 
-    applied = apply(model, json.loads(answer.output), file, on_progress=on_progress)
-    measured_on = unseen or (batches.some_samples(excluded) if excluded else given)
-    result = verify(model, file, measured_on, batch_size=batch_size, on_progress=on_progress)
+    scales = json.loads(answer.output)
+    if max_fallback and all(entry["type"] == "float" for entry in scales["layers"].values()):
+        raise Error(f"a fallback of {max_fallback} would leave nothing in 8 bits; allow a smaller share")
+    applied = build(scales, file)
+    result = verify(model, file, unseen or sound, batch_size=batch_size, on_progress=on_progress)
     # ONNX Runtime's kernels say nothing about TensorRT's.
     notes = [] if target == "tensorrt" else list(result.warnings)
     if not result.error < _LEAST_ALARMING_ERROR:
         notes.append(
             f"the error of {file} is {result.error:.2g}; --project and `sensitivity` help to find the cause"
         )
-    result = replace(result, warnings=notes)
-    return QuantizeReport(**vars(result), held_out=bool(unseen), excluded_samples=excluded, scales=applied)
+    notes += budget.notes(file, result.error if unseen else None)
+    planner = scales.get("planner", {})
+    return QuantizeReport(
+        **vars(replace(result, warnings=notes)),
+        held_out=bool(unseen),
+        excluded_samples=excluded,
+        scales=applied,
+        predicted_error=scales.get("predicted_error"),
+        fallback_layers=planner.get("fallback_layers", []),
+        fallback_share=planner.get("fallback_share", 0.0),
+        within_budget=budget.is_met,
+    )

@@ -9,6 +9,7 @@ from calibscope.onnx.facts import Facts
 from calibscope.onnx.layout import Layout, resolved_ties
 from calibscope.onnx.lookups import large_lookups
 from calibscope.onnx.model import name_of, operator_of
+from calibscope.onnx.products import Product
 
 Role = Literal["input", "output", "table"]
 
@@ -60,6 +61,10 @@ class PlacementCompute:
 
     def is_kernel_output(self, name: str) -> bool:
         return name in self._made_by
+
+    def convolution_before(self, name: str) -> Product | None:
+        """The one whose integer kernel writes the tensor."""
+        return self._facts.products.get(self._made_by[name]) if name in self._made_by else None
 
     def only_products_read(self, name: str) -> bool:
         """Whether no other integer kernel does."""

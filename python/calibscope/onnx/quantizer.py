@@ -14,6 +14,7 @@ from calibscope.onnx.half import restore_float16
 from calibscope.onnx.layout import Layout
 from calibscope.onnx.lookups import large_lookups
 from calibscope.onnx.model import input_of, name_of, operator_of
+from calibscope.onnx.moments import InputMoments
 from calibscope.onnx.operands import OperandWriter
 from calibscope.onnx.tables import TableWriter
 from calibscope.onnx.weights import WeightWriter
@@ -25,14 +26,20 @@ SOURCE_KEY = "calibscope.tensor"
 
 
 class _Quantizer:
-    def __init__(self, facts: Facts, layout: Layout, table: ScaleTable, weights: Weights) -> None:
+    def __init__(
+        self, facts: Facts, layout: Layout, table: ScaleTable, weights: Weights, moments: InputMoments | None
+    ) -> None:
         self._facts, self._layout, self._table, self._weights = facts, layout, table, weights
         self._graph, self._build = facts.model.graph, Builder(facts.model)
         self._nodes = list(self._graph)
         self._is_compute = table.placement == "compute"
         self._grids = {name: table.grids[layout.scale_from.get(name, name)] for name in layout.tensors}
         self._writer = WeightWriter(
-            facts, self._build, per_channel=weights == "per-channel", integer_bias=not table.is_for_tensorrt
+            facts,
+            self._build,
+            moments,
+            per_channel=weights == "per-channel",
+            integer_bias=not table.is_for_tensorrt,
         )
 
     def run(self) -> list[str]:
@@ -145,6 +152,8 @@ class _Quantizer:
         self._build.finish()
 
 
-def quantize(facts: Facts, layout: Layout, table: ScaleTable, weights: Weights) -> list[str]:
+def quantize(
+    facts: Facts, layout: Layout, table: ScaleTable, weights: Weights, moments: InputMoments | None
+) -> list[str]:
     """Changes the model in place. Returns the names of the tables that got a scale for each row."""
-    return _Quantizer(facts, layout, table, weights).run()
+    return _Quantizer(facts, layout, table, weights, moments).run()

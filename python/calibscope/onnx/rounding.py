@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-_GREATEST_CODE = 127
+GREATEST_CODE, GREATEST_PAIR = 127, 128
 # An int32 must also hold the sum that the bias is added to.
 _GREATEST_BIAS_CODE = 1 << 30
 _TINY = np.finfo(np.float32).tiny
@@ -43,7 +43,7 @@ def least_scales_for(bias: Floats, input_scale: float) -> Floats:
 
 def scales_for(peaks: Floats) -> Floats:
     """A channel of zeros gets the least of the others' scales, which is fine enough for its bias."""
-    scales = peaks / np.float32(_GREATEST_CODE)
+    scales = peaks / np.float32(GREATEST_CODE)
     usable = scales >= _TINY
     return np.where(usable, scales, scales[usable].min() if usable.any() else np.float32(1e-6))
 

@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from pathlib import Path
 
 from calibscope.errors import Error, listed
 from calibscope.io.files import PathLike
@@ -68,6 +69,18 @@ def _check_pair(reference: Model, candidate: Model, names: list[str]) -> None:
         raise Error(f"{reference.path} is given as both the float and the quantized model")
     if missing := [name for name in names if name not in candidate.float_outputs(None)]:
         raise Error(f"{candidate.path} lacks the output {listed(missing)} of {reference.path}")
+
+
+def output_error(reference: Model, quantized: Path, batches: Batches) -> float:
+    """The error alone, as `verify` measures it."""
+    sessions, names, meter = (
+        (Session.as_saved(reference), Session(quantized)),
+        reference.float_outputs(None),
+        ErrorMeter(),
+    )
+    for batch in batches:
+        meter.add(*(session.run(names, batch.feed, batch.label) for session in sessions))
+    return meter.result().error
 
 
 def verify(

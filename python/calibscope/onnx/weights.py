@@ -11,8 +11,10 @@ from calibscope.grid import Grid
 from calibscope.io.scale_file import Recipe
 from calibscope.onnx import rounding
 from calibscope.onnx.builder import Builder, producer_of
+from calibscope.onnx.compensation import compensated
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.model import input_of, name_of, operator_of, sole_reader
+from calibscope.onnx.moments import InputMoments
 from calibscope.onnx.products import Product
 from calibscope.onnx.rounding import Floats, Rounded
 
@@ -43,8 +45,10 @@ class StoredWeight:
 
 
 class WeightWriter:
-    def __init__(self, facts: Facts, build: Builder, *, per_channel: bool, integer_bias: bool) -> None:
-        self._facts, self._build = facts, build
+    def __init__(
+        self, facts: Facts, build: Builder, moments: InputMoments | None, *, per_channel: bool, integer_bias: bool
+    ) -> None:
+        self._facts, self._build, self._moments = facts, build, moments
         self._per_channel, self._integer_bias = per_channel, integer_bias
         self.written: dict[ir.Value, list[StoredWeight]] = {}
         """By the initializer of the float weight."""
@@ -55,16 +59,16 @@ class WeightWriter:
         bias = self._take_bias(product)
         input_scale = grid.scale.item() if grid and self._integer_bias and node.op_type != "MatMul" else None
         per_channel = self._per_channel and not product.is_batched
-        scales = rounding.scales_for(self._peaks(product, weight, grid, recipe))
+        peaks = rounding.peaks_of(weight, (2, 3))
+        if _can_overflow(product, grid, recipe):
+            peaks = np.maximum(peaks, rounding.peaks_of_pairs(weight, across_taps=product.is_convolution))
+        scales = rounding.scales_for(peaks)
         if input_scale and bias is not None:
             scales = np.maximum(scales, rounding.least_scales_for(bias, input_scale).reshape(scales.shape))
-        has_taps = product.is_convolution and weight.shape[2] > 1
-        method = rounding.rounded_by_kernel if has_taps and recipe.channel_means is not None else rounding.rounded
-        rounded = method(weight, scales if per_channel else np.full_like(scales, scales.max()))
-        if recipe.channel_means is not None and not product.is_batched:
-            means = recipe.channel_means / (1 if recipe.smoothing is None else recipe.smoothing)
-            by_tap = means.reshape(len(weight), 1, -1) * product.tap_shares()[:, None].astype(np.float32)
-            bias = rounding.lost_in_rounding(weight, rounded, by_tap) + (0 if bias is None else bias)
+        scales = scales if per_channel else np.full_like(scales, scales.max())
+        rounded, means = self._round(product, weight, scales, grid, recipe)
+        if means is not None:
+            bias = rounding.lost_in_rounding(weight, rounded, means) + (0 if bias is None else bias)
 
         name, axis = name_of(node.inputs[1]), product.output_axis if per_channel else None
         scales = rounded.scales.reshape(-1)[: None if per_channel else 1]
@@ -85,13 +89,20 @@ class WeightWriter:
             1, self._build.constant(values, f"{name_of(product.node.inputs[1])}_smoothed")
         )
 
-    @staticmethod
-    def _peaks(product: Product, weight: Floats, grid: Grid | None, recipe: Recipe) -> Floats:
-        peaks = rounding.peaks_of(weight, (2, 3))
-        is_depthwise = product.is_convolution and len(weight) > 1 and weight.shape[1] == weight.shape[3] == 1
-        if grid is None or grid.type.endswith("16") or recipe.weights == "int8-full" or is_depthwise:
-            return peaks
-        return np.maximum(peaks, rounding.peaks_of_pairs(weight, across_taps=product.is_convolution))
+    def _round(
+        self, product: Product, weight: Floats, scales: Floats, grid: Grid | None, recipe: Recipe
+    ) -> tuple[Rounded, Floats | None]:
+        """Under bias correction, also the means of what the weight multiplies."""
+        if recipe.channel_means is None or product.is_batched:
+            return rounding.rounded(weight, scales), None
+        groups, _, taps, _ = weight.shape
+        if self._moments and (moments := self._moments.of(product.node)):
+            moments = moments if recipe.smoothing is None else moments.divided(recipe.smoothing)
+            rounded = compensated(weight, scales, moments, in_pairs=_can_overflow(product, grid, recipe))
+            return rounded, moments.means.reshape(groups, taps, -1)
+        means = recipe.channel_means / (1 if recipe.smoothing is None else recipe.smoothing)
+        by_tap = means.reshape(groups, 1, -1) * product.tap_shares()[:, None].astype(np.float32)
+        return (rounding.rounded_by_kernel if taps > 1 else rounding.rounded)(weight, scales), by_tap
 
     def _stored(self, product: Product, rounded: Rounded, factors: Floats | None) -> ir.Value:
         """Products that share a weight go on sharing it, if they round it alike."""
@@ -144,6 +155,12 @@ class WeightWriter:
                 reader.replace_input_with(index, self._build.constant(corrected, f"{name_of(other)}_corrected"))
                 return
         self._add_after(node, self._build.constant(bias, f"{name}_bias"))
+
+
+def _can_overflow(product: Product, grid: Grid | None, recipe: Recipe) -> bool:
+    groups, outputs, _, channels = product.weight.shape
+    is_depthwise = product.is_convolution and groups > 1 and outputs == channels == 1
+    return not (grid is None or grid.type.endswith("16") or recipe.weights == "int8-full" or is_depthwise)
 
 
 def _effective(product: Product, factors: Floats | None) -> Floats:

@@ -1,7 +1,7 @@
 """Records a PyTorch model's activations through forward hooks."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import torch
@@ -11,6 +11,7 @@ from calibscope.errors import Error
 from calibscope.io.files import PathLike
 from calibscope.io.recording import Recording
 from calibscope.name_filter import Patterns, matches, warn_of_unmatched
+from calibscope.torch.backward import BackwardPasses
 from calibscope.torch.hooks import Site, Tap, named_modules
 
 _PASS_THROUGH = (nn.Identity, nn.Dropout, nn.Dropout2d, nn.Dropout3d)
@@ -45,6 +46,8 @@ def capture(
     exclude: Patterns = (),
     dtype: torch.dtype | None = None,
     compress: bool = False,
+    importance: bool = False,
+    outputs: Patterns | None = None,
 ) -> Iterator[Path]:
     def wanted(name: str, module: nn.Module | None) -> bool:
         if matches(name, exclude):
@@ -58,19 +61,26 @@ def capture(
 
     if dtype is not None and not dtype.is_floating_point:
         raise Error(f"dtype is {dtype}, but must be a floating-point type")
+    if outputs is not None and not importance:
+        raise Error("outputs are chosen for importance alone, which is not asked for")
     sources = [("input", None), *named_modules(model).items()]
     recorded = {(name, module is None) for name, module in sources if wanted(name, module)}
     if not recorded:
         raise Error(f"no module matches include={include!r} and exclude={exclude!r}; see model.named_modules()")
     warn_of_unmatched([name for name, _ in sources], include, exclude, "module")
 
-    def record(site: Site, tensor: torch.Tensor) -> None:
-        if (site.module_name, site.module is None) in recorded:
-            _write(recording, site, tensor, dtype)
+    recording = Recording(path, compress)
+    passes = BackwardPasses(model, recording, outputs) if importance else None
+
+    def record(site: Site, tensor: torch.Tensor) -> torch.Tensor | None:
+        if (site.module_name, site.module is None) not in recorded:
+            return None
+        _write(recording, site, tensor, dtype)
+        return passes.watch(site.name, tensor) if passes else None
 
     def after_pass(whole_model: bool) -> None:
         # Submodules that the user's loop calls in turn belong to one batch.
         recording.end_pass(ends_batch=whole_model)
 
-    with Recording(path, compress) as recording, closing(Tap(model, record, after_pass)):
+    with recording, passes or nullcontext(), closing(Tap(model, record, after_pass, passes)):
         yield recording.file

@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import nn
+
+from calibscope.errors import Error, listed
+from calibscope.name_filter import Patterns, matches
 
 # Before version 2, a hook cannot see keyword arguments.
 _HOOKS_SEE_KEYWORDS = int(torch.__version__.partition(".")[0]) >= 2
@@ -48,6 +51,15 @@ def with_tensors(value: Any, new: Mapping[str, torch.Tensor], suffix: str = "") 
     return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
 
 
+def float_outputs(result: object, patterns: Patterns | None) -> dict[str, torch.Tensor]:
+    outputs = {f"output{suffix}": item for suffix, item in tensors_in(result) if item.is_floating_point()}
+    chosen = {name: item for name, item in outputs.items() if patterns is None or matches(name, patterns)}
+    if not chosen:
+        wanted = "to compare" if patterns is None else f"matches {patterns!r}"
+        raise Error(f"no floating-point output {wanted}; the model gives {listed(outputs) or 'none'}")
+    return chosen
+
+
 def named_modules(model: nn.Module) -> dict[str, nn.Module]:
     """The model itself is "output". A parallel wrapper is left out, so names are the same with and without it."""
     inner = model.module if isinstance(model, nn.parallel.DistributedDataParallel) else model
@@ -55,6 +67,15 @@ def named_modules(model: nn.Module) -> dict[str, nn.Module]:
     root = modules.pop("")
     # A submodule of that name keeps it.
     return {"<output>" if "output" in modules else "output": root, **modules}
+
+
+class WholePasses(Protocol):
+    """Is told when the model itself is called."""
+
+    def begin(self) -> None: ...
+
+    def end(self, result: Any) -> Any:
+        """Returns what the caller gets."""
 
 
 class Tap:
@@ -68,9 +89,11 @@ class Tap:
         model: nn.Module,
         visit: Callable[[Site, torch.Tensor], torch.Tensor | None],
         after_pass: Callable[[bool], None] = lambda _whole_model: None,
+        whole_passes: WholePasses | None = None,
     ) -> None:
         self._visit = visit
         self._after_pass = after_pass
+        self._whole_passes = whole_passes
         self._depth = 0
         self._calls: Counter[str] = Counter()
         self._batch_size: int | None = None
@@ -97,12 +120,16 @@ class Tap:
         self._depth += 1
         if module is not self._root:
             return None
+        if self._whole_passes:
+            self._whole_passes.begin()
         arguments = self._offer("input", None, arguments)
         positional = tuple(arguments[index] for index in range(len(positional)))
         return positional if named is None else (positional, {key: arguments[key] for key in named})
 
     def _leave(self, name: str, module: nn.Module, _inputs: object, output: object) -> Any:
         output = self._offer(name, module, output)
+        if module is self._root and self._whole_passes:
+            output = self._whole_passes.end(output)
         self._depth -= 1
         if self._depth == 0 or module is self._root:
             self._depth = 0

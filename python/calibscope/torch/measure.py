@@ -13,11 +13,11 @@ from calibscope.io.file_kinds import Kind
 from calibscope.io.files import PathLike, check_output
 from calibscope.io.scale_file import ScaleSource, read_scales
 from calibscope.io.sensitivity_file import write_sensitivity
-from calibscope.name_filter import Patterns, matches
+from calibscope.name_filter import Patterns
 from calibscope.output_error import Arrays, ErrorMeter, Verification, check_reference
 from calibscope.progress import ProgressCallback, counting, ignore_progress
 from calibscope.torch.apply import FakeQuantization
-from calibscope.torch.hooks import tensors_in, with_tensors
+from calibscope.torch.hooks import float_outputs, tensors_in, with_tensors
 
 
 @contextmanager
@@ -40,12 +40,8 @@ def _run(model: nn.Module, batch: Any, patterns: Patterns | None) -> Arrays:
         result = model(**batch)
     else:
         result = model(*batch) if isinstance(batch, tuple | list) else model(batch)
-    outputs = {f"output{suffix}": item for suffix, item in tensors_in(result) if item.is_floating_point()}
-    chosen = [name for name in outputs if patterns is None or matches(name, patterns)]
-    if not chosen:
-        wanted = "to compare" if patterns is None else f"matches {patterns!r}"
-        raise Error(f"no floating-point output {wanted}; the model gives {listed(outputs) or 'none'}")
-    return {name: outputs[name].to("cpu", torch.float32, copy=True).numpy() for name in chosen}
+    outputs = float_outputs(result, patterns)
+    return {name: item.to("cpu", torch.float32, copy=True).numpy() for name, item in outputs.items()}
 
 
 def _measure(

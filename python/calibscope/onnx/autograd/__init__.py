@@ -1,0 +1,1 @@
+"""ONNX's operators in PyTorch, whose autograd then differentiates a model. Only this folder imports both."""
