@@ -105,7 +105,7 @@ std::optional<Prediction> Finding::predicted() const
 {
     std::optional<Prediction> sum;
     for (const Sighting& sighting : sightings) {
-        if (sighting.predicted)
+        if (sighting.predicted && sighting.quiet == isQuiet())
             (sum ? *sum : sum.emplace()).add(*sighting.predicted);
     }
     return sum;

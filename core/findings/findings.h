@@ -30,7 +30,7 @@ struct Finding {
 
     const Observation& worst() const { return sightings.front().observation; }
     bool isQuiet() const { return sightings.front().quiet; }
-    /// Of its layers together. Empty if none has a prediction.
+    /// Of its layers together, without quiet ones unless all are. Empty if none has a prediction.
     std::optional<Prediction> predicted() const;
     /// Those that matter or, without a prediction, in which it is as serious as in the worst. A remedy applies to
     /// these.

@@ -5,7 +5,7 @@
 
 namespace calibscope {
 
-/// 0xRRGGBB. Our four and the manual range have colours that stay apart with any common colour blindness.
+/// 0xRRGGBB. Our first four and the manual range have colours that stay apart with any common colour blindness.
 uint32_t methodColor(std::string_view label, bool onDark);
 
 /// "38.4", or "exact" where there is no error, or "–" where there is no signal.

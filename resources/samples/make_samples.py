@@ -3,8 +3,12 @@
 Needs the calibscope package, torch, timm, transformers and scikit-image.
 """
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import h5py
 import timm
 import torch
 import transformers
@@ -42,20 +46,39 @@ def photograph(name: str, size: int) -> torch.Tensor:
     return normalised
 
 
+@contextmanager
+def recording(model: torch.nn.Module, path: Path, layers: list[str]) -> Iterator[None]:
+    """Keeps two significant bits of each importance, which halves its size. Two random draws are noisier."""
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, path.name)
+        with calibscope.capture(model, draft, include=layers, dtype=torch.float16, importance=True):
+            yield
+        with h5py.File(draft) as source, h5py.File(path, "w") as target:
+            target.attrs.update(source.attrs)
+
+            def copy(name: str, item: h5py.HLObject) -> None:
+                if isinstance(item, h5py.Dataset):
+                    values = (item[()] + 32) & -64 if "importance_of" in item.attrs else item[()]
+                    storage = {"chunks": values.shape, "shuffle": True, "compression": 9}
+                    target.create_dataset(name, data=values, **storage).attrs.update(item.attrs)
+
+            source.visititems(copy)
+
+
 def make_resnet(path: Path) -> None:
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     layers = ["input", "act1", "maxpool", "layer?.?.act?", "layer?.?.bn2", "global_pool", "fc"]
-    with calibscope.capture(model, path, include=layers, dtype=torch.float16, compress=True), torch.no_grad():
-        model(torch.stack([photograph(name, 64) for name in PHOTOGRAPHS]))
+    with recording(model, path, layers), torch.no_grad():
+        model(torch.stack([photograph(name, 48) for name in PHOTOGRAPHS]))
 
 
 def make_gpt(path: Path) -> None:
     name = "distilbert/distilgpt2"
     model = transformers.AutoModel.from_pretrained(name).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    tokens = tokenizer(list(SENTENCES), truncation=True, max_length=7, return_tensors="pt")["input_ids"]
+    tokens = tokenizer(list(SENTENCES), truncation=True, max_length=5, return_tensors="pt")["input_ids"]
     layers = ["h.?", "h.?.ln_1", "h.?.attn.c_proj", "h.?.mlp.act", "h.?.mlp.c_proj", "ln_f"]
-    with calibscope.capture(model, path, include=layers, dtype=torch.float16, compress=True), torch.no_grad():
+    with recording(model, path, layers), torch.no_grad():
         model(tokens, use_cache=False)
 
 

@@ -153,9 +153,9 @@ def test_a_damaged_file_is_refused(tmp_path, shards):
 
 def test_a_newer_version_is_refused_by_name(shards):
     content = shards[0].read_bytes()
-    content = content[:11] + struct.pack("<I", 3) + content[15:-4]
+    content = content[:11] + struct.pack("<I", 4) + content[15:-4]
     shards[0].write_bytes(content + struct.pack("<I", zlib.crc32(content)))
-    assert "summary format version 3" in cli("inspect", shards[0], status=1).stderr
+    assert "summary format version 4" in cli("inspect", shards[0], status=1).stderr
 
 
 def test_inputs_are_never_overwritten_or_mixed(dumps, shards):

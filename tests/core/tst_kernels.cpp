@@ -1,5 +1,6 @@
 // Each instruction set that this processor has, against plain loops.
 #include "core/quant/float8.h"
+#include "core/summary/importance_kernels.h"
 #include "core/summary/kernels.h"
 #include "core/tensors/value_type.h"
 #include "tests/support/fixtures.h"
@@ -111,6 +112,45 @@ private slots:
                 QCOMPARE(counts[i], plainBins[keys[i]]);
         }
         QCOMPARE(std::ranges::max(table), 0U);
+    }
+
+    void sumsImportanceByBin()
+    {
+        constexpr size_t keys = size_t{2} * bins::perSign;
+        std::vector<kernels::Limb> table(kernels::limbsPerBin * keys);
+        for (const size_t length : lengths) {
+            Values storage;
+            const auto values = awkward(storage, length);
+            Values importance(length);
+            std::map<uint32_t, double> plain;
+            for (size_t i = 0; i < length; ++i) {
+                // Whole numbers below 256 times a power of two are summed exactly.
+                const int power = std::isnormal(values[i]) ? std::ilogb(values[i]) : 0;
+                importance[i] = std::ldexp(static_cast<float>(i % 256), static_cast<int>(i % 70) - 45 - 2 * power);
+                if (std::isnormal(values[i]))
+                    plain[std::bit_cast<uint32_t>(values[i]) >> bins::droppedBits] += importance[i];
+                else if (values[i] == 0)
+                    plain[ImportanceBin::zerosKey] += importance[i];
+            }
+            ImportanceCounts counts;
+            kernels::sumImportance(values, importance, table.data(), counts);
+            const auto finite = std::ranges::count_if(values, [](float value) { return std::isfinite(value); });
+            QVERIFY(counts == ImportanceCounts{.covered = static_cast<uint64_t>(finite)});
+            for (const auto& [key, sum] : plain) {
+                ImportanceBin bin{key};
+                for (size_t limb = 0; limb < kernels::limbsPerBin; ++limb)
+                    bin.weight += Wide{std::exchange(table[limb * keys + key], {}).weight}
+                                  << limb * kernels::limbStep;
+                COMPARE_NEAR(bin.total(), sum, 1e-12 * sum);
+            }
+        }
+
+        ImportanceCounts counts;
+        kernels::sumImportance(Values{1, 1, 1, 1, NAN, 1e10F}, Values{-1, NAN, INFINITY, -0.0F, -1, 1},
+                               table.data(), counts);
+        QCOMPARE(counts.covered, 5U);
+        QCOMPARE(counts.invalid, 3U);
+        QVERIFY(counts.capped > 0);
     }
 
     void findsExtentsAlongAnAxis()
