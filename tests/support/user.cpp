@@ -91,7 +91,8 @@ Path User::writeLongDump(unsigned layerCount) const
 void User::settle() const
 {
     const auto isIdle = [&] {
-        return !bench().isLoading() && document().calibration().isSettled() && !document().focus().isBusy();
+        return !bench().isLoading() && document().calibration().isSettled() && !document().focus().isBusy() &&
+               !document().alternatives().isBusy();
     };
     do {
         require(QTest::qWaitFor(isIdle, patienceMs), "The window did not settle");

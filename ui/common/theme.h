@@ -27,7 +27,8 @@ struct Theme {
     QColor clipped;
     QColor accent;
     QColor heldOut;
-    QColor before; ///< Values as they were before smoothing.
+    QColor before;     ///< Values as they were before smoothing.
+    QColor importance; ///< And the predicted error that comes of it.
 };
 
 enum class Appearance { System, Light, Dark };

@@ -1,5 +1,6 @@
 #include "ui/common/widgets.h"
 
+#include "ui/common/bar_delegate.h"
 #include "ui/common/text.h"
 
 #include <QBoxLayout>
@@ -75,6 +76,7 @@ QTreeView* makeTable(const QString& name, QAbstractItemModel* model, int stretch
 {
     auto* table = named(new Table, name);
     table->setModel(model);
+    table->setItemDelegate(new BarDelegate(table));
     table->setRootIsDecorated(false);
     table->setUniformRowHeights(true);
     table->setAllColumnsShowFocus(true);

@@ -163,10 +163,12 @@ void Document::cancel()
 {
     m_focus.cancel();
     m_calibration.cancel();
+    m_alternatives.cancel();
 }
 
 void Document::resume()
 {
+    m_alternatives.cancel();
     m_calibration.update();
     m_focus.update();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ui/document/focus.h"
+#include "ui/document/alternatives.h"
+#include "ui/document/forecast.h"
 #include "ui/document/project_file.h"
 
 #include <QUndoStack>
@@ -32,6 +33,8 @@ public:
 
     Calibration& calibration() { return m_calibration; }
     Focus& focus() { return m_focus; }
+    const Forecast& forecast() const { return m_forecast; }
+    Alternatives& alternatives() { return m_alternatives; }
     /// Null unless the layer has a result for the plan as it is now.
     const LayerResult* freshResult(LayerId layer) const;
     QUndoStack& undoStack() { return m_undoStack; }
@@ -86,6 +89,8 @@ private:
     std::optional<Project> m_saved;
     Calibration m_calibration{m_session, m_pool};
     Focus m_focus{m_session, m_pool};
+    Forecast m_forecast{m_session, m_calibration, m_focus};
+    Alternatives m_alternatives{m_session, m_pool, m_calibration};
     QUndoStack m_undoStack;
 };
 

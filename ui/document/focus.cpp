@@ -22,6 +22,7 @@ Focus::Focus(const std::optional<Session>& session, const std::shared_ptr<Worker
 {
     connect(&m_detailLane, &JobLane::failed, this, &Focus::failed);
     connect(&m_channelLane, &JobLane::failed, this, &Focus::failed);
+    connect(&m_shareLane, &JobLane::failed, this, &Focus::failed);
 }
 
 void Focus::restart(const std::string& layerName)
@@ -55,6 +56,8 @@ void Focus::cancel()
 {
     m_detailLane.cancel();
     m_channelLane.cancel();
+    m_shareLane.cancel();
+    m_sharesFor.reset();
 }
 
 std::string Focus::layerName() const
@@ -117,6 +120,32 @@ void Focus::measureExactly()
         request(true);
 }
 
+const ErrorShares* Focus::errorShares()
+{
+    const Candidate* candidate = chosen();
+    if (!candidate || !candidate->hasNumbers() || !candidate->metrics.predicted)
+        return nullptr;
+    // The owner of a fused layer has the same axes. Any other owner need not.
+    const LayerRequest& request = m_detail->result.request;
+    if (request.owner && !m_detail->surviving)
+        return nullptr;
+
+    const std::span<const Quantizer> quantizers = candidate->quantizers();
+    std::pair wanted(request.ownerOrSelf(), std::vector(quantizers.begin(), quantizers.end()));
+    if (m_sharesFor != wanted) {
+        m_shares.reset();
+        m_shareLane.start([this, session = *m_session, pool = m_pool, slice = wanted.first,
+                           scales = Proposal(*candidate)](const JobLane::Job& job) {
+            job.post([this, shares = errorSharesOf(session.activations(), slice, scales, {*pool, job.stop})] {
+                m_shares = shares;
+                emit marksChanged();
+            });
+        });
+        m_sharesFor = std::move(wanted);
+    }
+    return m_shares ? &*m_shares : nullptr;
+}
+
 void Focus::restate()
 {
     m_wanted = tableRequest(*m_session, *m_layer);
@@ -158,7 +187,7 @@ void Focus::gatherCandidates()
     if (!m_candidates.empty() && manual != m_detail->result.unit().manual) {
         std::erase_if(m_candidates, [](const Candidate& candidate) { return candidate.label == manualLabel; });
         if (manual)
-            m_candidates.push_back(manualCandidate(judged(), m_detail->result.unit().scheme, *manual));
+            m_candidates.push_back(m_detail->withRange(*manual));
     }
     emit candidatesChanged();
 }

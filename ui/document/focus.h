@@ -17,7 +17,7 @@ public:
     /// After any other change.
     void update();
     void cancel();
-    bool isBusy() const { return m_detailLane.isBusy() || m_channelLane.isBusy(); }
+    bool isBusy() const { return m_detailLane.isBusy() || m_channelLane.isBusy() || m_shareLane.isBusy(); }
 
     std::optional<LayerId> layer() const { return m_layer; }
     std::string layerName() const;
@@ -37,15 +37,19 @@ public:
     bool isOutdated() const;
     /// Null also if the layer failed.
     const Distribution* distribution() const { return m_detail ? m_detail->distribution.get() : nullptr; }
-    /// The values on which a range is judged: of a fused layer, those that survive.
-    const Distribution& judged() const { return m_detail->surviving ? *m_detail->surviving : *distribution(); }
+    const Distribution& judged() const { return m_detail->judged(); }
     /// The detail's, with the manual one as it is this instant.
     std::span<const Candidate> candidates() const { return m_candidates; }
     const Candidate* chosen() const;
 
     /// Shows a manual range during a drag, before it becomes part of the plan.
     void preview(std::optional<Range> range);
+    bool isPreviewing() const { return m_preview.has_value(); }
     void measureExactly();
+
+    /// Of the chosen candidate's predicted error. They take a pass over the layer, which the first call starts, so
+    /// they are null until `marksChanged`. Null also where nothing is predicted.
+    const ErrorShares* errorShares();
 
     /// The values outside this range are traced to their samples and channels.
     std::optional<Range> tail() const { return m_tail; }
@@ -65,7 +69,7 @@ signals:
     void detailChanged();
     /// Also follows `detailChanged`.
     void candidatesChanged();
-    /// The tail, the channel or the sample.
+    /// The tail, the channel, the sample or the error shares.
     void marksChanged();
     void failed(const QString& message);
 
@@ -89,6 +93,9 @@ private:
     std::shared_ptr<const Distribution> m_channelDistribution;
     JobLane m_detailLane;
     JobLane m_channelLane;
+    std::optional<std::pair<LayerSlice, std::vector<Quantizer>>> m_sharesFor;
+    std::optional<ErrorShares> m_shares;
+    JobLane m_shareLane;
 };
 
 } // namespace calibscope::ui

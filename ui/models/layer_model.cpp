@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 #include "core/report/presentation.h"
+#include "ui/common/bar_delegate.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/document/document.h"
@@ -17,18 +18,6 @@ const Candidate* numbersOf(const LayerResult* result)
     return result && result->chosen() && result->chosen()->hasNumbers() ? result->chosen() : nullptr;
 }
 
-/// Hints get no mark: they are true of half the layers of a healthy network.
-std::optional<Severity> markOf(const LayerResult* result)
-{
-    if (!result)
-        return std::nullopt;
-    if (result->failure || (result->chosen() && !result->chosen()->isExportable()))
-        return Severity::Serious;
-    if (result->observations.empty() || result->observations[0].severity == Severity::Hint)
-        return std::nullopt;
-    return result->observations[0].severity;
-}
-
 } // namespace
 
 LayerModel::LayerModel(Document& document, QObject* parent) : QAbstractTableModel(parent), m_document(document)
@@ -38,6 +27,10 @@ LayerModel::LayerModel(Document& document, QObject* parent) : QAbstractTableMode
     connect(calibration, &Calibration::wasReset, this, [this] { endResetModel(); });
     connect(calibration, &Calibration::rowsChanged, this, [this](LayerId first, LayerId last) {
         emit dataChanged(index(static_cast<int>(first), 0), index(static_cast<int>(last), ColumnCount - 1));
+    });
+    connect(&document.forecast(), &Forecast::changed, this, [this] {
+        if (const auto owner = m_document.forecast().owner())
+            emit dataChanged(index(static_cast<int>(*owner), Error), index(static_cast<int>(*owner), Error));
     });
     connect(&document, &Document::attachmentsChanged, this, [this] {
         if (rowCount() > 0)
@@ -67,6 +60,10 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const
     case sortRole: return sortKey(layer, column);
     case Qt::ToolTipRole: return plainTip(tip(layer));
     case Qt::TextAlignmentRole: return headerData(column, Qt::Horizontal, role);
+    case BarDelegate::shareRole: {
+        const auto predicted = column == Error ? m_document.forecast().of(layer) : std::nullopt;
+        return predicted && predicted->error() > 0 ? predicted->error() / m_document.forecast().greatest() : 0;
+    }
     case Qt::ForegroundRole: {
         const Theme theme = Theme::current();
         const LayerResult* result = calibration.result(layer);
@@ -81,6 +78,22 @@ QVariant LayerModel::data(const QModelIndex& index, int role) const
     }
     default: return {};
     }
+}
+
+/// Hints get no mark: they are true of half the layers of a healthy network.
+std::optional<Severity> LayerModel::markOf(const LayerResult* result) const
+{
+    if (!result)
+        return std::nullopt;
+    if (result->failure || (result->chosen() && !result->chosen()->isExportable()))
+        return Severity::Serious;
+    const double leastNotable =
+        m_document.calibration().overview().predicted.value_or(ModelError{}).leastNotable();
+    for (const Observation& observation : result->observations) {
+        if (observation.severity != Severity::Hint && !isQuiet(observation, result->addedError(), leastNotable))
+            return observation.severity;
+    }
+    return std::nullopt;
 }
 
 QString LayerModel::text(LayerId layer, int column) const
@@ -105,7 +118,11 @@ QString LayerModel::text(LayerId layer, int column) const
                                          : QString();
     case Work: {
         const auto share = m_document.dump().workShareOf(layer);
-        return !share ? QString() : *share < 0.001 ? "<0.1%" : tr("%1%").arg(100 * *share, 0, 'f', 1);
+        return share ? shown(workText(*share)) : QString();
+    }
+    case Error: {
+        const auto predicted = m_document.forecast().of(layer);
+        return predicted ? shown(predictionText(predicted)) : QString();
     }
     case Sqnr: return chosen ? shown(sqnrText(chosen->metrics)) : QString();
     case HeldOutSqnr: return chosen && chosen->heldOut ? shown(sqnrText(*chosen->heldOut)) : QString();
@@ -132,6 +149,7 @@ QVariant LayerModel::sortKey(LayerId layer, int column) const
     case Outline: return result ? result->sketch.range.peak() : 0.0;
     case Alpha: return result ? -result->factors.alpha.value_or(-1) : 1.0;
     case Work: return -m_document.dump().workShareOf(layer).value_or(0);
+    case Error: return -m_document.forecast().of(layer).value_or(Prediction{-1}).squared();
     case Sqnr: return m_document.calibration().sqnrDb(layer);
     case HeldOutSqnr: return heldOut().sqnrDb().value_or(HUGE_VAL);
     case HeldOutClipped: return -heldOut().clipped;
@@ -158,7 +176,7 @@ QString LayerModel::tip(LayerId layer) const
             lines << tr("Shares its scale with %1.")
                          .arg(shown(counted(result->unit().calibratedOn.size() - 1, "other layer")));
         if (const auto harm = harmOf(m_document.session(), layer, result); harm && harm->outdated)
-            lines << tr("Its harm was measured as %1.").arg(shown(describe(*harm->measuredWith)));
+            lines << tr("Its harm %1.").arg(shown(whyOutdated(*harm, *result)));
         for (const std::string& remark :
              result->chosen() ? remarksOn(*result->chosen()) : std::vector<std::string>())
             lines << shown(remark);
@@ -179,6 +197,7 @@ QVariant LayerModel::headerData(int section, Qt::Orientation orientation, int ro
         {tr("Method"),
          tr("Where the exported range comes from. A layer with a scheme of its own shows its type, or a *.")},
         {"α", tr("The alpha that the layer is smoothed with.")},
+        {tr("Error"), tr("What this layer's choice does to the model's output. ") + shown(predictionMeaning)},
         {tr("SQNR"), tr("Signal to quantization noise, in dB; higher is better. ") + shown(sqnrCaveat)},
         {tr("Held"), tr("The SQNR of the same scale on the held-out dump, in dB.")},
         {tr("Held clip"), tr("The share of the held-out values that the scale clips.")},
@@ -210,7 +229,8 @@ QString LayerModel::rowsAsText(std::span<const LayerId> layers) const
         const LayerResult* result = m_document.calibration().result(layer);
         return result && result->factors;
     });
-    text += anySmoothed ? "\talpha\n" : "\n";
+    const bool predicts = m_document.forecast().isAvailable();
+    text += QString(predicts ? "\tpredicted_error" : "") + (anySmoothed ? "\talpha\n" : "\n");
     for (const LayerId layer : layers) {
         const std::string name = spreadsheetText(m_document.dump().infoOf(layer).name);
         QStringList cells{name.starts_with('"') ? '\'' + shown(name) : shown(name)};
@@ -222,6 +242,8 @@ QString LayerModel::rowsAsText(std::span<const LayerId> layers) const
                   << (chosen->regions ? "" : number(chosen->quantizer.scale))
                   << (chosen->regions ? "" : number(chosen->quantizer.zeroPoint)) << (sqnr ? number(*sqnr) : "")
                   << number(chosen->metrics.clipped);
+            if (const auto added = chosen->addedError(); predicts)
+                cells << (added ? number(added->error()) : "");
             if (const Factors& factors = m_document.calibration().result(layer)->factors)
                 cells << (factors.alpha ? number(*factors.alpha) : shown(alphaText(factors)));
         }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensors/layer_info.h"
+#include "core/analysis/result.h"
 
 #include <QAbstractTableModel>
 
@@ -19,6 +19,7 @@ public:
         Outline,
         Method,
         Alpha,
+        Error,
         Sqnr,
         HeldOutSqnr,
         HeldOutClipped,
@@ -42,6 +43,7 @@ public:
 private:
     QString text(LayerId layer, int column) const;
     QVariant sortKey(LayerId layer, int column) const;
+    std::optional<Severity> markOf(const LayerResult* result) const;
     QString tip(LayerId layer) const;
 
     Document& m_document;

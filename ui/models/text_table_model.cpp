@@ -1,5 +1,6 @@
 #include "ui/models/text_table_model.h"
 
+#include "ui/common/bar_delegate.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 
@@ -44,6 +45,7 @@ QVariant TextTableModel::data(const QModelIndex& index, int role) const
     case Qt::ToolTipRole: return plainTip(row.tip);
     case Qt::ForegroundRole: return row.quiet ? Theme::current().quietInk : QVariant();
     case Qt::TextAlignmentRole: return headerData(index.column(), Qt::Horizontal, role);
+    case BarDelegate::shareRole: return row.bars.contains(index.column()) ? row.bars.at(index.column()) : 0;
     case Qt::BackgroundRole:
         return row.chosen ? blend(Theme::current().paper, Theme::current().accent, 0.14) : QVariant();
     default: return {};

@@ -3,6 +3,8 @@
 #include <QAbstractTableModel>
 #include <QIcon>
 
+#include <map>
+
 namespace calibscope::ui {
 
 /// A small, read-only table that its owner fills afresh whenever something changes.
@@ -20,6 +22,7 @@ public:
         QString tip;
         bool chosen = false;
         bool quiet = false;
+        std::map<int, double> bars; ///< By column, for a `BarDelegate`.
     };
 
     TextTableModel(std::vector<Heading> headings, QObject* parent);

@@ -22,7 +22,7 @@
 namespace calibscope::ui {
 namespace {
 
-enum Column { MethodColumn, RangeColumn, SqnrColumn, ClippedColumn };
+enum Column { MethodColumn, RangeColumn, SqnrColumn, ClippedColumn, ErrorColumn };
 constexpr int mostRowsShown = 10;
 
 std::vector<TextTableModel::Heading> headings()
@@ -32,7 +32,8 @@ std::vector<TextTableModel::Heading> headings()
             {QObject::tr("Range"), QObject::tr("Values outside it are clipped.")},
             {QObject::tr("SQNR"),
              QObject::tr("Signal to quantization noise, in dB; 6 dB is one bit. ") + shown(sqnrCaveat)},
-            {QObject::tr("Clipped"), QObject::tr("The share of values over half a step outside the grid.")}};
+            {QObject::tr("Clipped"), QObject::tr("The share of values over half a step outside the grid.")},
+            {QObject::tr("Error"), shown(predictionMeaning)}};
 }
 
 QStringList linesAbout(const Candidate& candidate)
@@ -49,6 +50,12 @@ QStringList linesAbout(const Candidate& candidate)
                          .arg(metrics.exact ? QObject::tr("Measured MSE") : QObject::tr("MSE"),
                               shown(formatNumber(metrics.mse(), 3)),
                               shown(formatShare(metrics.clippingMse / metrics.mse())));
+        }
+        if (metrics.predicted && metrics.predicted->squared() > 0) {
+            lines << QObject::tr("Output error %1, with %2 of the values clipped")
+                         .arg(shown(predictionText(metrics.predicted)), shown(formatShare(metrics.clipped)));
+            if (metrics.predicted->unreliable)
+                lines << QObject::tr("That is unreliable: heavy clipping can do far more harm.");
         }
         if (candidate.heldOut) {
             lines << QObject::tr("Held-out: %1 dB, %2 clipped")
@@ -90,6 +97,7 @@ CandidatePanel::CandidatePanel(Document& document, Notices& notices)
 
     fitColumn(m_table, SqnrColumn, "exact");
     fitColumn(m_table, ClippedColumn, "<0.0001%");
+    fitColumn(m_table, ErrorColumn, "≈0.000%?");
     m_table->header()->setSectionResizeMode(RangeColumn, QHeaderView::ResizeToContents);
     m_toSelection->setToolTip(
         tr("Give the layers selected in the table this layer's method, or its manual range"));
@@ -167,7 +175,8 @@ void CandidatePanel::showNumbers()
         QStringList cells{shown(candidate.label) + (remarksOn(candidate).empty() ? "" : "*")};
         if (candidate.hasNumbers())
             cells << shown(rangeText(candidate.range)) << shown(sqnrText(candidate.metrics))
-                  << shown(formatShare(candidate.metrics.clipped));
+                  << shown(formatShare(candidate.metrics.clipped))
+                  << shown(predictionText(candidate.metrics.predicted));
         else
             cells << tr("n/a");
         rows.push_back({cells, methodDot(candidate.label, chosen),
@@ -175,6 +184,8 @@ void CandidatePanel::showNumbers()
                         outdated || !candidate.isExportable()});
     }
     m_model->setRows(std::move(rows));
+    m_table->setColumnHidden(ClippedColumn, m_document.forecast().isAvailable());
+    m_table->setColumnHidden(ErrorColumn, !m_document.forecast().isAvailable());
     // Room for the manual row from the start.
     fitRows(m_table,
             std::clamp(std::max(m_model->rowCount(), static_cast<int>(m_document.plan().compared.size()) + 1), 2,

@@ -1,6 +1,7 @@
 #include "ui/panels/findings_panel.h"
 
 #include "core/base/numbers.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"
@@ -13,6 +14,11 @@ namespace calibscope::ui {
 namespace {
 
 constexpr size_t mostCards = 50;
+
+size_t quietCountOf(const std::vector<Finding>& findings)
+{
+    return static_cast<size_t>(std::ranges::count_if(findings, &Finding::isQuiet));
+}
 
 } // namespace
 
@@ -45,10 +51,16 @@ void FindingsPanel::refresh()
 {
     const Calibration& calibration = m_document.calibration();
     const std::vector<Finding>& findings = calibration.overview().findings;
-    m_heading->setText(findings.empty() ? tr("Findings") : tr("Findings (%1)").arg(findings.size()));
+    const size_t quiet = quietCountOf(findings);
+    m_heading->setText(findings.size() == quiet ? tr("Findings")
+                                                : tr("Findings (%1)").arg(findings.size() - quiet));
     QStringList texts;
-    for (const Finding& finding : std::span(findings).first(std::min(findings.size(), mostCards)))
-        texts << shown(finding.message);
+    for (const Finding& finding : std::span(findings).first(cardCount()))
+        texts << shown(finding.message) +
+                     QString(" %1 %2").arg(finding.worstLayers().size()).arg(finding.predicted().has_value());
+    if (quiet > 0)
+        texts << (m_showsQuiet ? tr("Hide those that hardly matter")
+                               : tr("Show %1 that hardly matter").arg(quiet));
     if (texts.isEmpty()) {
         texts << (calibration.pendingCount().value_or(0) > 0 || calibration.overview().scores.empty()
                       ? tr("They appear once all layers are read.")
@@ -60,8 +72,33 @@ void FindingsPanel::refresh()
     m_next = 0;
     if (findings.empty())
         m_cards->addWidget(new TextLabel(TextLabel::Quiet, texts[0]));
-    for (size_t index = 0; index < std::min(findings.size(), mostCards); ++index)
+    for (size_t index = 0; index < cardCount(); ++index)
         m_cards->addWidget(makeCard(index));
+    if (quiet > 0) {
+        QPushButton* fold = makeButton(texts.back(), this, [this] {
+            m_showsQuiet = !m_showsQuiet;
+            refresh();
+        });
+        named(fold, tr("Quiet findings"), tr("They are in layers that add next to nothing to the model's error"))
+            ->setFlat(true);
+        m_cards->addWidget(fold);
+    }
+}
+
+size_t FindingsPanel::cardCount() const
+{
+    const std::vector<Finding>& findings = m_document.calibration().overview().findings;
+    return std::min(findings.size() - (m_showsQuiet ? 0 : quietCountOf(findings)), mostCards);
+}
+
+QString FindingsPanel::gainOf(size_t index) const
+{
+    const Overview& overview = m_document.calibration().overview();
+    if (index >= overview.findings.size())
+        return {};
+    if (const auto after = m_document.alternatives().errorAfter(index); after && overview.predicted)
+        return tr("Output error %1").arg(shown(gainText(overview.predicted->error(), *after)));
+    return tr("Output error from here: %1").arg(shown(predictionText(overview.findings[index].predicted())));
 }
 
 QWidget* FindingsPanel::makeCard(size_t index)
@@ -88,6 +125,14 @@ QWidget* FindingsPanel::makeCard(size_t index)
     auto* layout = new QVBoxLayout(card);
     layout->setContentsMargins(11, 6, 6, 6);
     layout->addWidget(new TextLabel(TextLabel::Wrapped, shown(finding.message)));
+    if (finding.predicted()) {
+        auto* gain = new TextLabel(TextLabel::Heading, gainOf(index));
+        gain->setToolTip(tr("With an arrow: the model's predicted error now, and after this action"));
+        const auto restate = [this, gain, index] { gain->setText(gainOf(index)); };
+        connect(&m_document.alternatives(), &Alternatives::gainsChanged, gain, restate);
+        connect(&m_document.calibration(), &Calibration::overviewChanged, gain, restate);
+        layout->addWidget(gain);
+    }
     layout->addLayout(buttons);
     return card;
 }
@@ -109,7 +154,7 @@ void FindingsPanel::reveal(size_t index)
 
 void FindingsPanel::showNext()
 {
-    if (const size_t count = std::min(m_document.calibration().overview().findings.size(), mostCards))
+    if (const size_t count = cardCount())
         reveal(m_next % count);
 }
 

@@ -25,7 +25,10 @@ signals:
 
 private:
     void refresh();
+    /// The others are quiet, and folded away.
+    size_t cardCount() const;
     QWidget* makeCard(size_t index);
+    QString gainOf(size_t index) const;
     void reveal(size_t index);
 
     Document& m_document;
@@ -34,6 +37,7 @@ private:
     QVBoxLayout* m_cards;
     QStringList m_showing;
     size_t m_next = 0;
+    bool m_showsQuiet = false;
 };
 
 } // namespace calibscope::ui

@@ -32,7 +32,8 @@ LayerPanel::LayerPanel(Document& document)
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->setSortingEnabled(true);
     m_table->setColumnWidth(LayerModel::Outline, 70);
-    fitColumn(m_table, LayerModel::Method, "mse uint16");
+    fitColumn(m_table, LayerModel::Method, "output-mse*");
+    fitColumn(m_table, LayerModel::Error, "≈0.000%");
     fitColumn(m_table, LayerModel::Sqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutSqnr, "exact");
     fitColumn(m_table, LayerModel::HeldOutClipped, "<0.0001%");
@@ -59,6 +60,9 @@ LayerPanel::LayerPanel(Document& document)
     connect(&document.focus(), &Focus::layerChanged, this, &LayerPanel::followFocus);
     connect(&document.calibration(), &Calibration::overviewChanged, m_filter, &LayerFilter::resort);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &LayerPanel::showAlphaIfAny);
+    // Which marks are quiet depends on the whole model's error.
+    connect(&document.calibration(), &Calibration::overviewChanged, m_table->viewport(),
+            qOverload<>(&QWidget::update));
     connect(&document, &Document::attachmentsChanged, this, &LayerPanel::showColumns);
     // Only the rows in view are asked whether they are outdated, and a quick edit is over before that shows.
     const Calibration* calibration = &document.calibration();
@@ -99,6 +103,7 @@ void LayerPanel::showColumns()
     m_table->setColumnHidden(LayerModel::HeldOutClipped, !heldOut);
     const bool harm = m_document.isOpen() && !m_document.session().attachments().sensitivity().empty();
     m_table->setColumnHidden(LayerModel::Harm, !harm);
+    m_table->setColumnHidden(LayerModel::Error, !m_document.forecast().isAvailable());
     m_table->setColumnHidden(LayerModel::Work, !m_document.isOpen() || m_document.dump().kernelRecords.macs == 0);
     m_table->setColumnHidden(LayerModel::Outline, heldOut || harm);
     fitColumn(m_table, LayerModel::Order, QString::number(m_model->rowCount()));

@@ -10,7 +10,7 @@ namespace calibscope::ui {
 
 void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const
 {
-    QStyledItemDelegate::paint(painter, option, index);
+    BarDelegate::paint(painter, option, index);
     if (index.column() != LayerModel::Outline)
         return;
     const auto layer =
@@ -48,7 +48,7 @@ void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
 
 void OutlineDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const
 {
-    QStyledItemDelegate::initStyleOption(option, index);
+    BarDelegate::initStyleOption(option, index);
     const QFontMetrics& metrics = option->fontMetrics;
     const int room = option->rect.width() - metrics.averageCharWidth();
     if (index.column() != LayerModel::Name || metrics.horizontalAdvance(option->text) <= room)

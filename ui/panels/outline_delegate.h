@@ -1,16 +1,16 @@
 #pragma once
 
-#include <QStyledItemDelegate>
+#include "ui/common/bar_delegate.h"
 
 namespace calibscope::ui {
 
 class Calibration;
 
 /// Draws a layer's small histogram in its row, and fits a long name into the room that this leaves.
-class OutlineDelegate : public QStyledItemDelegate {
+class OutlineDelegate : public BarDelegate {
 public:
     OutlineDelegate(const Calibration& calibration, QObject* parent)
-        : QStyledItemDelegate(parent), m_calibration(calibration)
+        : BarDelegate(parent), m_calibration(calibration)
     {}
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;

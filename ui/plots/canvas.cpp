@@ -99,6 +99,8 @@ protected:
 
     void draw(QCPPainter* painter) override
     {
+        if (!m_canvas.m_panels[static_cast<size_t>(m_panel)]->visible())
+            return;
         const Frame frame = m_canvas.frame(m_panel);
         painter->setFont(m_canvas.m_plot->font());
         painter->setRenderHint(QPainter::Antialiasing, m_overlay);
@@ -123,7 +125,7 @@ private:
 };
 
 Canvas::Canvas(const QString& name, const std::vector<int>& heights)
-    : m_plot(new QCustomPlot), m_yAxes(heights.size()), m_curves(heights.size())
+    : m_plot(new QCustomPlot), m_heights(heights), m_yAxes(heights.size()), m_curves(heights.size())
 {
     named(this, name);
     setMouseTracking(true);
@@ -141,8 +143,6 @@ Canvas::Canvas(const QString& name, const std::vector<int>& heights)
     auto* margins = new QCPMarginGroup(m_plot);
     for (int panel = 0; panel < static_cast<int>(heights.size()); ++panel) {
         auto* rect = m_panels.emplace_back(new QCPAxisRect(m_plot));
-        m_plot->plotLayout()->addElement(panel, 0, rect);
-        m_plot->plotLayout()->setRowStretchFactor(panel, heights[static_cast<size_t>(panel)]);
         rect->setMarginGroup(QCP::msLeft | QCP::msRight, margins);
 
         for (QCPAxis* axis : rect->axes()) {
@@ -152,6 +152,7 @@ Canvas::Canvas(const QString& name, const std::vector<int>& heights)
         new Painter(*this, panel, false);
         new Painter(*this, panel, true);
     }
+    stackPanels();
     connect(m_plot, &QCustomPlot::beforeReplot, this, &Canvas::layOut);
 }
 
@@ -165,6 +166,30 @@ Frame Canvas::frame(int panel) const
     return {m_panels[static_cast<size_t>(panel)]->rect(), m_x, m_yAxes[static_cast<size_t>(panel)]};
 }
 
+void Canvas::setPanelShown(int panel, bool shown)
+{
+    if (QCPAxisRect* rect = m_panels[static_cast<size_t>(panel)]; rect->visible() != shown) {
+        rect->setVisible(shown);
+        stackPanels();
+    }
+}
+
+void Canvas::stackPanels()
+{
+    QCPLayoutGrid* grid = m_plot->plotLayout();
+    for (const int panel : std::exchange(m_shownPanels, {}))
+        grid->take(m_panels[static_cast<size_t>(panel)]);
+    grid->simplify();
+    for (size_t panel = 0; panel < m_panels.size(); ++panel) {
+        if (!m_panels[panel]->visible())
+            continue;
+        const int row = static_cast<int>(m_shownPanels.size());
+        grid->addElement(row, 0, m_panels[panel]);
+        grid->setRowStretchFactor(row, m_heights[panel]);
+        m_shownPanels.push_back(static_cast<int>(panel));
+    }
+}
+
 void Canvas::layOut()
 {
     prepare();
@@ -173,12 +198,13 @@ void Canvas::layOut()
     m_plot->setFont(small);
     m_plot->setBackground(Theme::current().paper);
     m_plot->clearGraphs();
-    for (size_t panel = 0; panel < m_panels.size(); ++panel) {
+    for (const int shown : m_shownPanels) {
+        const auto panel = static_cast<size_t>(shown);
         QCPAxis* x = m_panels[panel]->axis(QCPAxis::atBottom);
         QCPAxis* y = m_panels[panel]->axis(QCPAxis::atLeft);
         m_panels[panel]->setMinimumMargins(
             {62, hasLegend(m_curves[panel]) ? QFontMetrics(small).height() + 8 : 10, 16, 6});
-        configure(x, m_x, panel + 1 == m_panels.size(), small);
+        configure(x, m_x, shown == m_shownPanels.back(), small);
         configure(y, m_yAxes[panel], true, small);
         x->setVisible(m_message.isEmpty());
         y->setVisible(m_message.isEmpty());

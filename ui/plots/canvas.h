@@ -63,6 +63,8 @@ public:
 protected:
     /// The view is kept if the axis shows the same as before.
     void setHome(const Axis& axis);
+    /// The first panel must stay.
+    void setPanelShown(int panel, bool shown);
     void setYAxis(int panel, const Axis& axis);
     void setCurves(int panel, const std::vector<Curve>& curves);
     /// Takes the place of the plot, unless empty.
@@ -77,7 +79,7 @@ protected:
     virtual void paintOverlay(int /*panel*/, QPainter& /*painter*/, const Frame& /*frame*/) {}
     virtual QString describe(int /*panel*/, double /*x*/) const { return {}; }
     /// A press and release without a drag.
-    virtual void clicked(double /*x*/) {}
+    virtual void clicked(int /*panel*/, double /*x*/) {}
 
     void mousePressEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
@@ -92,6 +94,7 @@ protected:
 private:
     class Painter;
 
+    void stackPanels();
     void layOut();
     void setView(double lowShare, double highShare);
     std::optional<int> panelUnderPointer() const;
@@ -99,6 +102,8 @@ private:
 
     QCustomPlot* m_plot;
     std::vector<QCPAxisRect*> m_panels;
+    std::vector<int> m_heights;
+    std::vector<int> m_shownPanels; ///< From the top.
     std::vector<Axis> m_yAxes;
     std::vector<std::vector<Curve>> m_curves;
     Axis m_home;

@@ -49,8 +49,8 @@ void Canvas::setView(double lowShare, double highShare)
 
 std::optional<int> Canvas::panelUnderPointer() const
 {
-    for (int panel = 0; m_pointer && panel < static_cast<int>(m_panels.size()); ++panel) {
-        if (frame(panel).rect.contains(*m_pointer))
+    for (const int panel : m_shownPanels) {
+        if (m_pointer && frame(panel).rect.contains(*m_pointer))
             return panel;
     }
     return std::nullopt;
@@ -85,8 +85,9 @@ void Canvas::mouseMoveEvent(QMouseEvent* event)
 void Canvas::mouseReleaseEvent(QMouseEvent* event)
 {
     m_pointer = event->position();
-    if (std::exchange(m_pressedAt, std::nullopt) && !m_panning && panelUnderPointer() && m_message.isEmpty())
-        clicked(frame().valueX(m_pointer->x()));
+    const auto panel = panelUnderPointer();
+    if (std::exchange(m_pressedAt, std::nullopt) && !m_panning && panel && m_message.isEmpty())
+        clicked(*panel, frame().valueX(m_pointer->x()));
 }
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent*)

@@ -13,6 +13,8 @@
 namespace calibscope::ui {
 namespace {
 
+constexpr int errorPanel = 1;
+
 const Candidate* tensorChoice(const Focus& focus)
 {
     const Candidate* chosen = focus.chosen();
@@ -27,7 +29,8 @@ std::array<QColor, 4> barColors()
 
 } // namespace
 
-ChannelRangePlot::ChannelRangePlot(Document& document) : LayerCanvas(document, tr("Channel ranges"), {1})
+ChannelRangePlot::ChannelRangePlot(Document& document)
+    : LayerCanvas(document, tr("Channel ranges"), {5, 3}), m_shares(document, AxisRole::Channel)
 {
     connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
     connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
@@ -73,11 +76,15 @@ QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
     if (focus().tail())
         legend.push_back({tr("in the selected tail"), QPen(colors[3], 5)});
     setCurves(0, legend);
+    setPanelShown(errorPanel, m_shares.isWanted());
+    setYAxis(errorPanel, m_shares.prepare(detail.summary->extents[AxisRole::Channel]));
     return {};
 }
 
-void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
+void ChannelRangePlot::paintData(int panel, QPainter& painter, const Frame& frame)
 {
+    if (panel == errorPanel)
+        return m_shares.paint(painter, frame);
     if (!hasLayer())
         return;
     const AxisExtents& channels = focus().detail()->summary->extents[AxisRole::Channel];
@@ -106,12 +113,12 @@ void ChannelRangePlot::paintData(int, QPainter& painter, const Frame& frame)
     paintExtentBars(painter, frame, channels, barOf, barColors());
 }
 
-void ChannelRangePlot::paintOverlay(int, QPainter& painter, const Frame& frame)
+void ChannelRangePlot::paintOverlay(int panel, QPainter& painter, const Frame& frame)
 {
     const Theme theme = Theme::current();
     if (const auto channel = focus().channel())
         paintIndexMark(painter, frame, *channel, withAlpha(theme.accent, 0.2));
-    if (const Candidate* chosen = tensorChoice(focus())) {
+    if (const Candidate* chosen = tensorChoice(focus()); chosen && panel != errorPanel) {
         const QPen pen(theme.method(chosen->label), 1.5);
         for (const Threshold& end :
              thresholdsOf({chosen, 1}, m_log ? ValueAxis::Magnitude : ValueAxis::Signed, *focus().distribution()))
@@ -120,18 +127,20 @@ void ChannelRangePlot::paintOverlay(int, QPainter& painter, const Frame& frame)
     }
 }
 
-std::optional<uint64_t> ChannelRangePlot::channelAt(double x) const
+std::optional<uint64_t> ChannelRangePlot::channelAt(int panel, double x) const
 {
+    if (panel == errorPanel)
+        return m_shares.prominentAt(frame(), x);
     const Summary& prominent = before() ? *before() : *focus().detail()->summary;
     return prominentIndexAt(frame(), prominent.extents[AxisRole::Channel], x);
 }
 
-QString ChannelRangePlot::describe(int, double x) const
+QString ChannelRangePlot::describe(int panel, double x) const
 {
     if (!hasLayer())
         return {};
     const AxisExtents& channels = focus().detail()->summary->extents[AxisRole::Channel];
-    const auto channel = channelAt(x);
+    const auto channel = channelAt(panel, x);
     if (!channel || !channels.hasValues(*channel >> channels.runShift))
         return {};
     const Range range = channels.range(*channel >> channels.runShift);
@@ -143,13 +152,13 @@ QString ChannelRangePlot::describe(int, double x) const
     if (const Candidate* chosen = tensorChoice(focus()))
         text += tr("\nspans %1")
                     .arg(shown(counted(static_cast<uint64_t>(chosen->quantizer.levelsWithin(range)), "level")));
-    return text;
+    return text + m_shares.lineAbout(*channel);
 }
 
-void ChannelRangePlot::clicked(double x)
+void ChannelRangePlot::clicked(int panel, double x)
 {
     if (hasLayer())
-        focus().setChannel(channelAt(x));
+        focus().setChannel(channelAt(panel, x));
 }
 
 ChannelHistogramPlot::ChannelHistogramPlot(Document& document)

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "ui/plots/layer_canvas.h"
+#include "ui/plots/share_panel.h"
 #include "ui/plots/thresholds.h"
 
 namespace calibscope::ui {
 
-/// Each channel's range against the chosen one. A click picks a channel.
+/// Each channel's range against the chosen one, and its share of the error. A click picks a channel.
 class ChannelRangePlot : public LayerCanvas {
 public:
     explicit ChannelRangePlot(Document& document);
@@ -19,15 +20,16 @@ protected:
     void paintData(int panel, QPainter& painter, const Frame& frame) override;
     void paintOverlay(int panel, QPainter& painter, const Frame& frame) override;
     QString describe(int panel, double x) const override;
-    void clicked(double x) override;
+    void clicked(int panel, double x) override;
 
 private:
     /// Null unless the layer is smoothed, and shown as it was too.
     const Summary* before() const;
-    std::optional<uint64_t> channelAt(double x) const;
+    std::optional<uint64_t> channelAt(int panel, double x) const;
 
     bool m_log = false;
     bool m_beforeSmoothing = true;
+    SharePanel m_shares;
 };
 
 /// The picked channel's histogram, with the levels that the layer's scale leaves it.

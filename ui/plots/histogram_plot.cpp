@@ -61,29 +61,48 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
         detail.heldOut && detail.heldOut->count() > 0
             ? HistogramBars(*detail.heldOut, m_options.axis, x, width(), values.count() / detail.heldOut->count())
             : HistogramBars();
+    // Importance is noisier than counts, so its bins are wider.
+    const Distribution* weighted = detail.judged().weighted.get();
+    m_importanceBars =
+        weighted ? HistogramBars(*weighted, m_options.axis, x, width() / 2.0, 0.5) : HistogramBars();
     const Candidate* chosen = focus().chosen();
     const double level =
         m_options.levels ? tallestLevel(levelCountsOf(values, chosen, m_options.axis), x.range) : 0;
-    setYAxis(histogramPanel, HistogramBars::countAxis(std::max({m_bars.tallest(), m_heldOutBars.tallest(),
-                                                                m_barsBefore.tallest(), level}),
-                                                      m_options.logCounts));
+    setYAxis(histogramPanel,
+             HistogramBars::countAxis(std::max({m_bars.tallest(), m_heldOutBars.tallest(), m_barsBefore.tallest(),
+                                                m_importanceBars.tallest(), level}),
+                                      m_options.logCounts));
     std::vector<Curve> legend = before ? smoothingKey() : std::vector<Curve>();
+    if (weighted)
+        legend.push_back({tr("importance"), QPen(Theme::current().importance, 1.5)});
     if (detail.heldOut)
         legend.push_back({tr("held-out, scaled to the same total"), QPen(Theme::current().heldOut, 1)});
     if (detail.surviving && m_options.axis == ValueAxis::Signed)
         legend.push_back({tr("discarded by the ReLU or Clip that follows"), QPen(Theme::current().rule, 5)});
     setCurves(histogramPanel, legend);
 
-    ObjectivePlot objective;
-    if (m_options.divergence)
-        objective = divergencePlot(focus().candidates(), focus().judged(), m_options.axis);
-    else if (scheme().type != keptFloat)
-        objective = errorPlot(focus().judged(), scheme(),
-                              chosen && chosen->hasNumbers() ? chosen->range : detail.summary->range(),
-                              focus().candidates(), x, m_options.axis);
+    const ObjectivePlot objective = objectivePlot(detail);
     setYAxis(curvePanel, objective.y);
     setCurves(curvePanel, objective.curves);
     return {};
+}
+
+bool HistogramPlot::showsOutputError() const
+{
+    return m_options.objective == Objective::Error && hasLayer() && focus().detail()->predictsRanges();
+}
+
+ObjectivePlot HistogramPlot::objectivePlot(const LayerDetail& detail) const
+{
+    if (m_options.objective == Objective::Divergence)
+        return divergencePlot(focus().candidates(), detail.judged(), m_options.axis);
+    if (scheme().type == keptFloat)
+        return {};
+    const Candidate* chosen = focus().chosen();
+    const Sweep sweep(detail.judged(), scheme(),
+                      chosen && chosen->hasNumbers() ? chosen->range : detail.summary->range(), frame().x,
+                      m_options.axis);
+    return (showsOutputError() ? outputErrorPlot : errorPlot)(detail, sweep, focus().candidates());
 }
 
 std::vector<Threshold> HistogramPlot::thresholds() const
@@ -100,6 +119,8 @@ void HistogramPlot::paintData(int panel, QPainter& painter, const Frame& frame)
     m_barsBefore.paint(painter, frame, theme.before);
     m_bars.paint(painter, frame, m_options.levels ? blend(theme.bars, theme.paper, 0.5) : theme.bars);
     m_heldOutBars.paintOutline(painter, frame, theme.heldOut);
+    m_importanceBars.paint(painter, frame, withAlpha(theme.importance, 0.13));
+    m_importanceBars.paintOutline(painter, frame, theme.importance);
 }
 
 void HistogramPlot::paintOverlay(int panel, QPainter& painter, const Frame& frame)
@@ -123,21 +144,32 @@ void HistogramPlot::paintOverlay(int panel, QPainter& painter, const Frame& fram
     }
     paintThresholdLines(painter, frame, lines, chosen);
     if (panel == histogramPanel)
-        return paintThresholdLabels(painter, frame, lines, chosen);
+        paintThresholdLabels(painter, frame, lines, chosen);
+    else
+        paintObjectiveMarks(painter, frame, lines);
+}
 
+void HistogramPlot::paintObjectiveMarks(QPainter& painter, const Frame& frame,
+                                        std::span<const Threshold> lines) const
+{
+    const Theme theme = Theme::current();
+    const bool divergence = m_options.objective == Objective::Divergence;
     if (hasLayer() && scheme().type == keptFloat) {
         painter.setPen(theme.quietInk);
         painter.drawText(frame.rect, Qt::AlignCenter, tr("This layer stays float, so it has no error."));
-    } else if (m_options.divergence && std::ranges::all_of(focus().candidates(), [](const Candidate& candidate) {
+    } else if (divergence && std::ranges::all_of(focus().candidates(), [](const Candidate& candidate) {
                    return candidate.divergences.values.empty();
                })) {
         painter.setPen(theme.quietInk);
         painter.drawText(frame.rect, Qt::AlignCenter, tr("No KL method is among the candidates."));
     }
-    for (const Threshold& line : m_options.divergence ? std::vector<Threshold>() : lines) {
+    for (const Threshold& line : divergence ? std::span<const Threshold>() : lines) {
+        const Metrics& metrics = line.candidate->metrics;
+        const double error =
+            showsOutputError() ? 100 * metrics.predicted.value_or(Prediction{}).error() : metrics.mse();
         painter.setPen(QPen(theme.paper, 1));
         painter.setBrush(theme.method(line.candidate->label));
-        painter.drawEllipse(QPointF(frame.pixelX(line.x), frame.pixelY(line.candidate->metrics.mse())), 4, 4);
+        painter.drawEllipse(QPointF(frame.pixelX(line.x), frame.pixelY(error)), 4, 4);
     }
 }
 
@@ -148,20 +180,26 @@ QString HistogramPlot::describe(int panel, double x) const
     const Distribution& values = *focus().distribution();
     if (panel == histogramPanel) {
         const bool isSigned = m_options.axis == ValueAxis::Signed;
-        const double beyond = (!isSigned || x < 0 ? values.negative.countAbove(std::abs(x)) : 0) +
-                              (!isSigned || x >= 0 ? values.positive.countAbove(std::abs(x)) : 0);
-        return tr("%1\n%2 of all lie further out")
-            .arg(describeBin(m_bars, x), shown(formatShare(beyond / values.count())));
+        const auto shareBeyond = [&](const Distribution& some) {
+            const double beyond = (!isSigned || x < 0 ? some.negative.countAbove(std::abs(x)) : 0) +
+                                  (!isSigned || x >= 0 ? some.positive.countAbove(std::abs(x)) : 0);
+            return shown(formatShare(beyond > 0 ? beyond / some.count() : 0));
+        };
+        const QString text = tr("%1\n%2 of all lie further out").arg(describeBin(m_bars, x), shareBeyond(values));
+        const auto& weighted = focus().judged().weighted;
+        return weighted ? tr("%1,\nwith %2 of the importance").arg(text, shareBeyond(*weighted)) : text;
     }
     const Candidate* chosen = focus().chosen();
     if (!chosen || !chosen->hasNumbers() || x == 0)
         return {};
     const bool isLowEnd = m_options.axis == ValueAxis::Signed ? x < 0 : values.leansNegative();
-    const Candidate there =
-        manualCandidate(focus().judged(), scheme(), withEndAt(chosen->range, isLowEnd, x, scheme()));
-    return tr("range %1\nSQNR %2 dB, %3 clipped")
-        .arg(shown(rangeText(there.range)), shown(sqnrText(there.metrics)),
-             shown(formatShare(there.metrics.clipped)));
+    const Candidate there = focus().detail()->withRange(withEndAt(chosen->range, isLowEnd, x, scheme()));
+    const QString text = tr("range %1\nSQNR %2 dB, %3 clipped")
+                             .arg(shown(rangeText(there.range)), shown(sqnrText(there.metrics)),
+                                  shown(formatShare(there.metrics.clipped)));
+    return there.metrics.predicted
+               ? tr("%1\noutput error %2").arg(text, shown(predictionText(there.metrics.predicted)))
+               : text;
 }
 
 std::optional<Threshold> HistogramPlot::thresholdNear(double pixel, bool includeManual) const

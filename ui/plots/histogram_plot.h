@@ -10,11 +10,14 @@ namespace calibscope::ui {
 /// Dragging or nudging a threshold sets the range by hand; dragging with Shift selects a tail.
 class HistogramPlot : public LayerCanvas {
 public:
+    /// `Error` is that of the model's output where it is predicted, and else the layer's own.
+    enum class Objective { Error, Divergence, SquaredError };
+
     struct Options {
         ValueAxis axis = ValueAxis::Signed;
         bool logCounts = true;
         bool levels = false;
-        bool divergence = false; ///< The KL curve in place of the error.
+        Objective objective = Objective::Error;
         bool beforeSmoothing = true;
     };
 
@@ -42,6 +45,9 @@ private:
     };
 
     const Scheme& scheme() const { return focus().detail()->result.unit().scheme; }
+    bool showsOutputError() const;
+    ObjectivePlot objectivePlot(const LayerDetail& detail) const;
+    void paintObjectiveMarks(QPainter& painter, const Frame& frame, std::span<const Threshold> lines) const;
     std::vector<Threshold> thresholds() const;
     std::optional<Threshold> thresholdNear(double pixel, bool includeManual) const;
     /// The range after the end has gone to this pixel, which cannot take it across zero.
@@ -53,6 +59,7 @@ private:
     HistogramBars m_bars;
     HistogramBars m_heldOutBars;
     HistogramBars m_barsBefore;
+    HistogramBars m_importanceBars;
     std::optional<Drag> m_drag;
     std::optional<double> m_tailFrom; ///< The pixel at which a Shift-drag began.
 };

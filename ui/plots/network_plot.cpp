@@ -11,6 +11,8 @@
 namespace calibscope::ui {
 namespace {
 
+enum Panel { MagnitudePanel, ErrorPanel, SqnrPanel };
+
 constexpr double ceilingDb = 120;
 
 std::optional<double> sqnrOf(const Candidate* candidate)
@@ -39,7 +41,7 @@ QColor heatColor(const Theme& theme, double share)
 
 } // namespace
 
-NetworkPlot::NetworkPlot(Document& document) : Canvas(tr("Network map"), {3, 2}), m_document(document)
+NetworkPlot::NetworkPlot(Document& document) : Canvas(tr("Network map"), {6, 5, 4}), m_document(document)
 {
     connect(&document.calibration(), &Calibration::rowsChanged, this, &NetworkPlot::redraw);
     connect(&document, &Document::changed, this, &NetworkPlot::redraw);
@@ -55,6 +57,7 @@ std::optional<LayerId> NetworkPlot::layerAt(double x) const
 std::vector<LayerId> NetworkPlot::visibleLayers() const
 {
     const Calibration& calibration = m_document.calibration();
+    const bool predicts = m_document.forecast().isAvailable();
     const Axis x = frame().x;
 
     const auto column = [&](LayerId layer) { return std::floor(x.shareOf(positionOf(layer)) * width() / 2); };
@@ -65,10 +68,16 @@ std::vector<LayerId> NetworkPlot::visibleLayers() const
             continue;
         if (layers.empty() || column(layers.back()) != column(layer))
             layers.push_back(layer);
-        else if (calibration.sqnrDb(layer) < calibration.sqnrDb(layers.back()))
+        else if (predicts ? errorPercentOf(layer) > errorPercentOf(layers.back())
+                          : calibration.sqnrDb(layer) < calibration.sqnrDb(layers.back()))
             layers.back() = layer;
     }
     return layers;
+}
+
+double NetworkPlot::errorPercentOf(LayerId layer) const
+{
+    return 100 * m_document.forecast().of(layer).value_or(Prediction{}).error();
 }
 
 void NetworkPlot::prepare()
@@ -86,8 +95,14 @@ void NetworkPlot::prepare()
         if (const double peak = calibration.result(layer)->sketch.range.peak(); peak > 0)
             peaks = {std::min(peaks.min, peak), std::max(peaks.max, peak)};
     }
-    setYAxis(0,
+    setYAxis(MagnitudePanel,
              {Axis::Log, peaks.max > 0 ? Range{peaks.min / 200, 2 * peaks.max} : Range{0.1, 10}, tr("magnitude")});
+
+    setPanelShown(ErrorPanel, m_document.forecast().isAvailable());
+    double greatest = 0;
+    for (const LayerId layer : layers)
+        greatest = std::max(greatest, errorPercentOf(layer));
+    setYAxis(ErrorPanel, {Axis::Linear, {0, greatest > 0 ? 1.1 * greatest : 1}, tr("output error, %")});
 
     std::vector<Curve> curves;
     Range decibels{ceilingDb, 0};
@@ -104,16 +119,38 @@ void NetworkPlot::prepare()
         curves.push_back(std::move(curve));
     }
     const double margin = 0.08 * std::max(decibels.width(), 10.0);
-    setYAxis(1, {Axis::Linear,
-                 decibels.width() >= 0 ? Range{decibels.min - margin, decibels.max + margin} : Range{0, 60},
-                 tr("SQNR, dB")});
-    setCurves(1, curves);
+    setYAxis(SqnrPanel,
+             {Axis::Linear,
+              decibels.width() >= 0 ? Range{decibels.min - margin, decibels.max + margin} : Range{0, 60},
+              tr("SQNR, dB")});
+    setCurves(SqnrPanel, curves);
 }
 
 void NetworkPlot::paintData(int panel, QPainter& painter, const Frame& frame)
 {
-    if (panel != 0)
-        return;
+    if (panel == MagnitudePanel)
+        paintMagnitudes(painter, frame);
+    else if (panel == ErrorPanel)
+        paintErrors(painter, frame);
+}
+
+void NetworkPlot::paintErrors(QPainter& painter, const Frame& frame) const
+{
+    const Theme theme = Theme::current();
+    const double width = std::max(2.0, std::floor(0.8 * frame.rect.width() / frame.x.range.width()));
+    for (const LayerId layer : visibleLayers()) {
+        const auto predicted = m_document.forecast().of(layer);
+        if (!predicted)
+            continue;
+        const double top = std::min(frame.pixelY(100 * predicted->error()), frame.rect.bottom() - 1);
+        painter.fillRect(
+            QRectF(std::round(frame.pixelX(positionOf(layer)) - width / 2), top, width, frame.rect.bottom() - top),
+            predicted->unreliable ? theme.severity(Severity::Warning) : blend(theme.importance, theme.paper, 0.2));
+    }
+}
+
+void NetworkPlot::paintMagnitudes(QPainter& painter, const Frame& frame) const
+{
     const Theme theme = Theme::current();
     const double slot = std::max(2.0, frame.rect.width() / frame.x.range.width());
     for (const LayerId layer : visibleLayers()) {
@@ -154,10 +191,12 @@ QString NetworkPlot::describe(int, double x) const
     if (const Candidate* chosen = result ? result->chosen() : nullptr; chosen && chosen->hasNumbers())
         text += tr("\n%1 %2, SQNR %3 dB")
                     .arg(shown(chosen->label), shown(rangeText(chosen->range)), shown(sqnrText(chosen->metrics)));
+    if (const auto predicted = m_document.forecast().of(*layer))
+        text += tr("\noutput error %1").arg(shown(predictionText(predicted)));
     return text;
 }
 
-void NetworkPlot::clicked(double x)
+void NetworkPlot::clicked(int, double x)
 {
     if (const auto layer = layerAt(x))
         emit layerClicked(*layer);

@@ -20,6 +20,34 @@ std::vector<double> above(double floor, std::vector<double> values)
     return values;
 }
 
+double signalOf(const Distribution& data)
+{
+    return (data.negative.squaredDistanceAbove(0, 0) + data.positive.squaredDistanceAbove(0, 0)) / data.count();
+}
+
+/// From a little below the best to well above the worst candidate.
+Range spanOf(const ErrorCurve& error, double signal, std::span<const Candidate> candidates,
+             const std::function<double(const Metrics&)>& errorOf)
+{
+    double low = error.total.empty() ? signal : std::ranges::min(error.total);
+    double high = low;
+    for (const Candidate& candidate : candidates) {
+        if (candidate.hasNumbers() && candidate.label != manualLabel)
+            high = std::max(high, errorOf(candidate.metrics));
+    }
+    low = std::max(low, 1e-12 * signal) / 6;
+    return {low, std::max(4 * high, 150 * low)};
+}
+
+std::vector<Curve> curvesOf(const ErrorCurve& error, const Sweep& sweep, double floor)
+{
+    const Theme theme = Theme::current();
+    return {{QObject::tr("clipping"), QPen(theme.clipped, 1), sweep.ends, above(floor, error.clipping)},
+            {QObject::tr("rounding"), QPen(blend(theme.bars, theme.accent, 0.4), 1), sweep.ends,
+             above(floor, error.rounding)},
+            {QObject::tr("total"), QPen(theme.ink, 1.6), sweep.ends, above(floor, error.total)}};
+}
+
 } // namespace
 
 Range withEndAt(Range range, bool lowEnd, double x, const Scheme& scheme)
@@ -30,41 +58,58 @@ Range withEndAt(Range range, bool lowEnd, double x, const Scheme& scheme)
     return lowEnd ? Range{-magnitude, range.withZero().max} : Range{range.withZero().min, magnitude};
 }
 
-ObjectivePlot errorPlot(const Distribution& data, const Scheme& scheme, Range around,
-                        std::span<const Candidate> candidates, const Axis& x, ValueAxis kind)
+Sweep::Sweep(const Distribution& data, const Scheme& scheme, Range around, const Axis& x, ValueAxis kind)
 {
     constexpr int points = 240;
     const bool lowLeads = data.leansNegative();
-    std::vector<double> xs;
-    std::vector<Range> ranges;
     for (int i = 0; i <= points; ++i) {
         const double value = x.valueAt(static_cast<double>(i) / points);
         const bool meaningful = value > 0 ? kind != ValueAxis::Signed || data.positive.count() > 0
                                           : value < 0 && kind == ValueAxis::Signed && data.negative.count() > 0;
         if (meaningful) {
-            xs.push_back(value);
+            ends.push_back(value);
             ranges.push_back(withEndAt(around, kind == ValueAxis::Signed ? value < 0 : lowLeads, value, scheme));
         }
     }
-    const ErrorCurve error = errorCurve(data, scheme, ranges);
+}
 
-    // From a little below the best to well above the worst candidate.
-    const double signal =
-        (data.negative.squaredDistanceAbove(0, 0) + data.positive.squaredDistanceAbove(0, 0)) / data.count();
-    double low = error.total.empty() ? signal : std::ranges::min(error.total);
-    double high = low;
-    for (const Candidate& candidate : candidates) {
-        if (candidate.hasNumbers() && candidate.label != manualLabel)
-            high = std::max(high, candidate.metrics.mse());
+ObjectivePlot errorPlot(const LayerDetail& detail, const Sweep& sweep, std::span<const Candidate> candidates)
+{
+    const ErrorCurve error = errorCurve(detail.judged(), detail.result.unit().scheme, sweep.ranges);
+    const Range span =
+        spanOf(error, signalOf(detail.judged()), candidates, [](const Metrics& metrics) { return metrics.mse(); });
+    return {curvesOf(error, sweep, span.min), {Axis::Log, span, QObject::tr("squared error")}};
+}
+
+ObjectivePlot outputErrorPlot(const LayerDetail& detail, const Sweep& sweep, std::span<const Candidate> candidates)
+{
+    const Distribution& values = *detail.rounded;
+    const Scheme& scheme = detail.result.unit().scheme;
+    const ErrorCurve plain = errorCurve(values, scheme, sweep.ranges);
+    ErrorCurve error = values.weighted ? errorCurve(*values.weighted, scheme, sweep.ranges) : plain;
+    // Where nothing matters, the axis still needs some span.
+    const double mean = std::max(detail.result.meanImportance.value_or(values.meanImportance), 1e-30);
+    const double signal = signalOf(values);
+    const Range squares = spanOf(error, signal, candidates, [&](const Metrics& metrics) {
+        return metrics.predicted.value_or(Prediction{}).squared() / mean;
+    });
+
+    const auto percentOf = [&](double square) { return 100 * std::sqrt(mean * square); };
+    for (std::vector<double>* part : {&error.clipping, &error.rounding, &error.total})
+        std::ranges::transform(*part, part->begin(), percentOf);
+    ObjectivePlot plot{
+        curvesOf(error, sweep, percentOf(squares.min)),
+        {Axis::Log, {percentOf(squares.min), percentOf(squares.max)}, QObject::tr("output error, %")}};
+
+    Curve doubtful = plot.curves.back();
+    doubtful.name = QObject::tr("unreliable: heavy clipping");
+    doubtful.pen.setStyle(Qt::DotLine);
+    for (size_t i = 0; i < plain.clipping.size(); ++i) {
+        if (isHeavyClipping(plain.clipping[i], signal))
+            plot.curves.back().y[i] = gap;
     }
-    low = std::max(low, 1e-12 * signal) / 6;
-    high = std::max(4 * high, 150 * low);
-    const Theme theme = Theme::current();
-    return {
-        {{QObject::tr("clipping"), QPen(theme.clipped, 1), xs, above(low, error.clipping)},
-         {QObject::tr("rounding"), QPen(blend(theme.bars, theme.accent, 0.4), 1), xs, above(low, error.rounding)},
-         {QObject::tr("total"), QPen(theme.ink, 1.6), xs, above(low, error.total)}},
-        {Axis::Log, {low, high}, QObject::tr("squared error")}};
+    plot.curves.push_back(std::move(doubtful));
+    return plot;
 }
 
 ObjectivePlot divergencePlot(std::span<const Candidate> candidates, const Distribution& data, ValueAxis kind)

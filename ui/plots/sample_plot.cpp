@@ -9,8 +9,14 @@
 #include <QPainter>
 
 namespace calibscope::ui {
+namespace {
 
-SamplePlot::SamplePlot(Document& document) : LayerCanvas(document, tr("Sample peaks"), {5, 2})
+enum Panel { PeakPanel, ErrorPanel, SettlingPanel };
+
+} // namespace
+
+SamplePlot::SamplePlot(Document& document)
+    : LayerCanvas(document, tr("Sample peaks"), {5, 3, 2}), m_shares(document, AxisRole::Sample)
 {
     connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
     connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
@@ -27,8 +33,11 @@ QString SamplePlot::prepareLayer(const LayerDetail& detail)
     setHome(indexAxis(samples.length, tr("sample")));
     const std::vector<Peak> peaks = peaksOf(samples);
     m_median = medianOf(peaks);
-    setYAxis(0,
+    setYAxis(PeakPanel,
              {Axis::Linear, {0, peaks[0].magnitude > 0 ? 1.1 * peaks[0].magnitude : 1}, tr("largest magnitude")});
+
+    setPanelShown(ErrorPanel, m_shares.isWanted());
+    setYAxis(ErrorPanel, m_shares.prepare(samples));
 
     Curve settling{{}, QPen(Theme::current().accent, 1.6)};
     const std::vector<double> shares = settlingCurve(samples);
@@ -37,14 +46,16 @@ QString SamplePlot::prepareLayer(const LayerDetail& detail)
         settling.y.push_back(100 * shares[record]);
     }
     settling.dots = shares.size() <= 64;
-    setCurves(1, {settling});
-    setYAxis(1, {Axis::Linear, {0, 108}, tr("peak so far, %")});
+    setCurves(SettlingPanel, {settling});
+    setYAxis(SettlingPanel, {Axis::Linear, {0, 108}, tr("peak so far, %")});
     return {};
 }
 
 void SamplePlot::paintData(int panel, QPainter& painter, const Frame& frame)
 {
-    if (panel != 0 || !hasLayer())
+    if (panel == ErrorPanel)
+        m_shares.paint(painter, frame);
+    if (panel != PeakPanel || !hasLayer())
         return;
     const AxisExtents& samples = focus().detail()->summary->extents[AxisRole::Sample];
     std::set<uint64_t> suspects;
@@ -68,7 +79,7 @@ void SamplePlot::paintOverlay(int panel, QPainter& painter, const Frame& frame)
     const Theme theme = Theme::current();
     if (const auto sample = focus().sample())
         paintIndexMark(painter, frame, *sample, withAlpha(theme.accent, 0.14));
-    if (panel != 0)
+    if (panel != PeakPanel)
         return;
     painter.setPen(QPen(theme.quietInk, 1.5));
     for (const uint64_t sample : document().plan().selection.excludedSamples) {
@@ -88,12 +99,19 @@ void SamplePlot::paintOverlay(int panel, QPainter& painter, const Frame& frame)
     }
 }
 
-QString SamplePlot::describe(int, double x) const
+std::optional<uint64_t> SamplePlot::sampleAt(int panel, double x) const
+{
+    return panel == ErrorPanel
+               ? m_shares.prominentAt(frame(), x)
+               : prominentIndexAt(frame(), focus().detail()->summary->extents[AxisRole::Sample], x);
+}
+
+QString SamplePlot::describe(int panel, double x) const
 {
     if (!hasLayer())
         return {};
     const AxisExtents& samples = focus().detail()->summary->extents[AxisRole::Sample];
-    const auto sample = prominentIndexAt(frame(), samples, x);
+    const auto sample = sampleAt(panel, x);
     if (!sample)
         return {};
     if (document().plan().selection.excludedSamples.contains(*sample))
@@ -101,14 +119,16 @@ QString SamplePlot::describe(int, double x) const
     if (!samples.hasValues(*sample >> samples.runShift))
         return tr("sample %1: no finite value").arg(*sample);
     const double peak = samples.range(*sample >> samples.runShift).withZero().peak();
-    const QString text = tr("sample %1: peak %2").arg(*sample).arg(shown(formatNumber(peak)));
-    return m_median > 0 ? text + tr("\n%1× the median").arg(shown(formatNumber(peak / m_median, 2))) : text;
+    QString text = tr("sample %1: peak %2").arg(*sample).arg(shown(formatNumber(peak)));
+    if (m_median > 0)
+        text += tr("\n%1× the median").arg(shown(formatNumber(peak / m_median, 2)));
+    return text + m_shares.lineAbout(*sample);
 }
 
-void SamplePlot::clicked(double x)
+void SamplePlot::clicked(int panel, double x)
 {
     if (hasLayer())
-        focus().setSample(prominentIndexAt(frame(), focus().detail()->summary->extents[AxisRole::Sample], x));
+        focus().setSample(sampleAt(panel, x));
 }
 
 } // namespace calibscope::ui

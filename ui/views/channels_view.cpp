@@ -21,6 +21,9 @@ ChannelsView::ChannelsView(Document& document)
     connect(log, &QCheckBox::toggled, ranges, &ChannelRangePlot::setLogarithmic);
     body()->addWidget(ranges, 3);
     body()->addWidget(new ChannelHistogramPlot(document), 2);
+    connect(&document, &Document::attachmentsChanged, this, [this, ranges, &document] {
+        body()->setStretchFactor(ranges, document.forecast().isAvailable() ? 5 : 3);
+    });
     m_axis->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     controls()->addWidget(m_axis);
     controls()->addWidget(log);

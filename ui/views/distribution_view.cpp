@@ -53,6 +53,15 @@ DistributionView::DistributionView(Document& document)
     axis->addItems({tr("signed"), tr("magnitude"), tr("log magnitude")});
     auto* curve = named(new QComboBox, tr("Lower plot"), tr("What the methods minimise, against the threshold"));
     curve->addItems({tr("error curve"), tr("KL curve")});
+    // Without a prediction, the error curve is the MSE curve.
+    connect(&document, &Document::attachmentsChanged, curve, [curve, &document] {
+        if (!document.forecast().isAvailable() && curve->currentIndex() == 2)
+            curve->setCurrentIndex(0);
+        if (!document.forecast().isAvailable())
+            curve->removeItem(2);
+        else if (curve->count() == 2)
+            curve->addItem(tr("MSE curve"));
+    });
     auto* logCounts = named(new QCheckBox(tr("log counts")), tr("Log counts"));
     logCounts->setChecked(true);
     auto* levels = named(new QCheckBox(tr("levels")), tr("Levels"),
@@ -66,7 +75,8 @@ DistributionView::DistributionView(Document& document)
 
     const auto apply = [=] {
         plot->setOptions({static_cast<ValueAxis>(axis->currentIndex()), logCounts->isChecked(),
-                          levels->isChecked(), curve->currentIndex() == 1, before->isChecked()});
+                          levels->isChecked(), static_cast<HistogramPlot::Objective>(curve->currentIndex()),
+                          before->isChecked()});
     };
     for (QComboBox* choice : {axis, curve})
         connect(choice, &QComboBox::currentIndexChanged, this, apply);

@@ -1,5 +1,6 @@
 #include "ui/views/network_view.h"
 
+#include "core/base/numbers.h"
 #include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
@@ -12,44 +13,116 @@
 #include <QTreeView>
 
 namespace calibscope::ui {
+namespace {
+
+constexpr int methodErrorColumn = 5;
+enum RankingColumn { NameColumn, ErrorColumn, ShareColumn, SumColumn };
+constexpr size_t mostRanked = 100;
+
+std::vector<TextTableModel::Heading> scoreHeadings()
+{
+    return {{QObject::tr("Method"), {}, Qt::AlignLeft},
+            {QObject::tr("Best in"), QObject::tr("Layers in which it alone has the highest SQNR.")},
+            {QObject::tr("Tied in"), QObject::tr("Layers in which it shares the highest SQNR, to within 0.1 dB.")},
+            {QObject::tr("Median dB"), shown(sqnrCaveat)},
+            {QObject::tr("Worst dB"), shown(sqnrCaveat)},
+            {QObject::tr("Output error"),
+             QObject::tr("Of the model, if every layer took this method. ") + shown(predictionMeaning)}};
+}
+
+std::vector<TextTableModel::Heading> rankingHeadings()
+{
+    return {{QObject::tr("Layers that cause the most error"), {}, Qt::AlignLeft},
+            {QObject::tr("Output error"), shown(predictionMeaning)},
+            {QObject::tr("Share"), QObject::tr("Of the square of the model's predicted error.")},
+            {QObject::tr("Sum"), QObject::tr("Of the shares down to here.")}};
+}
+
+} // namespace
 
 NetworkView::NetworkView(Document& document)
     : View(document),
-      m_scores(
-          new TextTableModel({{tr("Method"), {}, Qt::AlignLeft},
-                              {tr("Best in"), tr("Layers in which it alone has the highest SQNR.")},
-                              {tr("Tied in"), tr("Layers in which it shares the highest SQNR, to within 0.1 dB.")},
-                              {tr("Median dB"), shown(sqnrCaveat)},
-                              {tr("Worst dB"), shown(sqnrCaveat)}},
-                             this)),
-      m_table(makeTable(tr("Method scores"), m_scores))
+      m_scores(new TextTableModel(scoreHeadings(), this)),
+      m_table(makeTable(tr("Method scores"), m_scores)),
+      m_ranking(new TextTableModel(rankingHeadings(), this)),
+      m_rankingTable(makeTable(tr("Error ranking"), m_ranking))
 {
     title()->setText(tr("Magnitudes in every layer, under the chosen thresholds"));
     subtitle()->setText(tr("Click a layer to open it. SQNR is only a proxy for accuracy."));
     auto* plot = new NetworkPlot(document);
     body()->addWidget(plot);
-    m_table->setSelectionMode(QAbstractItemView::NoSelection);
-    for (int column = 1; column < m_scores->columnCount(); ++column)
-        fitColumn(m_table, column, "Median dB ");
-    controls()->addWidget(m_table);
 
-    connect(plot, &NetworkPlot::layerClicked, this, [this, &document](LayerId layer) {
-        document.focus().setLayer(layer);
-        emit layerOpened();
-    });
-    connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::refresh);
+    for (QTreeView* table : {m_table, m_rankingTable})
+        table->setSelectionMode(QAbstractItemView::NoSelection);
+    for (int column = 1; column < m_scores->columnCount(); ++column)
+        fitColumn(m_table, column, "exact ");
+    m_rankingTable->setTextElideMode(Qt::ElideLeft);
+    for (const int column : {ErrorColumn, ShareColumn, SumColumn})
+        fitColumn(m_rankingTable, column, "100.0%");
+    auto* tables = new QVBoxLayout;
+    tables->addWidget(m_rankingTable);
+    tables->addWidget(m_table);
+    controls()->addLayout(tables);
+
+    connect(plot, &NetworkPlot::layerClicked, this, &NetworkView::open);
+    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
+        connect(m_rankingTable, signal, this,
+                [this](const QModelIndex& index) { open(m_ranked[static_cast<size_t>(index.row())]); });
+    connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::showScores);
+    connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::showRanking);
 }
 
-void NetworkView::refresh()
+void NetworkView::open(LayerId layer)
 {
+    document().focus().setLayer(layer);
+    emit layerOpened();
+}
+
+void NetworkView::showScores()
+{
+    const std::vector<MethodScore>& scores = document().calibration().overview().scores;
+    const auto errorOf = [](const MethodScore& score) { return score.predicted ? score.predicted->error() : 0; };
     std::vector<TextTableModel::Row> rows;
-    for (const MethodScore& score : document().calibration().overview().scores) {
+    for (const MethodScore& score : scores) {
         rows.push_back({{shown(score.label), QString::number(score.best), QString::number(score.tied),
-                         shown(sqnrText(score.medianSqnrDb)), shown(sqnrText(score.worstSqnrDb))},
+                         shown(sqnrText(score.medianSqnrDb)), shown(sqnrText(score.worstSqnrDb)),
+                         shown(predictionText(score.predicted))},
                         methodDot(score.label, true)});
+        if (errorOf(score) > 0)
+            rows.back().bars[methodErrorColumn] =
+                errorOf(score) / errorOf(*std::ranges::max_element(scores, {}, errorOf));
     }
     m_scores->setRows(std::move(rows));
+    m_table->setColumnHidden(methodErrorColumn, !document().forecast().isAvailable());
     fitRows(m_table, std::clamp(m_scores->rowCount(), 4, 6));
+}
+
+void NetworkView::showRanking()
+{
+    const Forecast& forecast = document().forecast();
+    const double total = forecast.total().value_or(ModelError{}).squared();
+    const auto squareOf = [&](LayerId layer) { return forecast.of(layer).value_or(Prediction{}).squared(); };
+    m_ranked.clear();
+    for (const LayerId layer : idsBelow<LayerId>(total > 0 ? document().calibration().layerCount() : 0)) {
+        if (squareOf(layer) > 0)
+            m_ranked.push_back(layer);
+    }
+    std::ranges::stable_sort(m_ranked, std::greater(), squareOf);
+    m_ranked.resize(std::min(m_ranked.size(), mostRanked));
+
+    const auto percent = [&](double square) { return tr("%1%").arg(100 * square / total, 0, 'f', 1); };
+    std::vector<TextTableModel::Row> rows;
+    for (double sum = 0; const LayerId layer : m_ranked) {
+        const QString name = shown(document().dump().infoOf(layer).name);
+        sum += squareOf(layer);
+        rows.push_back(
+            {.cells = {name, shown(predictionText(forecast.of(layer))), percent(squareOf(layer)), percent(sum)},
+             .tip = name,
+             .bars = {{ErrorColumn, std::sqrt(squareOf(layer) / squareOf(m_ranked[0]))}}});
+    }
+    m_ranking->setRows(std::move(rows));
+    m_rankingTable->setVisible(forecast.isAvailable());
+    fitRows(m_rankingTable, 5);
 }
 
 } // namespace calibscope::ui

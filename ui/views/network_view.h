@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/tensors/layer_info.h"
 #include "ui/views/view.h"
 
 class QTreeView;
@@ -18,10 +19,15 @@ signals:
     void layerOpened();
 
 private:
-    void refresh();
+    void showScores();
+    void showRanking();
+    void open(LayerId layer);
 
     TextTableModel* m_scores;
     QTreeView* m_table;
+    TextTableModel* m_ranking;
+    QTreeView* m_rankingTable;
+    std::vector<LayerId> m_ranked;
 };
 
 } // namespace calibscope::ui

@@ -7,6 +7,7 @@
 #include "ui/panels/layer_panel.h"
 #include "ui/panels/scheme_editor.h"
 #include "ui/plots/canvas.h"
+#include "ui/window/error_gauge.h"
 #include "ui/window/menus.h"
 #include "ui/window/start_page.h"
 #include "ui/window/status_bar.h"
@@ -212,6 +213,7 @@ void MainWindow::addCalibrationMenus()
     row->addSpacing(16);
     row->addWidget(methods);
     row->addStretch();
+    row->addWidget(makeErrorGauge(m_document, controls));
     row->addWidget(exportButton);
     m_toolBar->addSeparator();
     m_toolBar->addWidget(controls);

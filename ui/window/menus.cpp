@@ -55,8 +55,10 @@ void askWiden(QWidget* parent, Workbench& bench)
     if (measured == 0) {
         return bench.notices.post(
             {"widen",
-             QMenu::tr("That needs each layer's harm. Measure it with “python -m calibscope sensitivity”, and "
-                       "load the result with File > Load sensitivity."),
+             session.predicts()
+                 ? QMenu::tr("That needs measured harm. The Planner view does the same from the predicted error.")
+                 : QMenu::tr("That needs each layer's harm. Measure it with “python -m calibscope sensitivity”, "
+                             "and load the result with File > Load sensitivity."),
              Severity::Hint});
     }
     const Fallback fallback = session.plan().fallback();

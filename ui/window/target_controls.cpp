@@ -14,16 +14,16 @@
 namespace calibscope::ui {
 namespace {
 
-void applyTarget(Plan& plan, const Target& target)
+void applyTarget(Plan& plan, const Target& target, bool hasImportance)
 {
     plan.changeScheme({.preset = target.scheme});
-    plan.setTarget(target);
+    plan.setTarget(target, hasImportance);
 }
 
 QString choicesOf(const Target& target)
 {
     Plan plan;
-    applyTarget(plan, target);
+    applyTarget(plan, target, false);
     std::vector<std::string> facts = recipeFacts(plan);
     facts.insert(facts.begin(), describe(plan.scheme));
     return shown(join(facts, ", "));
@@ -47,7 +47,7 @@ RecipeChange partsToShow(const Plan& plan, const KernelRecords& records)
 void chooseTarget(Document& document, const Target& target)
 {
     document.editPlan(QObject::tr("Choose the target %1").arg(shown(target.title)),
-                      [&](Plan& plan) { applyTarget(plan, target); });
+                      [&](Plan& plan) { applyTarget(plan, target, document.dump().hasImportance); });
 }
 
 QWidget* makeTargetBox(Document& document)

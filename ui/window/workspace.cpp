@@ -8,6 +8,7 @@
 #include "ui/views/channels_view.h"
 #include "ui/views/distribution_view.h"
 #include "ui/views/network_view.h"
+#include "ui/views/planner_view.h"
 #include "ui/views/samples_view.h"
 
 #include <QBoxLayout>
@@ -25,6 +26,7 @@ Workspace::Workspace(Document& document, Notices& notices)
     m_tabs->addTab(new ChannelsView(document), tr("Channels"));
     m_tabs->addTab(new SamplesView(document), tr("Samples"));
     m_tabs->addTab(network, tr("Network"));
+    m_tabs->addTab(new PlannerView(document), tr("Planner"));
     auto* middle = new QWidget;
     auto* middleLayout = new QVBoxLayout(middle);
     middleLayout->setContentsMargins(0, 6, 0, 0);

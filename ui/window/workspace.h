@@ -17,7 +17,7 @@ class Workspace : public QSplitter {
     Q_OBJECT
 
 public:
-    enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab };
+    enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab, PlannerTab };
 
     Workspace(Document& document, Notices& notices);
 

@@ -89,6 +89,7 @@ void Opener::finishOpening(Opening opening, const Session& session)
     // A plugin may have been loaded meanwhile.
     Session current = session.withMethods(m_document.methods());
     if (opening.kind == Opening::Fresh && opening.file.path.empty()) {
+        compareWhatApplies(opening.project.plan, current.dump());
         compareCustomMethods(opening.project.plan, m_document.methods());
         current = current.adopting(opening.project.plan, 0);
     }

@@ -9,6 +9,7 @@ Workbench::Workbench()
     const auto report = [this](const QString& message) { notices.post({"error", message}); };
     QObject::connect(&document.calibration(), &Calibration::failed, &notices, report);
     QObject::connect(&document.focus(), &Focus::failed, &notices, report);
+    QObject::connect(&document.alternatives(), &Alternatives::failed, &notices, report);
     QObject::connect(&document, &Document::refused, &notices, [this](const QString& reason) {
         notices.post({"refused", reason, Severity::Warning});
     });

@@ -1,0 +1,67 @@
+#include "ui/window/error_gauge.h"
+
+#include "core/report/presentation.h"
+#include "ui/common/text.h"
+#include "ui/common/widgets.h"
+#include "ui/document/document.h"
+
+#include <QBoxLayout>
+
+namespace calibscope::ui {
+namespace {
+
+void display(const Forecast& forecast, QLabel* figure, QLabel* caveat)
+{
+    const std::optional<ModelError> total = forecast.total();
+    // Layers without a prediction can only add to it.
+    figure->setText(total             ? (total->unknown > 0 ? "≥" : "") + shown(predictionText(total))
+                    : forecast.lags() ? "…"
+                                      : "–");
+    caveat->setText(total && total->unreliable ? QObject::tr("unreliable") : QString());
+
+    const Theme theme = Theme::current();
+    QPalette colors;
+    colors.setColor(QPalette::WindowText, forecast.lags()              ? theme.quietInk
+                                          : total && total->unreliable ? theme.severity(Severity::Warning)
+                                                                       : theme.importance);
+    figure->setPalette(colors);
+    caveat->setPalette(colors);
+
+    QStringList tip{shown(predictionMeaning)};
+    for (const std::string& remark : total ? remarksOn(*total) : std::vector<std::string>())
+        tip << shown(remark);
+    figure->parentWidget()->setToolTip(plainTip(tip.join('\n')));
+}
+
+} // namespace
+
+QWidget* makeErrorGauge(Document& document, QWidget* parent)
+{
+    auto* gauge = new QWidget(parent);
+    auto* figure = named(new TextLabel(TextLabel::Heading), QObject::tr("Predicted output error"));
+    auto* caveat = new TextLabel(TextLabel::Line);
+    QFont large = figure->font();
+    large.setPointSizeF(1.35 * large.pointSizeF());
+    figure->setFont(large);
+    // A fixed width spares the window a new layout in each frame of a drag.
+    figure->setFixedWidth(QFontMetrics(large).horizontalAdvance("≈0.000%?"));
+    caveat->setFixedWidth(caveat->fontMetrics().horizontalAdvance(QObject::tr("unreliable")) + 2);
+
+    auto* row = new QHBoxLayout(gauge);
+    row->setContentsMargins(0, 0, 0, 0);
+    row->addWidget(new TextLabel(TextLabel::Line, QObject::tr("Predicted output error")));
+    row->addWidget(figure);
+    row->addWidget(caveat);
+
+    const auto refresh = [=, &document] {
+        gauge->setVisible(document.forecast().isAvailable());
+        if (!gauge->isHidden())
+            display(document.forecast(), figure, caveat);
+    };
+    QObject::connect(&document.forecast(), &Forecast::changed, gauge, refresh);
+    QObject::connect(&document, &Document::changed, gauge, refresh);
+    gauge->hide();
+    return gauge;
+}
+
+} // namespace calibscope::ui
