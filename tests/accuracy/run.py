@@ -1,20 +1,14 @@
 """Quantizes pretrained models with calibscope and with its peers. docs/accuracy.md has the method."""
 
-import argparse
-import json
-import os
 import statistics
 import sys
 import time
-import warnings
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
+from functools import partial
 
 import numpy as np
-import onnxruntime
+from common import KNOWN, exported, kept, parser, print_headings, print_row, samples, session, start
 from contenders import CONTENDERS, DYNAMIC, NNCF, OURS
-from models import EXPORTERS, MODELS, UNSEEN_MODELS
+from models import EXPORTERS
 
 from calibscope.onnx.kernels import integer_share
 from calibscope.output_error import ErrorMeter
@@ -23,25 +17,14 @@ TIMED_ROUNDS = 9
 HEADINGS = ("Model", "Exporter", "Quantizer", "Error", "Of NNCF's", "Top-1", "Speed", "Size", "Integer", "Seconds")
 
 
-def samples(arrays):
-    count = len(next(iter(arrays.values())))
-    return [{name: values[row : row + 1] for name, values in arrays.items()} for row in range(count)]
-
-
-def session(path):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return onnxruntime.InferenceSession(path, options)
-
-
 def size(path):
     return sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
 
 
 def seconds(work, *arguments):
-    start = time.perf_counter()
+    before = time.perf_counter()
     work(*arguments)
-    return time.perf_counter() - start
+    return time.perf_counter() - before
 
 
 def latencies(sessions, feed):
@@ -54,34 +37,27 @@ def latencies(sessions, feed):
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def measure(model, file, calibration, held_out):
-    """By contender, its figures or why it failed."""
-    results, sessions = {}, {"float": session(file)}
-    expected = [{"output": sessions["float"].run(None, feed)[0]} for feed in held_out]
-    for name, contender in CONTENDERS.items():
-        output, meter = file.with_name(f"{name}.onnx"), ErrorMeter()
-        try:
-            took = seconds(contender, file, calibration, output, model.is_transformer)
-            candidate = session(output)
-            for feed, reference in zip(held_out, expected, strict=True):
-                meter.add(reference, {"output": candidate.run(None, feed)[0]})
-        except Exception as error:
-            results[name] = {"failure": repr(error)}
-            print(f"{name} fails on {file}: {error!r}", file=sys.stderr)
-            continue
-        sessions[name], found = candidate, meter.result().outputs["output"]
-        results[name] = {"error": found.error, "top1": found.top1_agreement, "seconds": took}
-        results[name] |= {"size": size(output) / size(file), "integer": integer_share(output)}
-        for written in output.parent.glob(f"{output.name}*"):
-            written.unlink()
-    times = latencies(sessions, held_out[0])
-    for name in sessions.keys() - {"float"}:
-        results[name]["speed"] = times["float"] / times[name]
-    return results
+def measure(model, file, calibration, held_out, name):
+    """The contender's figures, or why it failed."""
+    output, meter = file.with_name(f"{name}.onnx"), ErrorMeter()
+    try:
+        took = seconds(CONTENDERS[name], file, calibration, output, model.is_transformer)
+        sessions = {"float": session(file), name: session(output)}
+        for feed in held_out:
+            meter.add(*({"output": item.run(None, feed)[0]} for item in sessions.values()))
+    except Exception as error:
+        print(f"{name} fails on {file}: {error!r}", file=sys.stderr)
+        return {"failure": repr(error)}
+    found, times = meter.result().outputs["output"], latencies(sessions, held_out[0])
+    result = {"error": found.error, "top1": found.top1_agreement, "speed": times["float"] / times[name]}
+    result |= {"size": size(output) / size(file), "integer": integer_share(output), "seconds": took}
+    for written in output.parent.glob(f"{output.name}*"):
+        written.unlink()
+    return result
 
 
 def against_nncf(results, name):
-    return results[name].get("error", np.nan) / results[NNCF].get("error", np.nan)
+    return results.get(name, {}).get("error", np.nan) / results.get(NNCF, {}).get("error", np.nan)
 
 
 def print_rows(title, exporter, results):
@@ -95,16 +71,16 @@ def print_rows(title, exporter, results):
                 f"{item['integer']:.0%}",
                 f"{item['seconds']:.0f}",
             ]
-        print("|", " | ".join([title, exporter, name, *cells]), "|", flush=True)
+        print_row(title, exporter, name, *cells)
 
 
 def print_summary(runs):
     ratios = [ratio for results in runs if not np.isnan(ratio := against_nncf(results, OURS))]
-    ours = [results[OURS] for results in runs if "error" in results[OURS]]
+    ours = [results[OURS] for results in runs if "error" in results.get(OURS, {})]
     print(f"\n{OURS} quantized {len(ours)} of {len(runs)}, and both it and {NNCF} {len(ratios)}.")
     if not ratios:
         return
-    faster = sum(item[OURS].get("speed", 0) >= item[DYNAMIC].get("speed", 0) for item in runs)
+    faster = sum(item.get(OURS, {}).get("speed", 0) >= item.get(DYNAMIC, {}).get("speed", np.inf) for item in runs)
     print(f"of {NNCF}'s error: at most {max(ratios):.2f}, geometric mean {statistics.geometric_mean(ratios):.2f}")
     print(f"weights in integer kernels: at least {min(item['integer'] for item in ours):.1%}")
     print(f"speed: at least {min(item['speed'] for item in ours):.2f}x, and that of {DYNAMIC} or more in {faster}")
@@ -112,30 +88,25 @@ def print_summary(runs):
 
 
 def main():
-    known = MODELS | UNSEEN_MODELS
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cli", help="the path of calibscope-cli")
-    parser.add_argument("folder", type=Path, help="for the exported models and the results; about 6 GB")
-    parser.add_argument("--model", action="append", choices=known, help="by default all")
-    parser.add_argument("--exporter", action="append", choices=EXPORTERS, help="by default both")
-    arguments = parser.parse_args()
-    os.environ["CALIBSCOPE_CLI"] = arguments.cli
-    warnings.simplefilter("ignore")
+    flags = parser(__doc__)
+    flags.add_argument("--exporter", action="append", choices=EXPORTERS, help="by default both")
+    flags.add_argument("--contender", action="append", choices=CONTENDERS, help="by default all")
+    arguments = start(flags)
 
-    print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
+    print_headings(*HEADINGS)
     runs = []
-    for name in arguments.model or known:
-        model, folder = known[name], arguments.folder / name
-        folder.mkdir(parents=True, exist_ok=True)
+    for name in arguments.model or KNOWN:
+        model = KNOWN[name]
         calibration_sets, held_out = model.inputs(model.repository)
         for exporter in arguments.exporter or EXPORTERS:
-            file = folder / f"{exporter}.onnx"
-            if not file.exists():
-                model.export(held_out, file, exporter)
+            file = exported(arguments.folder, name, exporter, held_out)
             calibration = calibration_sets[EXPORTERS.index(exporter)]
-            runs.append(measure(model, file, samples(calibration), samples(held_out)))
-            (folder / f"results-{exporter}.json").write_text(json.dumps(runs[-1], indent=1))
-            print_rows(name, exporter, runs[-1])
+            run, results = partial(measure, model, file, samples(calibration), samples(held_out)), {}
+            for contender in arguments.contender or CONTENDERS:
+                record = file.with_name(f"results-{exporter}-{contender}.json")
+                results[contender] = kept(record, partial(run, contender), resume=arguments.resume)
+            runs.append(results)
+            print_rows(name, exporter, results)
     print_summary(runs)
 
 

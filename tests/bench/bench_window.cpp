@@ -79,7 +79,7 @@ void timeScans(const User& user, const Path& dump)
         const double first = millisecondsOf([&] { user.bench().opener.open({dump}); },
                                             [&] { return document.focus().distribution() != nullptr; });
         report("First histogram", first);
-        report("All layers, four methods", first + millisecondsOf([] {}, isSettled));
+        report("All layers", first + millisecondsOf([] {}, isSettled));
         report("Longest stall meanwhile", stalls.longest());
     }
     user.find<QTreeView>("Layers")->sortByColumn(ui::LayerModel::Sqnr, Qt::AscendingOrder);

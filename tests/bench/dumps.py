@@ -8,7 +8,7 @@ def as_bfloat16(values):
     return (values.view(np.uint32) >> 16).astype(np.uint16)
 
 
-def activations(layers, shape, convert=np.asarray, **storage):
+def activations(layers, shape, convert=np.asarray, *, importance=False, **storage):
     """Normal values; every other layer as after a ReLU."""
 
     def write(file):
@@ -24,6 +24,10 @@ def activations(layers, shape, convert=np.asarray, **storage):
                 dataset[start : start + step] = values
             if convert is as_bfloat16:
                 dataset.attrs["dtype"] = "bfloat16"
+            if importance:
+                squares = as_bfloat16(random.standard_normal(shape, dtype=np.float32) ** 2 / 1000)
+                attributes = {"importance_of": f"layer{index}", "dtype": "bfloat16"}
+                file.create_dataset(f"%importance/layer{index}", data=squares).attrs.update(attributes)
 
     return write
 
@@ -31,6 +35,8 @@ def activations(layers, shape, convert=np.asarray, **storage):
 IMAGES = (32, 64, 64, 64)
 WRITERS = {
     "float32": activations(64, IMAGES),
+    "importance": activations(64, IMAGES, importance=True),
+    "small layers with importance": activations(2000, (16, 1024), importance=True),
     "float16": activations(64, IMAGES, lambda values: values.astype(np.float16)),
     "bfloat16": activations(64, IMAGES, as_bfloat16),
     "gzip": activations(32, (16, 64, 64, 64), chunks=(1, 64, 64, 64), shuffle=True, compression="gzip"),

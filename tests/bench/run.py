@@ -65,6 +65,8 @@ def against_ourselves(cli, core, folder):
         return [cli, "calibrate", dump(folder, name), *flags]
 
     pairs = [
+        ("with importance", calibrate("importance"), "without", calibrate("float32")),
+        ("small layers with it", calibrate("small layers with importance"), "without", calibrate("small layers")),
         ("float16", calibrate("float16"), "float32", calibrate("float32")),
         ("bfloat16", calibrate("bfloat16"), "float32", calibrate("float32")),
         (
@@ -140,7 +142,8 @@ def main(build, folder, real_dumps):
     against_ourselves(cli, core, folder)
     searches(core, dump(folder, "one layer"))
     imports(cli, folder)
-    window(build / "test-bin/bench_window", {name: dump(folder, name) for name in ("float32", "20,000 layers")})
+    shown = {name: dump(folder, name) for name in ("float32", "importance", "20,000 layers")}
+    window(build / "test-bin/bench_window", shown)
 
 
 if __name__ == "__main__":
