@@ -178,7 +178,10 @@ private slots:
         files.sensitivity = work.write(
             "s.json", R"({"format": "calibscope-sensitivity", "version": 1, "layers": {"a": {"error": 1}}})");
         session = session.with(session.readAttachments(files));
-        QCOMPARE(work.analyzeAll(), first);
+        const Results measured = work.analyzeAll();
+        QVERIFY(!first[0]->chosen()->metrics.predicted);
+        QVERIFY(measured[0]->chosen()->metrics.predicted);
+        QVERIFY(std::equal(first.begin() + 1, first.end(), measured.begin() + 1));
 
         session = session.with(session.openHeldOut({work.folder / "a.h5"}));
         QCOMPARE(work.analyzeAll()[1]->chosen()->heldOut.value().mse(), first[1]->chosen()->metrics.mse());

@@ -1,5 +1,7 @@
 """`quantize` moves along the planner's curve until the measured error is within the budget."""
 
+import sys
+
 import networks
 import numpy as np
 import pytest
@@ -103,6 +105,7 @@ def test_a_budget_that_cannot_be_met_exits_with_3(model, monkeypatch, capfd, fla
 def test_without_pytorch_only_a_budget_asks_for_importance(quantized, monkeypatch):
     monkeypatch.setattr(pipeline, "has_pytorch", lambda: False)
     monkeypatch.setattr("calibscope.onnx.importance.has_pytorch", lambda: False)
+    monkeypatch.setitem(sys.modules, "calibscope.onnx.autograd.replay", None)
     assert quantized().predicted_error is None
     with pytest.warns(UserWarning, match="PyTorch is not installed"):
         assert quantized(max_fallback=0.25).fallback_layers == ["t5", "t2"]
@@ -130,6 +133,8 @@ def test_a_faulty_budget_is_refused(quantized, tmp_path, options, message):
         (lambda error: 1.7 * error, 3),
         (lambda error: error**0.5, 12),
         (lambda error: error**2, 12),
+        (lambda error: np.where(error > 0.002, 0.051, 0.049), 30),
+        (lambda error: np.where(error > 0.4, 0.051, 0.049), 30),
     ],
 )
 def test_the_search_ends_at_the_first_point_within_the_budget(distortion, most_trials):

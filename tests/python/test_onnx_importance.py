@@ -1,6 +1,8 @@
 """The importance of an ONNX model's values predicts what `sensitivity` measures."""
 
 import h5py
+import sys
+
 import networks
 import numpy as np
 import pytest
@@ -102,11 +104,11 @@ def test_an_operator_without_a_rule_is_measured(tmp_path):
     )
 
 
-def test_without_pytorch_it_is_measured(tmp_path, monkeypatch):
-    monkeypatch.setattr(importance, "has_pytorch", lambda: False)
-    check_that_it_was_measured(
-        two_products(tmp_path / "m.onnx", [node("Tanh", "a", "b")]), "PyTorch is not installed"
-    )
+@pytest.mark.parametrize(("is_there", "cause"), [(False, "PyTorch is not installed"), (True, "PyTorch does not load")])
+def test_without_pytorch_it_is_measured(tmp_path, monkeypatch, is_there, cause):
+    monkeypatch.setattr(importance, "has_pytorch", lambda: is_there)
+    monkeypatch.setitem(sys.modules, replay.__name__, None)
+    check_that_it_was_measured(two_products(tmp_path / "m.onnx", [node("Tanh", "a", "b")]), cause)
 
 
 def test_a_rule_that_goes_wrong_in_a_later_batch_is_caught(tmp_path, monkeypatch):

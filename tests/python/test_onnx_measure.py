@@ -83,7 +83,11 @@ def test_sensitivity_is_the_error_of_each_tensor_alone(tmp_path):
         "format": "calibscope-sensitivity",
         "version": 1,
         "metric": "relative RMS error of the outputs",
-        "layers": {name: {"error": error, "type": "int8", "symmetric": True} for name, error in errors.items()},
+        "layers": {
+            name: {"error": error, "type": "int8", "symmetric": True}
+            | {"scale": pytest.approx(layers[name]["scale"]), "zero_point": 0}
+            for name, error in errors.items()
+        },
     }
 
 

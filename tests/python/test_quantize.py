@@ -58,7 +58,7 @@ def test_its_project_gives_the_very_same_model(command, tmp_path):
     cli("calibrate", "work.calibscope", "-o", "s.json")
     layers = parse((tmp_path / "s.json").read_text())["layers"]
     assert (layers["flat"]["alpha"], layers["conv2"]["type"]) == (0.5, "float")
-    command("apply float.onnx s.json -o again.onnx")
+    command("apply float.onnx s.json x.npz -o again.onnx")
     assert (tmp_path / "again.onnx").read_bytes() == (tmp_path / "q.onnx").read_bytes()
     command("quantize float.onnx x.npz -o q.onnx --project work.calibscope")
 

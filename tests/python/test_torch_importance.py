@@ -114,7 +114,7 @@ def test_a_fault_in_the_model_leaves_gradients_off(tmp_path):
     [
         (lambda y: y.argmax(1), "no floating-point output.*return its scores"),
         (torch.Tensor.detach, "no gradient reaches 'output'"),
-        (torch.round, "no gradient reaches 'output'"),
+        (lambda y: (100 * y).round(), "no gradient reaches 'output'"),
     ],
 )
 def test_an_output_without_gradients_is_refused(tmp_path, end, message):

@@ -65,8 +65,10 @@ private slots:
         probe.takeCalls();
 
         user.load("File/Load name map…", "names.json", R"({"fc": "/fc/Gemm"})");
-        user.load("File/Load sensitivity…", "harm.json", harm);
         QCOMPARE(calibration.rows(), before);
+        user.load("File/Load sensitivity…", "harm.json", harm);
+        // Only relu gains a prediction.
+        QVERIFY(std::equal(before.begin(), before.end() - 1, calibration.rows().begin()));
         VERIFY_CONTAINS(user.textOf("Findings"), "relu");
 
         user.choose("File/Compare with held-out dump…");

@@ -92,6 +92,7 @@ private slots:
         User user;
         user.open(writeModel(user));
         user.clickRow("Layers", "b");
+        user.settle();
         const auto figures = [&] {
             return QStringList{user.textOf(gauge), user.column("Layers", LayerModel::Error)[1],
                                user.column("Candidates", candidateErrorColumn).back()};
@@ -113,6 +114,7 @@ private slots:
         User user;
         user.open(writeModel(user));
         user.clickRow("Layers", "b");
+        user.settle();
         QVERIFY(!user.textOf(gauge).contains('?'));
         user.drag(chosenEnd(user), 1, Qt::ControlModifier);
         QVERIFY(user.textOf(gauge).endsWith("%?"));
@@ -169,11 +171,12 @@ private slots:
         user.settle();
         VERIFY_CONTAINS(verdict, "2 layers in 16 bits");
         VERIFY_CONTAINS(verdict, "→ " + user.textOf(gauge));
-        QCOMPARE(Json::parse(user.exportScales())["layers"],
-                 Json::parse(User::commandLine({"calibrate", dump, "--max-fallback", "50%"}))["layers"]);
+        QCOMPARE(Json::parse(user.exportScales())["layers"].dump(),
+                 Json::parse(User::commandLine({"calibrate", dump, "--max-fallback", "50%"}))["layers"].dump());
 
         user.type("Most error", "0,00001");
         VERIFY_CONTAINS(user.textOf("Planner verdict"), "cannot be met");
+        user.clickRow("Layers", "a");
         user.press(QKeySequence::Undo);
         QVERIFY(!user.document().isModified());
     }
@@ -183,6 +186,7 @@ private slots:
         User user;
         user.open(writeModel(user));
         user.clickRow("Layers", "b");
+        user.settle();
         user.drag(chosenEnd(user), 0.9 * chosenEnd(user), Qt::ControlModifier);
         showPlanner(user);
         QCOMPARE(user.column("Planner moves", 0), QStringList({"a", "c", "idle"}));

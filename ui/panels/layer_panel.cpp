@@ -31,7 +31,7 @@ LayerPanel::LayerPanel(Document& document)
     m_table->setItemDelegate(new OutlineDelegate(document.calibration(), this));
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->setSortingEnabled(true);
-    m_table->setColumnWidth(LayerModel::Outline, 70);
+    m_table->setColumnWidth(LayerModel::Outline, 56);
     fitColumn(m_table, LayerModel::Method, "output-mse*");
     fitColumn(m_table, LayerModel::Error, "≈0.000%");
     fitColumn(m_table, LayerModel::Sqnr, "exact");

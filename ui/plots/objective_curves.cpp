@@ -97,9 +97,9 @@ ObjectivePlot outputErrorPlot(const LayerDetail& detail, const Sweep& sweep, std
     const auto percentOf = [&](double square) { return 100 * std::sqrt(mean * square); };
     for (std::vector<double>* part : {&error.clipping, &error.rounding, &error.total})
         std::ranges::transform(*part, part->begin(), percentOf);
-    ObjectivePlot plot{
-        curvesOf(error, sweep, percentOf(squares.min)),
-        {Axis::Log, {percentOf(squares.min), percentOf(squares.max)}, QObject::tr("output error, %")}};
+    // The root halves the span, and a drag would soon leave it.
+    const Range span{percentOf(squares.min), std::max(percentOf(squares.max), 60 * percentOf(squares.min))};
+    ObjectivePlot plot{curvesOf(error, sweep, span.min), {Axis::Log, span, QObject::tr("output error, %")}};
 
     Curve doubtful = plot.curves.back();
     doubtful.name = QObject::tr("unreliable: heavy clipping");

@@ -69,7 +69,7 @@ def print_plan(report: "QuantizeReport") -> None:
     if report.predicted_error is not None:
         print(f"predicted {report.predicted_error:.4g} from the activations' rounding, on the calibration inputs")
     if layers := report.fallback_layers:
-        print(_printable(f"fallback  {report.fallback_share:.1%} of the work left 8 bits: {listed(layers, 3)}"))
+        print(_printable(f"fallback  {report.fallback_share:.1%} of the work, in {listed(layers, 3)}"))
 
 
 def say_what_stayed_float(report: "ApplyReport", scales: str) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from calibscope.io.program import Answer
 from calibscope.io.scale_file import ScaleSource
 
@@ -13,26 +15,26 @@ _NEARLY_ALL = 1 - 1e-9
 
 
 def least_point_within(budget: float, predicted: Sequence[float], measure: Callable[[int], float]) -> int:
-    """The point of the curve to use: the first that was found to meet the budget, or else the last.
+    """A point that meets the budget where the one before does not, or else the last.
 
     A measurement takes long, and is about a constant times the prediction. So each one rescales the curve, which
     then says where to look next. Strides that double keep a misleading curve from being walked point by point.
     """
-    failed, met, ratio, stride = -1, len(predicted), 1.0, 1
+    failed, met, stride, was_within = -1, len(predicted), 1, None
+    ratios: dict[int, float] = {}
     while failed + 1 < met:
-        guess = next((point for point, error in enumerate(predicted) if error * ratio <= budget), len(predicted))
-        if met == len(predicted):
-            point = min(max(guess, failed + stride), met - 1)
-        elif guess >= met:
-            break
-        else:
-            point = min(max(guess, (failed + met) // 2 if failed >= 0 else 0), met - 1)
+        known = zip(*sorted(ratios.items() or [(0, 1.0)]), strict=True)
+        expected = np.interp(range(len(predicted)), *known) * predicted
+        guess = next((point for point in range(failed + 1, met) if expected[point] <= budget), met)
+        stride = min(stride, (met - failed) // 2)
+        low, high = (failed + 1, met - stride) if was_within else (failed + stride, met - 1)
+        point = min(max(guess, low), high)
         error = measure(point)
-        ratio = error / predicted[point] if predicted[point] else ratio
-        if error <= budget:
-            met = point
-        else:
-            failed, stride = point, 1 if failed < 0 else 2 * stride
+        if predicted[point]:
+            ratios[point] = error / predicted[point]
+        is_within = error <= budget
+        failed, met = (failed, point) if is_within else (point, met)
+        stride, was_within = 2 * stride if is_within == was_within else 1, is_within
     return min(met, len(predicted) - 1)
 
 

@@ -63,10 +63,11 @@ class Importance:
         return model.float_outputs(patterns)
 
     def _replay_of(self, paths: FloatPaths) -> "Replay":
-        if not has_pytorch():
-            raise NoGradients("PyTorch is not installed")
-        from calibscope.onnx.autograd.replay import Replay
-
+        try:
+            from calibscope.onnx.autograd.replay import Replay
+        except (ImportError, OSError) as error:
+            cause = f"does not load ({error})" if has_pytorch() else "is not installed"
+            raise NoGradients(f"PyTorch {cause}") from error
         return Replay(self._facts, self._layout, paths, self._outputs)
 
     def _note(self, cause: NoGradients) -> None:

@@ -29,9 +29,8 @@ def _reduced(
 
 
 def _clip(attributes: Attributes, x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
-    x = x.clamp(min=attributes.get("min", -torch.inf) if low is None else low)
-    x = x.clamp(max=attributes.get("max", torch.inf) if high is None else high)
-    return x
+    x = torch.clamp(x, min=attributes.get("min", -torch.inf) if low is None else low)
+    return torch.clamp(x, max=attributes.get("max", torch.inf) if high is None else high)
 
 
 def _hard_sigmoid(attributes: Attributes, x: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The rules of convolutions, pools and norms."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -60,14 +61,16 @@ def _max_pool(attributes: Attributes, x: Tensor) -> Tensor:
 
 
 def _average_pool(attributes: Attributes, x: Tensor) -> Tensor:
-    window, pool = Window.of(attributes, attributes["kernel_shape"]), getattr(functional, f"avg_pool{x.ndim - 2}d")
-    require(set(window.dilations) == {1}, "dilations")
+    """As a convolution with ones, since PyTorch's average has no dilations."""
+    window, convolve = Window.of(attributes, attributes["kernel_shape"]), getattr(functional, f"conv{x.ndim - 2}d")
     padding, overhang = window.padding(x.shape[2:]), _overhang(attributes, window, x)
     counted = _padded(torch.ones(1, 1, *x.shape[2:]), padding, attributes.get("count_include_pad", 0))
-    sums, counts = (
-        pool(_padded(item, overhang), window.kernel, window.strides) for item in (_padded(x, padding), counted)
-    )
-    return torch.div(sums, counts)
+
+    def sums(values: Tensor) -> Any:
+        ones = values.new_ones(values.shape[1], 1, *window.kernel)
+        return convolve(_padded(values, overhang), ones, None, window.strides, 0, window.dilations, len(ones))
+
+    return torch.div(sums(_padded(x, padding)), sums(counted))
 
 
 def _root_mean_square(attributes: Attributes, x: Tensor, axes: Iterable[int]) -> Tensor:
