@@ -12,6 +12,11 @@ namespace {
 
 constexpr double coarseStep = 1.016;
 
+double clippingError(const Tail& tail, double top)
+{
+    return tail.squaredDistanceAbove(top, top);
+}
+
 /// The least that the top level may be if clipping alone is not to exceed `error`.
 double leastReach(const Tail& tail, double error)
 {
@@ -19,7 +24,7 @@ double leastReach(const Tail& tail, double error)
     double high = tail.peak();
     for (int i = 0; i < 20; ++i) {
         const double middle = (low + high) / 2;
-        (tail.squaredDistanceAbove(middle, middle) > error ? low : high) = middle;
+        (clippingError(tail, middle) > error ? low : high) = middle;
     }
     return low;
 }
@@ -38,8 +43,9 @@ bool isLumpy(const Distribution& distribution)
 
 class ScaleSearch {
 public:
-    ScaleSearch(const MethodInput& input, const Distribution& judged)
+    ScaleSearch(const MethodInput& input, const Distribution& judged, double headroom)
         : m_scheme(input.scheme),
+          m_growth(1 + headroom),
           m_grid(gridOf(m_scheme)),
           m_full(minmaxRange(input)),
           m_negative(judged.negative),
@@ -47,12 +53,12 @@ public:
           m_units(unitLevels(m_scheme.type, m_grid.steps())),
           m_negativeErrors(m_units.size()),
           m_positiveErrors(m_units.size()),
-          m_noise(1e-13 * (m_negative.squaredDistanceAbove(0, 0) + m_positive.squaredDistanceAbove(0, 0)))
+          m_noise(1e-13 * (clippingError(m_negative, 0) + clippingError(m_positive, 0)))
     {
         const Quantizer widest = quantizerFor(m_full, m_scheme);
         m_widestScale = widest.scale;
         const int below = widest.zeroPoint - m_grid.qmin;
-        sweepTails(m_widestScale, below, m_grid.steps() - below);
+        sweepTails(m_widestScale, below, below);
         accept(m_widestScale, errorWith(below), m_full);
     }
 
@@ -75,7 +81,7 @@ public:
         }
         const int first = m_scheme.symmetric ? -m_grid.qmin : static_cast<int>(std::rint(fewest));
         const int last = m_scheme.symmetric ? first : static_cast<int>(std::rint(most));
-        sweepTails(static_cast<float>(scale), last, m_grid.steps() - first);
+        sweepTails(static_cast<float>(scale), first, last);
         int below = first;
         for (int candidate = first + 1; candidate <= last; ++candidate)
             below = errorWith(candidate) < errorWith(below) ? candidate : below;
@@ -97,12 +103,21 @@ private:
         return m_scheme.type.isInteger() ? static_cast<size_t>(steps) : m_units.size() - 1;
     }
 
-    void sweepTails(double scale, int stepsBelow, int stepsAbove)
+    void sweepTails(double scale, int fewestBelow, int mostBelow)
     {
-        errorsByLevelCount(m_negative, scale, m_units,
-                           std::span(m_negativeErrors).first(levelIndex(stepsBelow) + 1));
-        errorsByLevelCount(m_positive, scale, m_units,
-                           std::span(m_positiveErrors).first(levelIndex(stepsAbove) + 1));
+        sweep(m_negative, scale, fewestBelow, mostBelow, m_negativeErrors);
+        sweep(m_positive, scale, m_grid.steps() - mostBelow, m_grid.steps() - fewestBelow, m_positiveErrors);
+    }
+
+    void sweep(const Tail& tail, double scale, int fewestSteps, int mostSteps, std::span<double> errors) const
+    {
+        errorsByLevelCount(tail, scale, m_units, errors.first(levelIndex(mostSteps) + 1));
+        if (m_growth == 1)
+            return;
+        for (size_t level = levelIndex(fewestSteps); level <= levelIndex(mostSteps); ++level) {
+            const double top = scale * m_units[level];
+            errors[level] += clippingError(tail, top / m_growth) * m_growth * m_growth - clippingError(tail, top);
+        }
     }
 
     double errorWith(int stepsBelow) const
@@ -125,6 +140,7 @@ private:
     }
 
     const Scheme& m_scheme;
+    double m_growth;
     Grid m_grid;
     Range m_full;
     const Tail& m_negative;
@@ -160,11 +176,11 @@ void searchAllScales(ScaleSearch& search, const MethodInput& input)
 
 } // namespace
 
-Proposal proposeLeastError(const MethodInput& input, const Distribution& judged)
+Proposal proposeLeastError(const MethodInput& input, const Distribution& judged, double headroom)
 {
     if (minmaxRange(input).width() == 0)
         return proposeOrFallBack({}, input);
-    ScaleSearch search(input, judged);
+    ScaleSearch search(input, judged, headroom);
     if (input.scheme.powerOfTwo) {
         for (int i = 1; std::ldexp(search.widestScale(), -i) >= search.leastUsefulScale(); ++i)
             search.tryScale(std::ldexp(search.widestScale(), -i));

@@ -3,6 +3,9 @@
 #include "core/methods/own.h"
 #include "core/methods/registry.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace calibscope {
 
 namespace {
@@ -26,6 +29,15 @@ Tail dampedTail(const Tail& counted, const Tail& weighted, double damping)
     return Tail(std::move(cells));
 }
 
+/// New inputs reach further than the calibration's. That matters less with fewer bits, where the range ends among
+/// common values.
+double headroomOf(const MethodInput& input)
+{
+    if (input.options.has("headroom"))
+        return input.options.number("headroom");
+    return 0.25 * std::exp2(std::min(input.scheme.type.bits - 8, 0) / 2.0);
+}
+
 Proposal chooseOutputMse(const MethodInput& input)
 {
     const Distribution& values = input.distribution;
@@ -42,7 +54,7 @@ Proposal chooseOutputMse(const MethodInput& input)
     Distribution damped;
     damped.negative = dampedTail(values.negative, values.weighted->negative, damping);
     damped.positive = dampedTail(values.positive, values.weighted->positive, damping);
-    return proposeLeastError(input, damped);
+    return proposeLeastError(input, damped, headroomOf(input));
 }
 
 } // namespace
@@ -52,7 +64,9 @@ Method outputMseMethod()
     return {.id = std::string(outputMseId),
             .description = "The range with the least predicted error of the model's output. It needs importance.",
             .options = {{"damping", OptionSpec::Number, "0.01", 1e-6, 1000,
-                         "The share of the mean importance that every value gets on top of its own."}},
+                         "The share of the mean importance that every value gets on top of its own."},
+                        {"headroom", OptionSpec::Number, "", 0, 10,
+                         "How much larger new values may be; 0.25 at 8 bits, halving with every two bits less."}},
             .choose = chooseOutputMse,
             .usesImportance = true};
 }

@@ -18,7 +18,8 @@ Proposal proposeRange(Range range, const Scheme& scheme);
 Proposal proposeOrFallBack(Range range, const MethodInput& input);
 
 /// The range with the least squared error on `judged`, which holds the input's values with any weights.
-Proposal proposeLeastError(const MethodInput& input, const Distribution& judged);
+/// Clipping is judged as if they were larger by the share `headroom`.
+Proposal proposeLeastError(const MethodInput& input, const Distribution& judged, double headroom = 0);
 
 Range minmaxRange(const MethodInput& input);
 Range cutRange(Range range, double threshold);

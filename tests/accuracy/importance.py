@@ -28,6 +28,10 @@ def calibrate(dump, *flags):
     return json.loads(run_program(find_program(), "calibrate", dump, "--target=onnxruntime-cpu", *flags).output)
 
 
+def is_rounded_itself(entry):
+    return entry["type"] != "float" and not {"scale_from", "fused_into"} & entry.keys()
+
+
 def first(arrays, count):
     return {name: values[:count] for name, values in arrays.items()}
 
@@ -51,7 +55,7 @@ class Study:
     def prediction(self):
         """By tensor, the predicted and the measured error with that one alone rounded."""
         scales = calibrate(self._dump(0, self._few))
-        layers = {name: entry for name, entry in scales["layers"].items() if entry["type"] != "float"}
+        layers = {name: entry for name, entry in scales["layers"].items() if is_rounded_itself(entry)}
         chosen = np.random.default_rng(0).permutation(list(layers))[:MOST_TENSORS].tolist()
         some = {**scales, "layers": {name: layers[name] for name in chosen}}
         measured = calibscope.sensitivity(self.file, some, self._batches(self._sets[0], self._few))

@@ -202,6 +202,19 @@ def test_damping_keeps_massive_values_that_have_no_gradient(tmp_path):
     assert "prediction_unreliable" not in exported(path, "--method", "minmax")
 
 
+@pytest.mark.parametrize("number_type", ["int8", "uint8", "uint6"])
+def test_headroom_gives_the_range_that_suits_larger_values(tmp_path, number_type):
+    importance = np.ones_like(X)
+    path = write_layers(tmp_path / "a.h5", {"x": (X, importance)})
+    tight, usual, wide = (
+        scales(path, "--type", number_type, "--method", f"output-mse{how}")["x"]
+        for how in (":headroom=0", "", ":headroom=1")
+    )
+    assert tight["scale"] == pytest.approx(scales(path, "--type", number_type)["x"]["scale"], rel=0.02)
+    assert tight["scale"] < usual["scale"] <= wide["scale"]
+    assert defined_error(X * 1.25, importance, usual) < defined_error(X * 1.25, importance, tight)
+
+
 def test_a_sensitivity_file_gives_a_coarse_prediction(tmp_path):
     path = write_layers(tmp_path / "a.h5", {"x": (X, None), "y": (Y, None)})
     measured = {"x": {"error": 0.03}, "y": {"error": 0.04, "type": "int8", "scale": 0.5, "zero_point": 0}}
