@@ -111,7 +111,7 @@ def test_batches_of_different_shapes_are_their_values_joined(tmp_path):
 def test_every_listed_method_runs_and_ignores_threads_and_order(dump, tmp_path):
     flags = method_flags(*(item["id"] for item in report("methods")["methods"]))
     found = candidates(dump, *flags, "--threads", 1)
-    assert len(found) == 18
+    assert len(found) == 19
     assert all(item["scale"] > 0 for item in found.values())
     shuffled = write_dump(tmp_path / "b.h5", {f"x/batch_{7 - i}": VALUES[i : i + 1] for i in range(8)})
     assert candidates(shuffled, *flags, "--threads", 3) == found
@@ -234,8 +234,12 @@ def test_the_report_is_self_contained():
     page = cli("report", SAMPLES / "distilgpt2.h5").stdout
     assert page.count("<svg") == 32
     assert "two levels or fewer" in page
-    assert "proxy" in page
+    assert "weights add to it" in page
     assert not any(word in page for word in ("http", "src=", "href="))
+
+
+def test_a_report_without_importance_calls_sqnr_a_proxy(dump):
+    assert "proxy" in cli("report", dump).stdout
 
 
 def test_links_no_gui_library():

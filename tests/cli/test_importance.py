@@ -184,9 +184,13 @@ def test_output_mse_says_that_it_lacks_importance(tmp_path):
 def test_output_mse_has_the_least_predicted_error(tmp_path, number_type):
     # The model ignores the long tail, which the other methods make room for.
     x = np.where(X < 0, 4 * X, X)
-    result = report("compare", write_layers(tmp_path / "a.h5", {"x": (x, OF_X * (x > 0))}), "--type", number_type)
-    errors = {row["method"]: row["predicted_error"] for row in result["methods"]}
-    assert errors["output-mse"] < 0.8 * min(errors["mse"], errors["minmax"])
+    path = write_layers(tmp_path / "a.h5", {"x": (x, OF_X * (x > 0))})
+    methods = "minmax", "mse", "output-mse", "output-mse:headroom=0"
+    *others, usual, least = (
+        exported(path, "--type", number_type, "--method", method)["predicted_error"] for method in methods
+    )
+    assert least < 0.8 * min(others)
+    assert least <= usual < min(others)
 
 
 def test_damping_keeps_massive_values_that_have_no_gradient(tmp_path):

@@ -1,8 +1,8 @@
 """The importance of an ONNX model's values predicts what `sensitivity` measures."""
 
-import h5py
 import sys
 
+import h5py
 import networks
 import numpy as np
 import pytest
@@ -104,7 +104,9 @@ def test_an_operator_without_a_rule_is_measured(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("is_there", "cause"), [(False, "PyTorch is not installed"), (True, "PyTorch does not load")])
+@pytest.mark.parametrize(
+    ("is_there", "cause"), [(False, "PyTorch is not installed"), (True, "PyTorch does not load")]
+)
 def test_without_pytorch_it_is_measured(tmp_path, monkeypatch, is_there, cause):
     monkeypatch.setattr(importance, "has_pytorch", lambda: is_there)
     monkeypatch.setitem(sys.modules, replay.__name__, None)
