@@ -181,7 +181,9 @@ private slots:
         const Results measured = work.analyzeAll();
         QVERIFY(!first[0]->chosen()->metrics.predicted);
         QVERIFY(measured[0]->chosen()->metrics.predicted);
-        QVERIFY(std::equal(first.begin() + 1, first.end(), measured.begin() + 1));
+        // The layer tied to the measured one is redone with it.
+        QCOMPARE(measured[1]->chosen()->metrics.mse(), first[1]->chosen()->metrics.mse());
+        QVERIFY(std::equal(first.begin() + 2, first.end(), measured.begin() + 2));
 
         session = session.with(session.openHeldOut({work.folder / "a.h5"}));
         QCOMPARE(work.analyzeAll()[1]->chosen()->heldOut.value().mse(), first[1]->chosen()->metrics.mse());

@@ -142,7 +142,8 @@ def test_a_faulty_sample_is_left_out_where_time_comes_first(tmp_path, batch, tok
 
 def test_inputs_that_vary_widely_are_all_kept(convnet, tmp_path):
     volumes = np.geomspace(1, 1000, 32, dtype=np.float32)[:, None, None, None]
-    assert calibscope.quantize(convnet, images(32) * volumes, tmp_path / "q.onnx").excluded_samples == []
+    with pytest.warns(UserWarning, match="higher than the median sample|the error of"):
+        assert calibscope.quantize(convnet, images(32) * volumes, tmp_path / "q.onnx").excluded_samples == []
 
 
 def test_an_axis_whose_rows_affect_each_other_is_not_cut(convnet, tmp_path):

@@ -23,8 +23,8 @@ def least_point_within(budget: float, predicted: Sequence[float], measure: Calla
     failed, met, stride, was_within = -1, len(predicted), 1, None
     ratios: dict[int, float] = {}
     while failed + 1 < met:
-        known = zip(*sorted(ratios.items() or [(0, 1.0)]), strict=True)
-        expected = np.interp(range(len(predicted)), *known) * predicted
+        points, factors = zip(*sorted(ratios.items() or [(0, 1.0)]), strict=True)
+        expected = np.interp(range(len(predicted)), points, factors) * predicted
         guess = next((point for point in range(failed + 1, met) if expected[point] <= budget), met)
         stride = min(stride, (met - failed) // 2)
         low, high = (failed + 1, met - stride) if was_within else (failed + stride, met - 1)
