@@ -12,6 +12,7 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QMenu>
+#include <QScrollBar>
 #include <QTreeView>
 
 namespace calibscope::ui {
@@ -125,15 +126,17 @@ void LayerPanel::step(int rows)
                                                              QItemSelectionModel::Rows);
 }
 
-int LayerPanel::missingWidth() const
+int LayerPanel::wantedWidth() const
 {
     constexpr int sampled = 100;
     std::vector<int> widths{0};
     for (int row = 0; row < std::min(m_model->rowCount(), sampled); ++row)
         widths.push_back(fontMetrics().horizontalAdvance(m_model->index(row, LayerModel::Name).data().toString()));
     std::ranges::sort(widths);
-    return widths[widths.size() * 3 / 4] + 2 * fontMetrics().averageCharWidth() -
-           m_table->columnWidth(LayerModel::Name);
+    int total = widths[widths.size() * 3 / 4] + 2 * fontMetrics().averageCharWidth();
+    for (int column = 0; column < LayerModel::ColumnCount; ++column)
+        total += column == LayerModel::Name ? 0 : m_table->columnWidth(column);
+    return total + layout()->contentsMargins().left() + m_table->verticalScrollBar()->sizeHint().width();
 }
 
 void LayerPanel::giveNamesPriority()

@@ -23,8 +23,8 @@ public:
 
     /// Moves through the rows as they are filtered and sorted.
     void step(int rows);
-    /// How much wider it would have to be to show most names whole.
-    int missingWidth() const;
+    /// How wide it would have to be to show most names whole.
+    int wantedWidth() const;
     /// If it cannot be that wide: the outlines make way for the columns of a model's work and smoothing.
     void giveNamesPriority();
     void startFiltering();

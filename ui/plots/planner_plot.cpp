@@ -47,7 +47,7 @@ void PlannerPlot::prepare()
 {
     if (curve().empty()) {
         const bool isComing = m_document.forecast().isAvailable() && !m_document.alternatives().isPlannerFresh();
-        return setMessage(isComing ? tr("The curve appears once all layers are read.")
+        return setMessage(isComing ? tr("The curve appears once all layers are calibrated and ranked.")
                                    : tr("The planner needs predicted errors. Capture the dump with --importance, "
                                         "or load a sensitivity file."));
     }

@@ -59,8 +59,8 @@ Workspace::Workspace(Document& document, Notices& notices)
 void Workspace::makeRoomForNames()
 {
     const QList<int> now = sizes();
-    const int missing = m_layers->missingWidth();
-    const int more = std::max(0, std::min(missing, width() / 3 - now[0]));
+    const int missing = m_layers->wantedWidth() - now[0];
+    const int more = std::max(0, std::min(missing, width() * 3 / 8 - now[0]));
     if (more > 0)
         setSizes({now[0] + more, now[1] - more, now[2]});
     if (missing > more)
