@@ -72,6 +72,19 @@ class TestRecipe : public QObject {
     Q_OBJECT
 
 private slots:
+    void longNamesGetRoom()
+    {
+        const User user;
+        const std::string name = "encoder.layer.10.query";
+        writeDump(user.file("long.h5"), {{name, {4, 25}, draw("gaussian", 100, 1)}});
+        writeAttribute(user.file("long.h5"), name, "mean_importance", 1);
+        user.open(user.file("long.h5"));
+        user.settle();
+        const auto* table = user.find<QTreeView>("Layers");
+        QVERIFY(!table->isColumnHidden(LayerModel::Error));
+        QTRY_VERIFY(table->columnWidth(LayerModel::Name) > table->fontMetrics().horizontalAdvance(name.c_str()));
+    }
+
     void aTargetIsOneStep()
     {
         User user;

@@ -48,8 +48,11 @@ void TextLabel::paintEvent(QPaintEvent* event)
 {
     if (m_style == Wrapped)
         return QLabel::paintEvent(event);
+    if (m_style == Hint && fontMetrics().horizontalAdvance(text()) > contentsRect().width())
+        return;
     QPainter painter(this);
-    painter.setPen(m_style == Quiet ? Theme::current().quietInk : palette().color(QPalette::WindowText));
+    painter.setPen(m_style == Quiet || m_style == Hint ? Theme::current().quietInk
+                                                       : palette().color(QPalette::WindowText));
     painter.drawText(contentsRect(), static_cast<int>(alignment()),
                      fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width() + 1));
 }

@@ -16,8 +16,8 @@ namespace calibscope::ui {
 /// Shows its text as it is. A plain QLabel would take a layer called "<b>" for markup.
 class TextLabel : public QLabel {
 public:
-    /// All but `Wrapped` stay on one line, and are cut short rather than widen their panel.
-    enum Style { Line, Quiet, Heading, Wrapped };
+    /// All but `Wrapped` stay on one line, and are cut short rather than widen their panel. A `Hint` is left out.
+    enum Style { Line, Quiet, Hint, Heading, Wrapped };
 
     explicit TextLabel(Style style, const QString& text = {}, QWidget* parent = nullptr);
     QSize minimumSizeHint() const override;

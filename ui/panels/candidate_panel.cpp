@@ -97,7 +97,7 @@ CandidatePanel::CandidatePanel(Document& document, Notices& notices)
 
     fitColumn(m_table, SqnrColumn, "exact");
     fitColumn(m_table, ClippedColumn, "<0.0001%");
-    fitColumn(m_table, ErrorColumn, "≈0.000%?");
+    m_table->header()->setSectionResizeMode(ErrorColumn, QHeaderView::ResizeToContents);
     m_table->header()->setSectionResizeMode(RangeColumn, QHeaderView::ResizeToContents);
     m_toSelection->setToolTip(
         tr("Give the layers selected in the table this layer's method, or its manual range"));

@@ -69,7 +69,7 @@ DistributionView::DistributionView(Document& document)
     for (QWidget* control : std::array<QWidget*, 4>{axis, curve, logCounts, levels})
         controls()->addWidget(control);
     QCheckBox* before = addBeforeSmoothingSwitch();
-    auto* hint = new TextLabel(TextLabel::Quiet, tr("Shift-drag traces a tail"));
+    auto* hint = new TextLabel(TextLabel::Hint, tr("Shift-drag traces a tail"));
     hint->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     controls()->addWidget(hint, 1);
 
