@@ -62,7 +62,7 @@ std::string takeMeanImportance(LayerDraft& draft)
     double count = 0;
     for (const Entry* entry : draft.entries) {
         const std::optional<double> mean = entry->annotations.meanImportance;
-        if (mean && !(*mean >= 0 && std::isfinite(*mean)))
+        if (mean && (*mean < 0 || !std::isfinite(*mean)))
             return fmt::format("{} has a mean_importance of {}", join(entry->path, "/"), *mean);
         sum += mean.value_or(0);
         count += mean ? 1 : 0;

@@ -45,20 +45,24 @@ class Study:
     def _batches(self, arrays, count=None):
         return samples(first(arrays, count), 1 if self._few else BATCH_SIZE)
 
-    def _dump(self, index, count=None):
-        path = self._scratch / f"{index}-{count}.h5"
+    def _captured(self, name, inputs):
+        path = self._scratch / f"{name}.h5"
         if not path.exists():
-            inputs = self._batches(self._sets[index], count)
             calibscope.capture(self.file, path, inputs, placement="compute", importance=True)
         return path
 
+    def _dump(self, index):
+        return self._captured(index, self._batches(self._sets[index]))
+
     def prediction(self):
         """By tensor, the predicted and the measured error with that one alone rounded."""
-        scales = calibrate(self._dump(0, self._few))
+        # The largest set: on few inputs with few outputs, a measurement is mostly the luck of the rounding.
+        inputs = self._batches(self._held_out, self._few)
+        scales = calibrate(self._captured("prediction", inputs))
         layers = {name: entry for name, entry in scales["layers"].items() if is_rounded_itself(entry)}
         chosen = np.random.default_rng(0).permutation(list(layers))[:MOST_TENSORS].tolist()
         some = {**scales, "layers": {name: layers[name] for name in chosen}}
-        measured = calibscope.sensitivity(self.file, some, self._batches(self._sets[0], self._few))
+        measured = calibscope.sensitivity(self.file, some, inputs)
         return {
             "of": len(layers),
             "pairs": {name: [layers[name]["predicted_error"], error] for name, error in measured.items()},
