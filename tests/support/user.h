@@ -100,6 +100,6 @@ private:
 
 #define VERIFY_CONTAINS(text, part)                                                                               \
     do {                                                                                                          \
-        const QString whole(text);                                                                                \
+        const QString& whole = (text);                                                                            \
         QVERIFY2(whole.contains(part), qPrintable(whole.left(2000)));                                             \
     } while (false)
