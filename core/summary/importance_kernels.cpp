@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/summary/importance_kernels.cpp"
@@ -21,8 +22,18 @@ constexpr hn::RebindToSigned<decltype(df)> di;
 constexpr hn::RebindToUnsigned<decltype(df)> du;
 using Integers = hn::Vec<decltype(di)>;
 
-constexpr size_t batchSize = 256;
+constexpr size_t batchSize = 128;
 constexpr int32_t infinityBits = 0x7F800000;
+
+/// Zeros are half of a ReLU's output, and additions to one limb would wait for each other. So they take turns on
+/// the keys of NaN, which are free.
+constexpr uint32_t keysOfZero = 32;
+constexpr auto zeroKeys = [] {
+    std::array<int32_t, batchSize> keys{};
+    for (uint32_t i = 0; i < batchSize; ++i)
+        keys[i] = static_cast<int32_t>(ImportanceBin::zerosKey + i % keysOfZero);
+    return keys;
+}();
 
 /// What the vector loop hands to the scalar one.
 struct Terms {
@@ -73,7 +84,7 @@ HWY_INLINE void makeTerms(const float* values, const float* importance, Terms& t
     const auto held = hn::Min(hn::Max(octave, all(0)), all(ImportanceBin::octaves - 1));
     const auto limb = hn::ShiftRight<12>(hn::Mul(held, all(171)));
     const auto weight = hn::Shl(mantissa, hn::Sub(held, hn::Mul(limb, all(limbStep))));
-    const auto key = hn::IfThenElse(isZero, all(ImportanceBin::zerosKey),
+    const auto key = hn::IfThenElse(isZero, hn::LoadU(di, &zeroKeys[at]),
                                     hn::BitCast(di, hn::ShiftRight<bins::droppedBits>(hn::BitCast(du, bits))));
     const auto place =
         hn::ShiftRight<bins::droppedBits - ImportanceBin::placeBits>(hn::And(bits, all(bins::droppedMask)));
@@ -97,6 +108,15 @@ HWY_INLINE void addBatch(const float* values, const float* importance, Limb* HWY
     }
 }
 
+void gatherZeros(Limb* table)
+{
+    for (size_t place = 0; place < limbsPerBin; ++place) {
+        Limb* zeros = table + place * 2 * bins::perSign + ImportanceBin::zerosKey;
+        for (size_t i = 1; i < keysOfZero; ++i)
+            zeros->weight += std::exchange(zeros[i].weight, 0);
+    }
+}
+
 void importanceKernel(std::span<const float> values, std::span<const float> importance, Limb* table,
                       ImportanceCounts& counts)
 {
@@ -112,6 +132,7 @@ void importanceKernel(std::span<const float> values, std::span<const float> impo
         std::ranges::copy(importance.subspan(whole), paddedImportance.begin());
         addBatch(paddedValues.data(), paddedImportance.data(), table, tallies);
     }
+    gatherZeros(table);
     const auto total = [](Integers lanes)
                            HWY_ATTR { return static_cast<uint64_t>(hn::GetLane(hn::SumOfLanes(di, lanes))); };
     counts.covered += total(tallies.covered);
