@@ -20,7 +20,7 @@ constexpr uint64_t channels = 16;
 constexpr uint64_t wideChannel = 3;
 
 /// fc1, fc2, norm and rows. Products read the first two, and fc1 is a Reshape of norm.
-Path writeModel(const User& user)
+Path writeModel(const User& user, const std::string& rows = "rows")
 {
     const Shape shape{8, 64, channels};
     Values values(volume(shape));
@@ -31,7 +31,7 @@ Path writeModel(const User& user)
     writeDump(path, {{"fc1", shape, values},
                      {"fc2", shape, values},
                      {"norm", shape, values},
-                     {"rows", shape, values},
+                     {rows, shape, values},
                      {"%weights/fc1", {3, channels}, weights},
                      {"%weights/fc2", {3, channels}, weights}});
     for (const std::string layer : {"fc1", "fc2"}) {
@@ -42,7 +42,7 @@ Path writeModel(const User& user)
         writeAttribute(path, "%weights/" + layer, "weight_count", channels);
     }
     writeAttribute(path, "fc1", "scale_from", "norm");
-    writeAttribute(path, "rows", "kernel_role", "table");
+    writeAttribute(path, rows, "kernel_role", "table");
     return path;
 }
 
@@ -82,6 +82,21 @@ private slots:
         user.settle();
         const auto* table = user.find<QTreeView>("Layers");
         QVERIFY(!table->isColumnHidden(LayerModel::Error));
+        QTRY_VERIFY(table->columnWidth(LayerModel::Name) > table->fontMetrics().horizontalAdvance(name.c_str()));
+    }
+
+    void aShortNameStaysWholeWhenAlphaAppears()
+    {
+        const User user;
+        const std::string name = "token_embedding";
+        const Path dump = writeModel(user, name);
+        writeAttribute(dump, "fc1", "mean_importance", 1);
+        user.open(dump);
+        user.settle();
+        user.pick("Document smoothing", "auto");
+        user.settle();
+        const auto* table = user.find<QTreeView>("Layers");
+        QVERIFY(!table->isColumnHidden(LayerModel::Alpha));
         QTRY_VERIFY(table->columnWidth(LayerModel::Name) > table->fontMetrics().horizontalAdvance(name.c_str()));
     }
 

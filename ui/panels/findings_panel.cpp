@@ -68,6 +68,9 @@ void FindingsPanel::refresh()
     }
     if (std::exchange(m_showing, texts) == texts)
         return;
+    // Or else the focus would pass from card to card as they go, and scroll the list.
+    if (m_scroller->isAncestorOf(window()->focusWidget()))
+        m_scroller->setFocus();
     clearLayout(m_cards);
     m_next = 0;
     if (findings.empty())

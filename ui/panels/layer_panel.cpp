@@ -115,7 +115,10 @@ void LayerPanel::showAlphaIfAny()
     const auto isSmoothed = [](const SharedResult& result) { return result && result->factors; };
     const bool any = m_document.isOpen() && m_document.dump().kernelRecords.axes &&
                      std::ranges::any_of(m_document.calibration().rows(), isSmoothed);
+    const bool isNew = any && m_table->isColumnHidden(LayerModel::Alpha);
     m_table->setColumnHidden(LayerModel::Alpha, !any);
+    if (isNew)
+        emit columnAdded();
 }
 
 void LayerPanel::step(int rows)
@@ -133,7 +136,9 @@ int LayerPanel::wantedWidth() const
     for (int row = 0; row < std::min(m_model->rowCount(), sampled); ++row)
         widths.push_back(fontMetrics().horizontalAdvance(m_model->index(row, LayerModel::Name).data().toString()));
     std::ranges::sort(widths);
-    int total = widths[widths.size() * 3 / 4] + 2 * fontMetrics().averageCharWidth();
+    // A few long names may be elided, but no short one.
+    const int letter = fontMetrics().averageCharWidth();
+    int total = std::max(widths[widths.size() * 3 / 4], std::min(widths.back(), 16 * letter)) + 2 * letter;
     for (int column = 0; column < LayerModel::ColumnCount; ++column)
         total += column == LayerModel::Name ? 0 : m_table->columnWidth(column);
     return total + layout()->contentsMargins().left() + m_table->verticalScrollBar()->sizeHint().width();

@@ -32,6 +32,10 @@ public:
     void copyRows();
     void setContextMenu(QMenu* menu);
 
+signals:
+    /// It takes its room from the names.
+    void columnAdded();
+
 private:
     std::vector<LayerId> selectedLayers() const;
     void followFocus();

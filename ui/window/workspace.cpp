@@ -50,6 +50,7 @@ Workspace::Workspace(Document& document, Notices& notices)
         // Once the page is laid out, which at the first opening it is not yet.
         QTimer::singleShot(0, this, &Workspace::makeRoomForNames);
     });
+    connect(m_layers, &LayerPanel::columnAdded, this, &Workspace::makeRoomForNames);
     connect(network, &NetworkView::layerOpened, this, [this] { m_tabs->setCurrentIndex(DistributionTab); });
     connect(m_findings, &FindingsPanel::revealed, this, [this](bool aboutSamples, bool aboutChannels) {
         m_tabs->setCurrentIndex(aboutSamples ? SamplesTab : aboutChannels ? ChannelsTab : DistributionTab);

@@ -27,7 +27,7 @@ public:
     Canvas& currentCanvas() const;
 
 private:
-    /// Widens the layer table for long names, up to a third of the window.
+    /// Widens the layer table for long names, up to three eighths of the window.
     void makeRoomForNames();
 
     LayerPanel* m_layers;
