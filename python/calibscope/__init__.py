@@ -8,7 +8,7 @@ from calibscope.errors import Error
 from calibscope.images import Images
 from calibscope.methods import Histogram, Layer, Range, Scales, Scheme, Statistics, method
 from calibscope.old_paths import OldPathImporter
-from calibscope.steps import apply, capture, quantize, sensitivity, verify
+from calibscope.steps import apply, capture, extract, quantize, sensitivity, trace, verify
 
 __all__ = [
     "Error",
@@ -21,9 +21,11 @@ __all__ = [
     "Statistics",
     "apply",
     "capture",
+    "extract",
     "method",
     "quantize",
     "sensitivity",
+    "trace",
     "verify",
 ]
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from calibscope.errors import Error
 
 FLOAT8_LARGEST = {"fp8-e4m3": 448, "fp8-e5m2": 57344}
+_FLOAT8_LAYOUTS = {"fp8-e4m3": (3, -6), "fp8-e5m2": (2, -14)}
 
 
 def type_limits(name: object) -> tuple[int, int]:
@@ -42,6 +43,17 @@ class Grid:
     def rounds_like(self, other: "Grid") -> bool:
         parts = ((self.scale, other.scale), (self.zero_point, other.zero_point))
         return self.type == other.type and all(np.array_equal(mine, theirs) for mine, theirs in parts)
+
+    def rounded(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """With a scale for the tensor, or for each index of an axis."""
+        shape = () if self.axis is None else (-1, *[1] * (values.ndim - 1 - self.axis % values.ndim))
+        scale, low, high = (part.reshape(shape).astype(np.float32) for part in (self.scale, *self.step_limits))
+        steps = np.clip(values / scale, low, high)
+        if self.type not in FLOAT8_LARGEST:
+            return np.asarray(np.rint(steps) * scale)
+        mantissa_bits, least_exponent = _FLOAT8_LAYOUTS[self.type]
+        spacing = np.ldexp(np.float32(1), np.maximum(np.frexp(steps)[1] - 1, least_exponent) - mantissa_bits)
+        return np.asarray(np.rint(steps / spacing) * spacing * scale)
 
     @property
     def step_limits(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -47,7 +47,7 @@ class Deployment(Verification):
 
 
 @dataclass
-class _Sums:
+class ErrorSums:
     signal: float = 0.0
     noise: float = 0.0
     max_difference: float = 0.0
@@ -82,6 +82,11 @@ class _Sums:
         return OutputError(error, self.max_difference, self.agreeing_rows / self.rows if self.rows else None)
 
 
+def decibels(signal: float, noise: float) -> float | None:
+    """Of two powers. None without signal or without noise. JSON has no infinity, so it ends at -100."""
+    return 10 * math.log10(max(signal / noise, 1e-10)) if signal > 0 and noise > 0 else None
+
+
 def check_reference(outputs: Arrays, batch: str) -> None:
     for name, values in outputs.items():
         if np.isnan(values).any():
@@ -92,7 +97,7 @@ class ErrorMeter:
     """Pools the error over batches."""
 
     def __init__(self) -> None:
-        self._sums: dict[str, _Sums] = defaultdict(_Sums)
+        self._sums: dict[str, ErrorSums] = defaultdict(ErrorSums)
 
     def add(self, expected: Arrays, found: Arrays) -> None:
         for name, values in expected.items():

@@ -270,3 +270,34 @@ def sensitivity(
     from calibscope.torch import measure as torch_measure
 
     return torch_measure.sensitivity(model, scales, inputs, path, on_progress=_progress_bar(), **options)
+
+
+def extract(quantized: PathLike, path: PathLike | None = None, *, model: PathLike | None = None) -> dict[str, Any]:
+    """The activations' scales in a QDQ model from any toolkit, as scale JSON, which it also writes to `path`.
+
+    Given the float `model`, the scales get that one's names, and smoothed ones their factors.
+    """
+    if not _is_onnx(quantized):
+        raise TypeError("extract takes the path of a quantized ONNX model")
+    from calibscope.onnx import extract as onnx_extract
+
+    return onnx_extract.extract(quantized, path, model)
+
+
+def trace(
+    model: PathLike,
+    quantized: PathLike,
+    inputs: Inputs,
+    path: PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+) -> dict[str, Any]:
+    """Where the error of a QDQ model builds up: the SQNR of each tensor and each weight against the float model.
+
+    With `path` it also writes the file that calibscope loads.
+    """
+    if not _is_onnx(model):
+        raise TypeError("trace takes the paths of two ONNX models")
+    from calibscope.onnx import trace as onnx_trace
+
+    return onnx_trace.trace(model, quantized, inputs, path, batch_size=batch_size, on_progress=_progress_bar())

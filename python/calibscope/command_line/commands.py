@@ -12,6 +12,7 @@ from calibscope.command_line.printing import (
     print_json,
     print_plan,
     print_table,
+    print_trace,
     say,
     say_what_stayed_float,
 )
@@ -167,4 +168,24 @@ def sensitivity(arguments: Namespace) -> int:
     worst = sorted(errors, key=errors.__getitem__, reverse=True)[:_MOST_HARMFUL_SHOWN]
     print_table([("most harmful", "relative RMS error"), *((name, f"{errors[name]:.4g}") for name in worst)])
     print(f"Wrote {arguments.output}: {len(errors)} tensors")
+    return DONE
+
+
+def extract(arguments: Namespace) -> int:
+    layers = calibscope.extract(str(arguments.quantized), arguments.output, model=arguments.model)["layers"]
+    types = Counter(entry["type"] for entry in layers.values()).most_common()
+    print(f"Wrote {arguments.output}: {len(layers)} scales ({', '.join(f'{count} {name}' for name, count in types)})")
+    return DONE
+
+
+def trace(arguments: Namespace) -> int:
+    result = calibscope.trace(
+        str(arguments.model),
+        arguments.quantized,
+        _inputs(arguments, arguments.inputs),
+        arguments.output,
+        batch_size=arguments.batch_size,
+    )
+    print_trace(result)
+    print(f"Wrote {arguments.output}: {len(result['layers'])} tensors, {len(result['weights'])} weights")
     return DONE

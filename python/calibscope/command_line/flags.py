@@ -83,7 +83,6 @@ def parser() -> argparse.ArgumentParser:
     def command(run: Callable[[argparse.Namespace], int], summary: str) -> argparse.ArgumentParser:
         added = subparsers.add_parser(run.__name__, help=summary, description=summary)
         added.set_defaults(run=run)
-        added.add_argument("model", metavar="MODEL", help="the float ONNX model")
         return added
 
     quantize = command(commands.quantize, "capture, calibrate, apply and verify in one go")
@@ -92,12 +91,19 @@ def parser() -> argparse.ArgumentParser:
     verify = command(commands.verify, "measure the quantized model's output error, speed and size")
     sensitivity = command(commands.sensitivity, "measure the output error that each tensor causes alone")
 
-    verify.add_argument("quantized", metavar="QUANTIZED", help="the quantized ONNX model")
+    extract = command(commands.extract, "read the scales of a QDQ model from any toolkit")
+    trace = command(commands.trace, "measure where the error of a QDQ model builds up")
+
+    for item in (quantize, capture, apply, verify, sensitivity, trace):
+        item.add_argument("model", metavar="MODEL", help="the float ONNX model")
+    for item in (verify, extract, trace):
+        item.add_argument("quantized", metavar="QUANTIZED", help="the quantized ONNX model")
+    extract.add_argument("--model", metavar="MODEL", help="the float model, whose names the scales then get")
     for item in (apply, sensitivity):
         item.add_argument("scales", metavar="SCALES", help="the JSON of calibscope-cli calibrate")
-    for item in (quantize, capture, apply, sensitivity):
+    for item in (quantize, capture, apply, sensitivity, extract, trace):
         item.add_argument("-o", "--output", required=True, metavar="FILE", help="the file to write")
-    for item in (quantize, capture, verify, sensitivity):
+    for item in (quantize, capture, verify, sensitivity, trace):
         _add_inputs(item)
     _add_inputs(apply, "*", "; the calibration inputs let it round the weights better")
     for item in (capture, verify, sensitivity):

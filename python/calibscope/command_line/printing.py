@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from calibscope.errors import listed
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from calibscope.apply_report import ApplyReport
     from calibscope.output_error import Deployment
     from calibscope.quantize_report import QuantizeReport
+
+_WORST_SHOWN = 5
 
 
 def _printable(text: str) -> str:
@@ -70,6 +72,24 @@ def print_plan(report: "QuantizeReport") -> None:
         print(f"predicted {report.predicted_error:.4g} from the activations' rounding, on the calibration inputs")
     if layers := report.fallback_layers:
         print(_printable(f"fallback  {report.fallback_share:.1%} of the work, in {listed(layers, 3)}"))
+
+
+def print_trace(trace: Mapping[str, Any]) -> None:
+    """The outputs, and the tensors and weights that lose the most alone."""
+    tables = (
+        ("output", {name: trace["layers"][name] for name in trace["outputs"]}, ["accumulated_sqnr_db"]),
+        ("worst tensors", trace["layers"], ["local_sqnr_db", "accumulated_sqnr_db"]),
+        ("worst weights", trace["weights"], ["layer_sqnr_db", "sqnr_db", "worst_channel_sqnr_db"]),
+    )
+    for title, entries, keys in tables:
+        ranked = sorted((entry[keys[0]], name) for name, entry in entries.items() if entry[keys[0]] is not None)
+        rows = [
+            [name, *("-" if entries[name][key] is None else f"{entries[name][key]:.1f}" for key in keys)]
+            for _, name in ranked[:_WORST_SHOWN]
+        ]
+        if rows:
+            print_table([[title, *(key.replace("sqnr_db", "SQNR dB").replace("_", " ") for key in keys)], *rows])
+            print()
 
 
 def say_what_stayed_float(report: "ApplyReport", scales: str) -> None:

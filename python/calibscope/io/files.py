@@ -1,5 +1,6 @@
 """Writes results without harm to what is already on the disk."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -49,12 +50,15 @@ def put_in_place(draft: Path, target: Path) -> None:
 
 
 @contextmanager
-def staged(output: Path, kind: Kind) -> Iterator[Path]:
-    """Yields a draft's path. On success it replaces `output`, after any files that were written beside it."""
+def staged(output: Path, kind: Kind, within: Path | None = None) -> Iterator[Path]:
+    """Yields a draft's path. On success it replaces `output`, after any files that were written beside it.
+
+    The draft lies beside the output, or `within` another folder of that file system.
+    """
     target = output.resolve()
     with (
         explained(f"cannot write {output}"),
-        tempfile.TemporaryDirectory(dir=target.parent, prefix=".calibscope-") as folder,
+        tempfile.TemporaryDirectory(dir=within or target.parent, prefix=".calibscope-") as folder,
     ):
         draft = Path(folder, target.name)
         yield draft
@@ -62,3 +66,8 @@ def staged(output: Path, kind: Kind) -> Iterator[Path]:
         check_output(output, kind)
         for file in sorted(Path(folder).iterdir(), key=lambda file: file == draft):
             put_in_place(file, target.with_name(file.name))
+
+
+def write_json(path: Path, document: object, kind: Kind = Kind.TEXT) -> None:
+    with staged(path, kind) as draft:
+        draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,6 +1,5 @@
 """Writes the file that the window and `calibscope-cli --sensitivity` load."""
 
-import json
 import math
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from calibscope.grid import Grid
-from calibscope.io.file_kinds import Kind
-from calibscope.io.files import staged
+from calibscope.io.files import write_json
 from calibscope.output_error import METRIC
 
 # JSON has no infinity, and such a layer must still rank first.
@@ -30,5 +28,4 @@ def write_sensitivity(
 ) -> None:
     layers = {name: _entry(error, grids[name], smoothed=name in smoothed) for name, error in errors.items()}
     document = {"format": "calibscope-sensitivity", "version": 1, "metric": METRIC, "layers": layers}
-    with staged(path, Kind.TEXT) as draft:
-        draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_json(path, document)

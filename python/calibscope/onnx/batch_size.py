@@ -1,4 +1,4 @@
-"""Memory holds the activations of a whole batch, so `quantize` cuts a large one if that changes no result."""
+"""Memory holds the activations of a whole batch, so a large one is cut if that changes no result."""
 
 from typing import Any
 
@@ -27,11 +27,11 @@ def _rows_are_independent(model: Model, batch: Batch) -> bool:
     return meter.result().error < (1e-4 if all(item.dtype != np.float16 for item in together.values()) else 3e-3)
 
 
-def default_batch_size(model: Model, inputs: Inputs) -> int | None:
+def default_batch_size(model: Model, inputs: Inputs, size: int = _BATCH_SIZE) -> int | None:
     if any(any(fixed_extents(value)[:1]) for value in model.inputs):
         return None
-    large = next((batch for batch in Batches(inputs, model, None) if len(batch.samples) > _BATCH_SIZE), None)
+    large = next((batch for batch in Batches(inputs, model, None) if len(batch.samples) > max(size, 2)), None)
     try:
-        return _BATCH_SIZE if large and _rows_are_independent(model, large) else None
+        return size if large and _rows_are_independent(model, large) else None
     except Error:
         return None

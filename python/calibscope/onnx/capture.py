@@ -1,5 +1,6 @@
 """Records the activations of an ONNX model that a placement quantizes."""
 
+from collections.abc import Set
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -25,7 +26,9 @@ from calibscope.progress import ProgressCallback, counting, ignore_progress
 Placement = Literal["all", "compute"]
 
 
-def _layout(facts: Facts, compute: PlacementCompute | None, include: Patterns | None, exclude: Patterns) -> Layout:
+def _layout(
+    facts: Facts, compute: PlacementCompute | None, include: Patterns | None, exclude: Patterns, also: Set[str]
+) -> Layout:
     placement, path = compute or PlacementAll(facts), facts.model.path
     everything = list(placement.roles) if isinstance(placement, PlacementCompute) else placement.tensors
     if compute and not facts.products:
@@ -33,7 +36,7 @@ def _layout(facts: Facts, compute: PlacementCompute | None, include: Patterns | 
     if not everything:
         raise Error(f"{path} has no tensor that ONNX Runtime quantizes")
     layout = placement.layout(
-        {name for name in everything if matches(name, include or "*") and not matches(name, exclude)}
+        {name for name in everything if matches(name, include or "*") and not matches(name, exclude)} | also
     )
     if not layout.tensors:
         raise Error(f"no tensor of {path} passes the filters; it has {listed(everything)}")
@@ -87,9 +90,13 @@ def capture(
     importance: bool = False,
     outputs: Patterns | None = None,
     typical_inputs: Inputs | None = None,
+    also: Set[str] = frozenset(),
     on_progress: ProgressCallback = ignore_progress,
 ) -> Path:
-    """Importance is relative to the outputs on `typical_inputs`, or by default on all."""
+    """Importance is relative to the outputs on `typical_inputs`, or by default on all.
+
+    `also` names tensors to record besides those of the placement `compute`.
+    """
     if outputs is not None and not importance:
         raise Error("outputs are chosen for importance alone, which is not asked for")
     if placement not in get_args(Placement):
@@ -98,7 +105,7 @@ def capture(
     source = load_float(model)
     batches, facts = Batches(inputs, source, batch_size), Facts(source)
     compute = PlacementCompute(facts)
-    layout = _layout(facts, compute if placement == "compute" else None, include, exclude)
+    layout = _layout(facts, compute if placement == "compute" else None, include, exclude, also)
     annotations = Annotations(facts, layout, compute)
     graph = annotations.graph()
 

@@ -40,8 +40,11 @@ class Constants:
         self._derived: set[ir.Value] = set()
         for node in graph:
             output = node.outputs[0]
-            if operator_of(node) in _RULES and all(map(self.has, node.inputs)) and output.name not in activations:
+            if self.rule_of(node) and all(map(self.has, node.inputs)) and output.name not in activations:
                 self._derived.add(output)
+
+    def rule_of(self, node: ir.Node) -> Callable[..., Array] | None:
+        return _RULES.get(operator_of(node))
 
     def has(self, value: ir.Value | None) -> bool:
         return value is not None and (value.const_value is not None or value in self._derived)
@@ -55,7 +58,9 @@ class Constants:
             return value.const_value.numpy()
         node = value.producer()
         assert node is not None
-        return _RULES[node.op_type](node, *(self[item] for item in node.inputs))
+        rule = self.rule_of(node)
+        assert rule is not None
+        return rule(node, *(self[item] for item in node.inputs))
 
     def origin(self, value: ir.Value) -> ir.Value:
         """The initializer that holds its values."""

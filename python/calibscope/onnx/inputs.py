@@ -42,14 +42,21 @@ def _converted(values: NDArray[Any], target: ir.Value, label: str, *, is_half: b
     return result.astype(np.float32) if is_half else result
 
 
+def shape_text(value: ir.Value) -> str:
+    if value.shape is None:
+        return "any"
+    extents = zip(fixed_extents(value), value.shape, strict=True)
+    return f"({', '.join(str(fixed or getattr(dim, 'value', None) or 'any') for fixed, dim in extents)})"
+
+
 def _check_shape(values: NDArray[Any], target: ir.Value, label: str) -> None:
     dims = fixed_extents(target)
     if target.shape is not None and (
         len(dims) != values.ndim or any(0 < dim != extent for dim, extent in zip(dims, values.shape, strict=True))
     ):
-        names = [getattr(dim, "value", None) for dim in target.shape]
-        wanted = ", ".join(str(fixed or name or "any") for fixed, name in zip(dims, names, strict=True))
-        raise Error(f"{label}: the input '{target.name}' has the shape {values.shape}; the model takes ({wanted})")
+        raise Error(
+            f"{label}: the input '{target.name}' has the shape {values.shape}; the model takes {shape_text(target)}"
+        )
     if values.size == 0 and values.ndim > 0 and len(values) == 0:
         raise Error(f"{label}: the input '{target.name}' has no samples")
 

@@ -15,6 +15,8 @@ from calibscope.onnx.model import Model, name_of, operator_of
 
 # BERT masks with -10000, and later models with the least float. core/summary/masks.h finds the same in values.
 _LEAST_MAGNITUDE = 1e4
+GREATEST_MASK = -_LEAST_MAGNITUDE / 2
+"""With a score added to it."""
 
 _ALL, _FIRST = slice(None), slice(1)
 # The inputs whose size passes into the output, which conditions, indices, bounds and divisors do not.

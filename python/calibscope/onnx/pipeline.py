@@ -12,6 +12,7 @@ from calibscope.errors import Error, explained
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import PathLike, check_output
 from calibscope.io.program import Answer, check_usage, find_program, run_program
+from calibscope.io.project_file import name_model_in
 from calibscope.io.scale_file import ScaleSource
 from calibscope.onnx.apply import apply
 from calibscope.onnx.batch_size import default_batch_size
@@ -145,6 +146,8 @@ def quantize(
 
         fallback = budget.choose(calibrate, measure)
         answer = calibrate(*fallback, *([] if project is None else [f"--save-project={Path(project)}"]))
+    if project is not None:
+        name_model_in(Path(project), source.path, given, unseen, batch_size)
     for message in answer.warnings:
         if has_samples or "--exclude-sample" not in message:
             warnings.warn(samples.with_name(message), stacklevel=3)

@@ -23,6 +23,8 @@ Weights = Literal["per-channel", "per-tensor", "float"]
 
 SOURCE_KEY = "calibscope.tensor"
 """In the metadata of a QuantizeLinear node: the float model's name for the tensor that it rounds."""
+SMOOTHED_KEY = "calibscope.smoothed"
+"""Likewise present if it rounds that tensor divided by smoothing factors."""
 
 
 class _Quantizer:
@@ -112,6 +114,8 @@ class _Quantizer:
         codes = build.linear("QuantizeLinear", [value, scale, zero_point], f"{name}_quantized")
         if is_reported:
             producer_of(codes).metadata_props[SOURCE_KEY] = name
+        if name in self._table.smoothed:
+            producer_of(codes).metadata_props[SMOOTHED_KEY] = "1"
         return build.linear("DequantizeLinear", [codes, scale, zero_point], f"{name}_dequantized")
 
     def _round(self, name: str, value: ir.Value, grid: Grid) -> None:

@@ -12,6 +12,7 @@ from calibscope.onnx.input_files import Inputs
 from calibscope.onnx.inputs import Batch, Batches
 from calibscope.onnx.kernels import integer_share
 from calibscope.onnx.model import Model, load
+from calibscope.onnx.sample_errors import SampleErrors
 from calibscope.onnx.session import Session
 from calibscope.output_error import Deployment, ErrorMeter, check_reference
 from calibscope.progress import ProgressCallback, counting, ignore_progress
@@ -71,15 +72,26 @@ def _check_pair(reference: Model, candidate: Model, names: list[str]) -> None:
         raise Error(f"{candidate.path} lacks the output {listed(missing)} of {reference.path}")
 
 
-def output_error(reference: Model, quantized: Path, batches: Batches) -> float:
+def output_error(
+    reference: Model,
+    quantized: Path,
+    batches: Batches,
+    by_sample: SampleErrors | None = None,
+    on_progress: ProgressCallback = ignore_progress,
+) -> float:
     """The error alone, as `verify` measures it."""
     sessions, names, meter = (
         (Session.as_saved(reference), Session(quantized)),
         reference.float_outputs(None),
         ErrorMeter(),
     )
-    for batch in batches:
-        meter.add(*(session.run(names, batch.feed, batch.label) for session in sessions))
+    with counting("measure", batches.count(), on_progress) as advance:
+        for batch in batches:
+            expected, found = (session.run(names, batch.feed, batch.label) for session in sessions)
+            meter.add(expected, found)
+            if by_sample:
+                by_sample.add(batch, expected, found)
+            advance()
     return meter.result().error
 
 
@@ -90,6 +102,7 @@ def verify(
     *,
     outputs: Patterns | None = None,
     batch_size: int | None = None,
+    by_sample: SampleErrors | None = None,
     on_progress: ProgressCallback = ignore_progress,
 ) -> Deployment:
     reference, candidate = load(model), load(quantized)
@@ -112,6 +125,8 @@ def verify(
             expected, found = (session.run(names, batch.feed, batch.label) for session in sessions.values())
             check_reference(expected, batch.label)
             meter.add(expected, found)
+            if by_sample:
+                by_sample.add(batch, expected, found)
             if index < _BATCHES_RUN_UNFUSED:
                 fused.add(expected, found)
                 unfused.add(expected, plain.run(names, batch.feed, batch.label))

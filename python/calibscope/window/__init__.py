@@ -1,0 +1,1 @@
+"""The child process in which the window runs models. This package is internal."""
