@@ -39,6 +39,7 @@ struct Arguments {
     std::vector<std::string> biasCorrection;
 
     bool choosesMethod = false; ///< The command works with one method, rather than comparing several.
+    bool comparesMethods = false;
     std::optional<std::string> method;
     std::vector<std::string> compared;
     std::vector<std::string> plugins;
@@ -49,6 +50,7 @@ struct Arguments {
     std::vector<std::string> imports;
     std::string nameMap;
     std::string sensitivity;
+    std::string trace;
     std::optional<std::string> widen;
 
     std::optional<std::string> maxError;

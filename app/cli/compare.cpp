@@ -13,7 +13,7 @@
 namespace calibscope::cli {
 namespace {
 
-Json candidateToJson(const Candidate& candidate)
+Json candidateToJson(const Candidate& candidate, const Scheme& scheme)
 {
     if (!candidate.hasNumbers())
         return {{"method", candidate.label}, {"error", candidate.error}};
@@ -22,6 +22,7 @@ Json candidateToJson(const Candidate& candidate)
     json["clipping_mse"] = candidate.metrics.clippingMse;
     json["rounding_mse"] = candidate.metrics.roundingMse;
     json["type"] = nameOf(candidate.quantizer.grid.type);
+    json["symmetric"] = candidate.schemeUnder(scheme).symmetric;
     json["qmin"] = candidate.quantizer.grid.qmin;
     json["qmax"] = candidate.quantizer.grid.qmax;
     json["exportable"] = candidate.isExportable();
@@ -86,7 +87,8 @@ Json comparisonJson(const Run& run, const Results& results)
     Json layers = Json::object();
     for (const SharedResult& result : results) {
         Json candidates = Json::array();
-        std::ranges::transform(result->candidates, std::back_inserter(candidates), candidateToJson);
+        for (const Candidate& candidate : result->candidates)
+            candidates.push_back(candidateToJson(candidate, result->unit().scheme));
         Json layer{{"candidates", std::move(candidates)}};
         addRecipe(layer, *result);
         if (const auto harm = harmOf(run, *result))
@@ -107,7 +109,7 @@ Json comparisonJson(const Run& run, const Results& results)
     return {{"layers", std::move(layers)}, {"methods", std::move(methods)}};
 }
 
-std::vector<std::string> candidateCells(const Candidate& candidate, const Session& session)
+std::vector<std::string> candidateCells(const Candidate& candidate, const Scheme& scheme, const Session& session)
 {
     std::vector<std::string> cells{"", candidate.label};
     if (candidate.hasNumbers()) {
@@ -122,7 +124,10 @@ std::vector<std::string> candidateCells(const Candidate& candidate, const Sessio
             cells.push_back(candidate.heldOut ? formatShare(candidate.heldOut->clipped) : "–");
         }
     }
-    cells.push_back(join(remarksOn(candidate), " "));
+    std::vector<std::string> remarks = remarksOn(candidate);
+    if (candidate.imported && candidate.hasNumbers())
+        remarks.insert(remarks.begin(), describe(candidate.schemeUnder(scheme)) + '.');
+    cells.push_back(join(remarks, " "));
     return cells;
 }
 
@@ -138,7 +143,7 @@ std::vector<std::vector<std::string>> rowsOf(const Run& run, const LayerResult& 
     std::string owner;
     for (const Candidate& candidate : result.candidates) {
         if (candidate.scaleFrom.empty())
-            rows.push_back(candidateCells(candidate, run.session()));
+            rows.push_back(candidateCells(candidate, result.unit().scheme, run.session()));
         else
             owner = candidate.scaleFrom;
     }
@@ -181,7 +186,7 @@ std::string comparisonText(const Run& run, const Results& results)
                     predicts ? predictionText(score.predicted) : ""});
     }
     std::vector<std::string> settings = recipeFacts(run.session().plan());
-    settings.insert(settings.begin(), describe(run.session().plan().scheme));
+    settings.insert(settings.begin(), schemeText(run.session()));
     return fmt::format("{}\n{}\nScheme: {}.\n{}\n{}", table.text(), scores.text(), join(settings, "; "),
                        predicts ? predictionMeaning : sqnrCaveat, hasHarm ? std::string(harmMeaning) + '\n' : "");
 }

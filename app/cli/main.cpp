@@ -70,6 +70,8 @@ void addSideFiles(CLI::App& app, Arguments& to)
         ->type_name("FILE");
     app.add_option("--sensitivity", to.sensitivity, "Each layer's harm, from `python -m calibscope sensitivity`")
         ->type_name("FILE");
+    app.add_option("--trace", to.trace, "Where a model's error builds up, from `python -m calibscope trace`")
+        ->type_name("FILE");
     app.add_option("--widen", to.widen,
                    "Give 16 bits to the N, or N%, most harmful layers; float if the target has no use for 16")
         ->type_name("N");
@@ -170,7 +172,10 @@ int run(int argc, char** argv)
     Arguments arguments;
     ExitStatus (*command)(const Arguments&) = nullptr;
     const auto add = [&](const char* name, const char* help, decltype(command) handler) -> CLI::App& {
-        return *app.add_subcommand(name, help)->callback([&command, handler] { command = handler; });
+        return *app.add_subcommand(name, help)->callback([&, handler] {
+            command = handler;
+            arguments.comparesMethods = handler != calibrateCommand;
+        });
     };
 
     CLI::App& inspect = add("inspect", "List the layers, their statistics, and what was skipped", inspectCommand);

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
+#include "core/plan/import_schemes.h"
 #include "core/session/overview.h"
 
 #include <fmt/core.h>
@@ -53,6 +54,14 @@ SchemeChange schemeChangeFor(const Arguments& arguments)
     if (arguments.block)
         change.granularity = Granularity{.block = parseBlock(*arguments.block)};
     return change;
+}
+
+/// Whether methods are set against one imported file, and no flag says in which scheme.
+bool followsImport(const Arguments& arguments)
+{
+    const SchemeChange flags = schemeChangeFor(arguments);
+    return arguments.comparesMethods && arguments.imports.size() == 1 && !arguments.method && !flags.preset && !flags.type &&
+           !flags.symmetric && !flags.fullRange && !flags.powerOfTwo && !flags.granularity;
 }
 
 void checkMethodFlags(const Arguments& arguments, const Proposers& proposers, const Scheme& scheme)
@@ -202,6 +211,10 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
         attached.sensitivity = arguments.sensitivity;
         project.attached.sensitivity.clear();
     }
+    if (!arguments.trace.empty()) {
+        attached.trace = arguments.trace;
+        project.attached.trace.clear();
+    }
     if (!arguments.heldOut.empty())
         project.heldOut.clear();
 
@@ -214,8 +227,11 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
     checkMethodFlags(arguments, session.proposers(), session.plan().scheme);
     Losses losses;
     const auto editDocument = [&](PlanEditor& editor) {
-        if (!namesProjectFile(std::vector<Path>(arguments.inputs.begin(), arguments.inputs.end())))
+        if (!namesProjectFile(std::vector<Path>(arguments.inputs.begin(), arguments.inputs.end()))) {
             compareWhatApplies(editor.plan(), session.dump());
+            if (followsImport(arguments))
+                adoptSchemesOf(*session.proposers().imports.front(), editor);
+        }
         applyDocumentRecipe(arguments, session.dump(), editor.plan());
     };
     session = session.edited(editDocument, &losses);

@@ -130,7 +130,8 @@ Candidate importedCandidate(const SliceReader& reader, const LayerRequest& reque
         requireSameFactors(entry, open);
         return entry;
     });
-    if (request.unit.ownScheme && candidate.hasNumbers() && !candidate.regions) {
+    if (request.unit.ownScheme && candidate.hasNumbers() && !candidate.regions &&
+        (scheme.powerOfTwo || candidate.schemeUnder(scheme) != scheme)) {
         candidate = manualCandidate(*open.distribution, scheme, candidate.range);
         candidate.notes.emplace_back("The file's range, in this layer's own scheme.");
     }

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/findings/trace.h"
 
 #include <fmt/core.h>
 
@@ -17,8 +18,10 @@ struct Diagnosis {
 };
 
 /// Findings of equal severity come in this order.
-constexpr std::array<Diagnosis, 9> diagnoses{{
+constexpr std::array<Diagnosis, 11> diagnoses{{
     {"outlier_sample", findOutlierSamples},
+    {weightErrorCode, nullptr},
+    {errorJumpCode, nullptr},
     {"harmful_layers", nullptr},
     {"dead_layer", findDeadLayer},
     {"erased_channels", findErasedChannels},
@@ -38,10 +41,10 @@ bool isWorse(const Observation& a, const Observation& b)
     return rank(a) > rank(b);
 }
 
-/// No scale is at fault in these, so a scale's predicted error says nothing about them.
+/// No scale of the plan is at fault in these, so its predicted error says nothing about them.
 bool isBeyondPrediction(const Observation& observation)
 {
-    return observation.code == "outlier_sample" || observation.code == "dead_layer";
+    return observation.code == "outlier_sample" || observation.code == "dead_layer" || isFromTrace(observation);
 }
 
 /// Greater comes first. All are equal without predictions.

@@ -2,6 +2,8 @@
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/scales/common.h"
+#include "core/system/onnx_file.h"
 #include "core/system/text_file.h"
 
 #include <fmt/core.h>
@@ -123,6 +125,11 @@ Warning unmatchedNames(const char* code, const Path& file, std::vector<std::stri
 ImportedScales importScales(const Path& file, const std::string& id, const Dump& dump, const NameMap& names,
                             std::vector<Warning>& warnings)
 {
+    if (isOnnxModel(file)) {
+        throw Error(Cause::BadFile, fmt::format("{} is an ONNX model. Import the scales that `python -m calibscope "
+                                                "extract` reads from it.",
+                                                file.string()));
+    }
     std::unordered_set<std::string> endings;
     for (const Layer& layer : dump.layers)
         std::ranges::move(endingsOf(names.deployed(layer.info.name)), std::inserter(endings, endings.end()));
@@ -142,6 +149,8 @@ ImportedScales importScales(const Path& file, const std::string& id, const Dump&
         if (const auto match = matches.find(layer.info.name); match != matches.end()) {
             rules.emplace(layer.info.name, listed.at(match->second));
             used.insert(match->second);
+        } else if (table.isComplete() && !matches.empty() && table.unusable().empty()) {
+            rules.emplace(layer.info.name, scales::staysFloat());
         } else if (names.deployed(layer.info.name) && layer.info.scaleFrom.empty()) {
             missing.layers.push_back(layer.info.name);
         }

@@ -30,6 +30,10 @@ public:
     /// For an entry that is so malformed that it has no name.
     void skip(const std::string& place, const Malformed& problem);
 
+    /// The table describes a whole model, so a layer without an entry stays float.
+    void markComplete() { m_isComplete = true; }
+    bool isComplete() const { return m_isComplete; }
+
     /// Throws Malformed unless some entry was well-formed.
     void requireAnEntry() const;
 
@@ -45,6 +49,7 @@ private:
     std::vector<std::string> m_unwanted;
     std::vector<Unusable> m_unusable;
     size_t m_wellFormed = 0;
+    bool m_isComplete = false;
     std::set<std::string> m_malformedNames;
     std::string m_firstProblem;
 };

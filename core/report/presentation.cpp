@@ -1,6 +1,7 @@
 #include "core/report/presentation.h"
 
 #include "core/base/numbers.h"
+#include "core/plan/import_schemes.h"
 
 #include <fmt/core.h>
 
@@ -147,6 +148,17 @@ std::vector<std::string> recipeFacts(const Plan& plan)
     if (plan.recipe.biasCorrection)
         facts.emplace_back("bias correction");
     return facts;
+}
+
+std::string schemeText(const Session& session)
+{
+    const Scheme& scheme = session.plan().scheme;
+    std::string text = describe(scheme);
+    for (const Proposer::ImportPointer& file : session.proposers().imports) {
+        if (const auto usual = usualSchemeOf(*file, scheme); usual && *usual != scheme)
+            text += fmt::format(", but {} in {}", describe(*usual), file->id);
+    }
+    return text;
 }
 
 std::string_view floatText(const ScaleUnit& unit)

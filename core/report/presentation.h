@@ -37,6 +37,9 @@ std::vector<std::string> recipeFacts(const LayerResult& result);
 /// The document's target, placement and recipe, as far as they are not the defaults.
 std::vector<std::string> recipeFacts(const Plan& plan);
 
+/// The document's scheme, and that of each imported file that has another.
+std::string schemeText(const Session& session);
+
 /// "kept float", or "float by placement".
 std::string_view floatText(const ScaleUnit& unit);
 

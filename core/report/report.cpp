@@ -46,7 +46,7 @@ std::string settingsSection(const Session& session, const Overview& overview, co
     const Dump& dump = session.dump();
     const Plan& plan = session.plan();
     std::vector<std::string> facts{counted(results.size(), "layer"), formatCount(overview.values) + " values",
-                                   describe(plan.scheme)};
+                                   schemeText(session)};
     std::ranges::move(recipeFacts(plan), std::back_inserter(facts));
     if (dump.sampleCount > 0)
         facts.push_back(counted(dump.sampleCount, "sample"));

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/formats/import.h"
 #include "core/formats/sensitivity_file.h"
+#include "core/formats/trace_file.h"
 #include "core/system/text_file.h"
 
 #include <fmt/core.h>
@@ -65,7 +66,7 @@ void warnOfUnmatched(const ByName& listed, const Path& file, const Dump& dump, c
 std::vector<Path> AttachedFiles::all() const
 {
     std::vector<Path> paths = imports;
-    paths.insert(paths.end(), {sensitivity, nameMap});
+    paths.insert(paths.end(), {sensitivity, nameMap, trace});
     std::erase(paths, Path());
     return paths;
 }
@@ -80,6 +81,11 @@ const Sensitivity& Attachments::sensitivity() const
 {
     static const Sensitivity none;
     return m_sensitivity ? m_sensitivity->content : none;
+}
+
+const Trace* Attachments::trace() const
+{
+    return m_trace && m_trace->failure.empty() ? &m_trace->content : nullptr;
 }
 
 std::vector<Proposer::ImportPointer> Attachments::imports() const
@@ -101,6 +107,7 @@ std::vector<Warning> Attachments::warnings() const
     };
     add(m_names);
     add(m_sensitivity);
+    add(m_trace);
     std::ranges::for_each(m_imports, add);
     return warnings;
 }
@@ -127,6 +134,12 @@ Attachments Attachments::with(const AttachedFiles& files, const Dump& dump, IfUn
                           [&](const std::string& text) { loaded.content = parseSensitivity(text); });
             warnOfUnmatched(loaded.content, files.sensitivity, dump, "sensitivity_unmatched", loaded.warnings);
         });
+    next.m_trace = Loaded<Trace>::from(files.trace, m_trace, mayFail(files.trace == m_files.trace), [&](auto& loaded) {
+        parseTextFile(files.trace, "a trace", [&](const std::string& text) {
+            loaded.content = parseTrace(text);
+            matchTrace(loaded.content, dump);
+        });
+    });
     const std::vector<std::string> ids = importIds(files.imports);
     for (size_t i = 0; i < ids.size(); ++i) {
         // The name map decides which entry is whose.

@@ -1,6 +1,7 @@
 // The files that go with a dump, read and matched to it.
 #pragma once
 
+#include "core/findings/trace.h"
 #include "core/formats/name_map.h"
 #include "core/plan/sensitivity.h"
 
@@ -11,6 +12,7 @@ struct AttachedFiles {
     std::vector<Path> imports; ///< Scales from elsewhere, each shown as a candidate.
     Path sensitivity;
     Path nameMap;
+    Path trace;
 
     std::vector<Path> all() const;
     bool operator==(const AttachedFiles&) const = default;
@@ -24,6 +26,8 @@ public:
     const AttachedFiles& files() const { return m_files; }
     const NameMap& names() const;
     const Sensitivity& sensitivity() const;
+    /// Null if there is none.
+    const Trace* trace() const;
     std::vector<Proposer::ImportPointer> imports() const;
     std::vector<Warning> warnings() const;
 
@@ -42,6 +46,7 @@ private:
     AttachedFiles m_files;
     Shared<NameMap> m_names;
     Shared<Sensitivity> m_sensitivity;
+    Shared<Trace> m_trace;
     std::vector<Shared<ImportedScales>> m_imports;
 };
 

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/session/project.h"
+#include "core/system/onnx_file.h"
 #include "core/system/text_file.h"
 #include "core/tensors/input_files.h"
 
@@ -19,13 +20,6 @@ struct Existing {
     std::string_view description;
     std::optional<OutputKind> kind; ///< If it is one that we write.
 };
-
-/// The field ir_version, then the tag of a later field of ModelProto.
-bool startsAsOnnx(std::string_view start)
-{
-    return start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < 0x40 &&
-           "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(start[2]) != std::string_view::npos;
-}
 
 bool isModelExtension(std::string_view extension)
 {
@@ -53,7 +47,7 @@ Existing identify(const Path& path)
         return {"a summary file", OutputKind::Summary};
     if (formatOf(path) == projectFormat)
         return {"a project", OutputKind::Project};
-    if (startsAsOnnx(start) || extension == ".onnx")
+    if (isOnnxModel(path))
         return {"an ONNX model"};
     if (isModelExtension(extension))
         return {"a model"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/session/attachments.h"
+#include "core/session/model_source.h"
 
 namespace calibscope {
 
@@ -10,6 +11,7 @@ struct ProjectInputs {
     std::vector<Path> heldOut;
     ReadOptions reading;
     AttachedFiles attached;
+    ModelSource model;
 
     bool operator==(const ProjectInputs&) const = default;
 };

@@ -72,6 +72,21 @@ Json deploymentToJson(const Plan& plan)
     return json;
 }
 
+Json modelToJson(const ModelSource& model, const Path& folder)
+{
+    Json json{{"file", pathToJson(model.file, folder)},
+              {"inputs", pathsToJson(model.inputs, folder)},
+              {"held_out", pathsToJson(model.heldOut, folder)},
+              {"batch_size", orNull(model.batchSize)}};
+    if (!model.imageSize.empty())
+        json["size"] = model.imageSize;
+    if (!model.imageMean.empty())
+        json["mean"] = model.imageMean;
+    if (!model.imageDeviation.empty())
+        json["std"] = model.imageDeviation;
+    return json;
+}
+
 Json layerToJson(const LayerPlan& layer)
 {
     Json json = Json::object();
@@ -203,6 +218,20 @@ std::vector<Path> pathsFrom(const JsonNode& node, const Path& folder)
     return paths;
 }
 
+ModelSource modelFrom(const JsonNode& node, const Path& folder)
+{
+    node.allowKeys({"file", "inputs", "held_out", "batch_size", "size", "mean", "std"});
+    ModelSource model{pathFrom(node["file"].text(), folder), pathsFrom(node["inputs"], folder),
+                      pathsFrom(node["held_out"], folder), node["batch_size"].integer<uint64_t>(1, 0x1p31)};
+    for (const JsonNode& extent : node["size"].items())
+        model.imageSize.push_back(extent.integer<uint64_t>(1, 0x1p31).value_or(1));
+    for (const auto& [key, list] : {std::pair("mean", &model.imageMean), std::pair("std", &model.imageDeviation)})
+        std::ranges::transform(node[key].items(), std::back_inserter(*list), [](const JsonNode& item) { return item.number(); });
+    node["size"].require(model.imageSize.empty() || model.imageSize.size() == 2, "a height and a width");
+    node.require(!node || (model && !model.inputs.empty()), "an object with a file and its inputs");
+    return model;
+}
+
 } // namespace
 
 std::string projectText(const Project& project, const Path& folder)
@@ -215,13 +244,17 @@ std::string projectText(const Project& project, const Path& folder)
     Json groups = Json::array();
     for (const LayerNames& group : plan.groups)
         groups.push_back(group);
-    const Json deployment = deploymentToJson(plan);
+    Json newKeys = deploymentToJson(plan);
+    if (project.model)
+        newKeys["model"] = modelToJson(project.model, folder);
+    if (!project.attached.trace.empty())
+        newKeys["trace"] = pathToJson(project.attached.trace, folder);
     const bool hasNewLayerKeys = std::ranges::any_of(plan.layers, [](const auto& entry) {
         return entry.second.recipe != RecipeChange{} || entry.second.planned;
     });
     Json json{
         {"format", projectFormat},
-        {"version", hasNewLayerKeys || !deployment.empty() ? 2 : 1},
+        {"version", hasNewLayerKeys || !newKeys.empty() ? 2 : 1},
         {"inputs", pathsToJson(project.inputs, folder)},
         {"held_out", pathsToJson(project.heldOut, folder)},
         {"imports", pathsToJson(project.attached.imports, folder)},
@@ -240,7 +273,7 @@ std::string projectText(const Project& project, const Path& folder)
         {"excluded_samples", plan.selection.excludedSamples},
         {"ignore_masks", plan.selection.ignoreMasks},
     };
-    json.update(deployment);
+    json.update(newKeys);
     json["groups"] = std::move(groups);
     json["layers"] = std::move(layers);
     return jsonText(json);
@@ -253,16 +286,19 @@ Project parseProject(std::string_view text, const Path& folder)
         throw Malformed("it holds exported scales. Open the dump that they came from, and import them");
     if (root["format"].text() == "calibscope-sensitivity")
         throw Malformed("it holds sensitivities. Open the dump that they belong to, and load them");
+    if (root["format"].text() == "calibscope-trace")
+        throw Malformed("it holds a trace. Open the float model's dump, and load it");
     root.requireFormat(projectFormat, newestVersion);
     root.allowKeys({"format",           "version",      "inputs",         "held_out", "imports",  "sensitivity",
                     "name_map",         "reading",      "scheme",         "method",   "compared", "samples",
                     "excluded_samples", "ignore_masks", "groups",         "layers",   "target",   "placement",
-                    "smoothing",        "weights",      "bias_correction"});
+                    "smoothing",        "weights",      "bias_correction", "model", "trace"});
     Project project{{pathsFrom(root["inputs"], folder),
                      pathsFrom(root["held_out"], folder),
                      readingFrom(root["reading"]),
                      {pathsFrom(root["imports"], folder), pathFrom(root["sensitivity"].text(), folder),
-                      pathFrom(root["name_map"].text(), folder)}},
+                      pathFrom(root["name_map"].text(), folder), pathFrom(root["trace"].text(), folder)},
+ modelFrom(root["model"], folder)},
                     planFrom(root),
                     root["samples"].integer<uint64_t>(0, 0x1p53).value_or(0)};
     root["inputs"].require(!project.inputs.empty(), "a list of at least one file");

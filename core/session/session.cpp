@@ -161,6 +161,13 @@ Session Session::with(HeldOut heldOut) const
     return next;
 }
 
+Session Session::with(ModelSource model) const
+{
+    Session next = *this;
+    next.m_inputs.model = std::move(model);
+    return next;
+}
+
 void Session::setProposers(const MethodRegistry& methods)
 {
     m_proposers = std::make_shared<Proposers>(Proposers{methods, m_attachments.imports()});

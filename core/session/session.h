@@ -72,6 +72,7 @@ public:
     HeldOut openHeldOut(std::vector<Path> inputs, const std::stop_token& stop = {}) const;
     Session with(Attachments attachments) const;
     Session with(HeldOut heldOut) const;
+    Session with(ModelSource model) const;
 
 private:
     const Graph& graphFor(const Plan& plan) const { return m_activations->graph(placedRolesOf(plan)); }

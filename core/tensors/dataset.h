@@ -128,6 +128,7 @@ struct InputTraits {
     bool notClosed = false;
     bool sentenceIndex = false; ///< ELMo and NeuroX: `sentence_to_index` at the root.
     bool kerasWeights = false;
+    std::string graph; ///< The root attribute of that name.
 };
 
 /// Everything in the opened files, before any of it is grouped into layers.

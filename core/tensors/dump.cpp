@@ -154,6 +154,9 @@ Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadO
     for (const InputTraits& input : listing.inputs)
         dump.inputs.push_back(listing.files[input.file]);
 
+    if (!listing.inputs.empty())
+        dump.operators = std::move(listing.inputs[0].graph);
+
     const std::vector<Entry> sideEntries = takeSideEntries(listing);
     Assembly assembly = assembleLayers(listing, options);
     dump.skipped = std::move(assembly.skipped);

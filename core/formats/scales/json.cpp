@@ -139,6 +139,10 @@ bool read(const ScaleFile& file, ScaleRules& rules)
         return false;
     file.json->requireFormat(formatName, newestVersion);
     rules.addMembers((*file.json)["layers"], ruleFrom);
+    if (const JsonNode unlisted = (*file.json)["unlisted"]) {
+        unlisted.require(unlisted.text() == nameOf(keptFloat), "float");
+        rules.markComplete();
+    }
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "core/tensors/hdf5/file.h"
+#include "core/system/onnx_file.h"
 
 #include <fmt/core.h>
 
@@ -35,6 +36,11 @@ Error foreignFileError(const Path& path, const InputFile& file)
     }
     if (start.starts_with("\x93NUMPY"))
         return fileError(Cause::NotHdf5, path, "is a NumPy .npy array, not an HDF5 file");
+    if (isOnnxModel(path)) {
+        return fileError(Cause::NotHdf5, path,
+                         "is an ONNX model, not an HDF5 file of activations: open it alone in the window, or run "
+                         "`python -m calibscope capture` on it");
+    }
     if (start.starts_with('<'))
         return fileError(Cause::NotHdf5, path, "is a web page or XML, not an HDF5 file");
     return fileError(Cause::NotHdf5, path, "is not an HDF5 file");

@@ -62,6 +62,15 @@ CaptureMark markOf(hid_t file)
     return mark;
 }
 
+std::string graphOf(hid_t file)
+{
+    const Lock lock;
+    if (H5Aexists(file, "graph") <= 0)
+        return {};
+    const Handle root = own(H5Gopen2(file, "/", H5P_DEFAULT));
+    return Attributes(root).text("graph").value_or("");
+}
+
 /// Ends the whole walk, past the handlers that make a failure one entry's own.
 struct Refusal {
     std::string message;
@@ -93,6 +102,9 @@ public:
         walkGroup(opened.handle, "/", root);
         try {
             m_marks[file] = markOf(opened.handle);
+            // Every shard has the same.
+            if (root.input == 0)
+                m_listing.inputs[0].graph = graphOf(opened.handle);
         } catch (const Error&) {
             throw damagedFileError(path);
         }

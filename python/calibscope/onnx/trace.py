@@ -125,6 +125,10 @@ def _computed(inputs: list[ir.Value], names: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in fed]
 
 
+def _or_exact(sqnr: float | None) -> float:
+    return math.inf if sqnr is None else sqnr
+
+
 def _layer_entries(facts: Facts, tensors: dict[str, _Tensor]) -> dict[str, dict[str, Any]]:
     entries: dict[str, dict[str, Any]] = {}
     reaching: dict[str, float] = {}
@@ -138,8 +142,7 @@ def _layer_entries(facts: Facts, tensors: dict[str, _Tensor]) -> dict[str, dict[
                 "op_type": node.op_type if node else "Input",
                 "order": len(entries),
             }
-            accumulated = entries[name]["accumulated_sqnr_db"]
-            reaching[name] = math.inf if accumulated is None else accumulated
+            reaching[name] = _or_exact(entries[name]["accumulated_sqnr_db"])
     return entries
 
 
@@ -150,7 +153,8 @@ def _weight_entries(weights: list[WeightError], tensors: dict[str, _Tensor]) -> 
         effect = decibels(layer.signal, layer.probes[weight.probe]) if layer and weight.probe else None
         entry = weight.figures | {"layer": name_of(weight.layer), "layer_sqnr_db": effect}
         # A weight that several nodes read is listed as the worst of them has it.
-        entries[weight.name] = min(entries.get(weight.name, entry), entry, key=lambda item: item["sqnr_db"] or math.inf)
+        if weight.name not in entries or _or_exact(entry["sqnr_db"]) < _or_exact(entries[weight.name]["sqnr_db"]):
+            entries[weight.name] = entry
     return entries
 
 

@@ -13,7 +13,6 @@ from calibscope.onnx.rescaling import Rescaling, WeightPair
 from calibscope.onnx.rounding import Floats
 from calibscope.output_error import decibels
 
-_WEAK_BELOW_DB = 20
 # Weight decay leaves channels this far below the rest, which are dead in the float model too.
 _LEAST_LIVE_POWER = 1e-8
 
@@ -37,9 +36,14 @@ def _figures(exact: Floats, rounded: Floats, scales: int) -> dict[str, Any]:
         "sqnr_db": decibels(signal.sum(), noise.sum()),
         "worst_channel_sqnr_db": decibels(ratios.min(), 1) if ratios.size else None,
         "channels": len(exact),
-        "weak_channels": int((ratios < 10 ** (_WEAK_BELOW_DB / 10)).sum()),
         "scales": scales,
+        **({"per_channel_sqnr_db": decibels(signal.sum(), _noise_per_channel(exact))} if scales < len(exact) else {}),
     }
+
+
+def _noise_per_channel(rows: Floats) -> float:
+    steps = np.maximum(abs(rows).max(1, keepdims=True) / 127, np.finfo(np.float32).tiny)
+    return float(np.square(np.rint(rows / steps) * steps - rows).sum(dtype=np.float64))
 
 
 def _probe(build: Builder, twin: Twin, pair: WeightPair) -> str:
