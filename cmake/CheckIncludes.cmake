@@ -13,6 +13,7 @@ set(confined
     "^Q[A-Z]|^ui/" "^ui/|^app/gui/"
     "^app/cli/" "^app/cli/"
     "^qcustomplot\\.h" "^ui/plots/canvas\\.cpp"
+    "^gvc\\.h" "^ui/plots/graph_layout\\.cpp"
     "^hdf5\\.h" "^core/tensors/hdf5/"
     "^core/tensors/hdf5/" "^core/tensors/hdf5/|^core/tensors/tensor_store\\.cpp"
     "^CLI/" "^app/cli/main\\.cpp"

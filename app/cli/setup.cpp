@@ -60,8 +60,8 @@ SchemeChange schemeChangeFor(const Arguments& arguments)
 bool followsImport(const Arguments& arguments)
 {
     const SchemeChange flags = schemeChangeFor(arguments);
-    return arguments.comparesMethods && arguments.imports.size() == 1 && !arguments.method && !flags.preset && !flags.type &&
-           !flags.symmetric && !flags.fullRange && !flags.powerOfTwo && !flags.granularity;
+    return arguments.comparesMethods && arguments.imports.size() == 1 && !arguments.method && !flags.preset &&
+           !flags.type && !flags.symmetric && !flags.fullRange && !flags.powerOfTwo && !flags.granularity;
 }
 
 void checkMethodFlags(const Arguments& arguments, const Proposers& proposers, const Scheme& scheme)

@@ -17,8 +17,9 @@ int main(int argc, char** argv)
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addOption({"plugin", "Run a Python file that defines methods; repeatable.", "FILE.py"});
-    parser.addPositionalArgument("INPUT", "Dumps or summary files, a folder of them, or one project file.",
-                                 "[INPUT...]");
+    parser.addPositionalArgument(
+        "INPUT", "An ONNX model and its inputs; or dumps, summary files, a folder of them, or a project.",
+        "[INPUT...]");
     parser.process(application);
 
     using namespace calibscope::ui;
@@ -27,6 +28,6 @@ int main(int argc, char** argv)
     if (parser.isSet("plugin"))
         window.bench().plugins.load(toPaths(parser.values("plugin")));
     if (!parser.positionalArguments().isEmpty())
-        window.bench().opener.open(toPaths(parser.positionalArguments()));
+        window.files().open(toPaths(parser.positionalArguments()));
     return QApplication::exec();
 }

@@ -37,8 +37,9 @@ void explainJump(const TracedTensor& tensor, Observation& jump)
         jump.advice = fmt::format("check its quantizer, since {}", tensor.fault);
     } else if (std::min(ofWeight, ofRounding) > *tensor.accumulated + oneBitDb) {
         jump.cause = "amplified";
-        jump.advice = "neither its rounding nor a weight explains that, so the operator amplifies earlier error, or "
-                      "the two models compute different things there";
+        jump.advice =
+            "neither its rounding nor a weight explains that, so the operator amplifies earlier error, or "
+            "the two models compute different things there";
     } else if (ofWeight < ofRounding) {
         jump.cause = "weights";
         jump.advice = fmt::format("the cause is the {}weight {}, which alone leaves {:.1f} dB",
@@ -56,10 +57,12 @@ void findJumps(const Trace& trace, std::vector<Sighting>& found)
     std::vector<Sighting> jumps;
     for (const TracedTensor* tensor : trace.jumps()) {
         const std::string from = tensor->before ? fmt::format(" from {:.1f}", *tensor->before) : "";
-        const std::string fall = *tensor->accumulated < -50
-                                     ? "All signal is lost"
-                                     : fmt::format("The accumulated SQNR falls{} to {:.1f} dB", from, *tensor->accumulated);
-        Observation jump{std::string(errorJumpCode), severityOf(trace), tensor->drop(), fmt::format("{}: {}", trace.model, fall)};
+        const std::string fall =
+            *tensor->accumulated < -50
+                ? "All signal is lost"
+                : fmt::format("The accumulated SQNR falls{} to {:.1f} dB", from, *tensor->accumulated);
+        Observation jump{std::string(errorJumpCode), severityOf(trace), tensor->drop(),
+                         fmt::format("{}: {}", trace.model, fall)};
         explainJump(*tensor, jump);
         jumps.push_back({tensor->layer, tensor->name, std::move(jump)});
     }
@@ -79,15 +82,17 @@ void findHarmfulWeights(const Trace& trace, std::vector<Sighting>& found)
         Observation observation{std::string(weightErrorCode), severityOf(trace), -*weight.inLayer};
         if (weight.needsChannelScales()) {
             observation.cause = "per-tensor";
-            observation.seen = fmt::format("{} has per-tensor weights. One scale for the {} channels of {} alone leaves "
-                                           "{:.1f} dB",
-                                           trace.model, weight.channels, weight.name, *weight.inLayer);
-            observation.advice = fmt::format("quantize the weights per channel (per_channel=True in ONNX Runtime), "
-                                             "which takes this one from {:.1f} to {:.1f} dB",
-                                             *weight.sqnr, *weight.perChannel);
+            observation.seen =
+                fmt::format("{} has per-tensor weights. One scale for the {} channels of {} alone leaves "
+                            "{:.1f} dB",
+                            trace.model, weight.channels, weight.name, *weight.inLayer);
+            observation.advice =
+                fmt::format("quantize the weights per channel (per_channel=True in ONNX Runtime), "
+                            "which takes this one from {:.1f} to {:.1f} dB",
+                            *weight.sqnr, *weight.perChannel);
         } else {
-            observation.seen = fmt::format("{}: Rounding the weight {} alone leaves {:.1f} dB", trace.model, weight.name,
-                                           *weight.inLayer);
+            observation.seen = fmt::format("{}: Rounding the weight {} alone leaves {:.1f} dB", trace.model,
+                                           weight.name, *weight.inLayer);
             observation.advice = "give it more bits, round it with error compensation, or keep it float";
         }
         found.push_back({tensor->layer, tensor->name, std::move(observation)});
@@ -125,7 +130,8 @@ std::optional<double> Trace::outputSqnr() const
 std::vector<const TracedTensor*> Trace::jumps() const
 {
     return ranked(
-        *this, [](const TracedTensor& tensor) { return tensor.drop() >= oneBitDb && *tensor.accumulated < harmfulDb; },
+        *this,
+        [](const TracedTensor& tensor) { return tensor.drop() >= oneBitDb && *tensor.accumulated < harmfulDb; },
         [](const TracedTensor& tensor) { return -tensor.drop(); });
 }
 
@@ -133,7 +139,9 @@ std::vector<const TracedTensor*> Trace::byWeightError() const
 {
     return ranked(
         *this, [](const TracedTensor& tensor) { return tensor.weight.has_value(); },
-        [](const TracedTensor& tensor) { return std::pair(orExact(tensor.weight->inLayer), orExact(tensor.weight->sqnr)); });
+        [](const TracedTensor& tensor) {
+            return std::pair(orExact(tensor.weight->inLayer), orExact(tensor.weight->sqnr));
+        });
 }
 
 void findInTrace(const Trace& trace, std::vector<Sighting>& found)

@@ -126,9 +126,10 @@ ImportedScales importScales(const Path& file, const std::string& id, const Dump&
                             std::vector<Warning>& warnings)
 {
     if (isOnnxModel(file)) {
-        throw Error(Cause::BadFile, fmt::format("{} is an ONNX model. Import the scales that `python -m calibscope "
-                                                "extract` reads from it.",
-                                                file.string()));
+        throw Error(Cause::BadFile,
+                    fmt::format("{} is an ONNX model. Import the scales that `python -m calibscope "
+                                "extract` reads from it.",
+                                file.string()));
     }
     std::unordered_set<std::string> endings;
     for (const Layer& layer : dump.layers)

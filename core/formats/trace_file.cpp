@@ -70,7 +70,8 @@ Trace parseTrace(std::string_view text)
         const auto made = byName.find(node["layer"].text());
         if (made == byName.end())
             return;
-        if (auto& kept = made->second->weight; !kept || weight.sqnr.value_or(HUGE_VAL) < kept->sqnr.value_or(HUGE_VAL))
+        if (auto& kept = made->second->weight;
+            !kept || weight.sqnr.value_or(HUGE_VAL) < kept->sqnr.value_or(HUGE_VAL))
             kept = weight;
     });
     return trace;
@@ -82,7 +83,8 @@ void matchTrace(Trace& trace, const Dump& dump)
     for (const LayerId layer : dump.layers.ids())
         layers.emplace(dump.infoOf(layer).name, layer);
     auto backwards = trace.tensors | std::views::reverse;
-    const auto last = std::ranges::find_if(backwards, [&](const TracedTensor& tensor) { return layers.contains(tensor.name); });
+    const auto last =
+        std::ranges::find_if(backwards, [&](const TracedTensor& tensor) { return layers.contains(tensor.name); });
     if (last == backwards.end())
         throw Malformed(fmt::format("it has no tensor of {}, so it is from another model", dump.title()));
     LayerId next = layers.at(last->name);

@@ -21,7 +21,8 @@ OperatorGraph::OperatorGraph(std::string_view json)
         Operator made{node["op_type"].text()};
         for (const std::string& name : node["inputs"].names()) {
             const TensorId input = idFor(name);
-            if (std::vector<OperatorId>& readers = m_tensors[input].readers; readers.empty() || readers.back() != id) {
+            if (std::vector<OperatorId>& readers = m_tensors[input].readers;
+                readers.empty() || readers.back() != id) {
                 readers.push_back(id);
                 made.inputs.push_back(input);
             }
@@ -84,12 +85,21 @@ std::optional<OperatorGraph::Excerpt> OperatorGraph::blockAround(TensorId tensor
     return isUsable ? std::optional(std::move(excerpt)) : std::nullopt;
 }
 
+std::string_view shortNameOf(std::string_view name)
+{
+    constexpr std::string_view ending = "_output_0";
+    name.remove_prefix(name.starts_with('/') ? 1 : 0);
+    name.remove_suffix(name.ends_with(ending) ? ending.size() : 0);
+    return name;
+}
+
 std::string_view blockOf(std::string_view name)
 {
     constexpr std::string_view separators = "./";
     for (size_t start = name.find_first_of(separators); start != std::string_view::npos;) {
         const size_t end = name.find_first_of(separators, start + 1);
-        if (end != std::string_view::npos && end > start + 1 && name.find_first_not_of("0123456789", start + 1) == end)
+        if (end != std::string_view::npos && end > start + 1 &&
+            name.find_first_not_of("0123456789", start + 1) == end)
             return name.substr(0, end);
         start = end;
     }

@@ -30,7 +30,8 @@ std::optional<Scheme> usualSchemeOf(const ImportedScales& file, const Scheme& as
             ++(known != tallies.end() ? *known : tallies.emplace_back(*scheme, 0)).second;
         }
     }
-    return tallies.empty() ? std::nullopt : std::optional(std::ranges::max_element(tallies, {}, &Tally::second)->first);
+    return tallies.empty() ? std::nullopt
+                           : std::optional(std::ranges::max_element(tallies, {}, &Tally::second)->first);
 }
 
 void adoptSchemesOf(const ImportedScales& file, PlanEditor& editor)

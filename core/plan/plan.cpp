@@ -92,6 +92,18 @@ void Plan::setTarget(const Target& chosen, bool hasImportance)
     recipe = chosen.recipe;
 }
 
+void Plan::startForModel(const Target& chosen, bool hasImportance)
+{
+    changeScheme({.preset = chosen.scheme});
+    setTarget(chosen, hasImportance);
+    if (!chosen.hasKnownKernels)
+        return;
+    placement = Placement::Compute;
+    recipe = {.smoothing = {Smoothing::Auto}, .biasCorrection = true};
+    if (method.empty())
+        method = "minmax";
+}
+
 Fallback Plan::fallback() const
 {
     if (!target)

@@ -53,6 +53,8 @@ struct Plan {
     /// Takes the target's placement, recipe and method. Its scheme is a `changeScheme`, which comes first.
     /// Another placement changes which ties hold, so no edit of layers may follow in the same step.
     void setTarget(const Target& chosen, bool hasImportance);
+    /// The target's choices and, where its kernels are known, the recipe of `python -m calibscope quantize`.
+    void startForModel(const Target& chosen, bool hasImportance);
     Fallback fallback() const;
     /// Takes back the schemes that the planner gave.
     void clearPlanned();

@@ -22,6 +22,7 @@ struct Target {
     Recipe recipe;
     std::string_view method; ///< Empty to leave the method alone. With importance, output-mse takes its place.
 
+    bool hasKnownKernels = false; ///< So a model is quantized for it with compute placement.
     /// These two hold under compute placement. The cost of 16 bits holds under any.
     bool placesOutputs = true;
     Fallback fallback;

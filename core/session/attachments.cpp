@@ -134,12 +134,13 @@ Attachments Attachments::with(const AttachedFiles& files, const Dump& dump, IfUn
                           [&](const std::string& text) { loaded.content = parseSensitivity(text); });
             warnOfUnmatched(loaded.content, files.sensitivity, dump, "sensitivity_unmatched", loaded.warnings);
         });
-    next.m_trace = Loaded<Trace>::from(files.trace, m_trace, mayFail(files.trace == m_files.trace), [&](auto& loaded) {
-        parseTextFile(files.trace, "a trace", [&](const std::string& text) {
-            loaded.content = parseTrace(text);
-            matchTrace(loaded.content, dump);
+    next.m_trace =
+        Loaded<Trace>::from(files.trace, m_trace, mayFail(files.trace == m_files.trace), [&](auto& loaded) {
+            parseTextFile(files.trace, "a trace", [&](const std::string& text) {
+                loaded.content = parseTrace(text);
+                matchTrace(loaded.content, dump);
+            });
         });
-    });
     const std::vector<std::string> ids = importIds(files.imports);
     for (size_t i = 0; i < ids.size(); ++i) {
         // The name map decides which entry is whose.

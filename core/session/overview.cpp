@@ -31,7 +31,8 @@ std::vector<Finding> findingsOf(const Session& session, const Results& results, 
         byLayer[result->layer()] = result.get();
     for (Sighting& sighting : sightings)
         sighting.predicted = byLayer[sighting.layer]->addedError();
-    if (const Trace* trace = session.attachments().trace(); trace && !results.empty() && results[0]->request.diagnose)
+    if (const Trace* trace = session.attachments().trace();
+        trace && !results.empty() && results[0]->request.diagnose)
         findInTrace(*trace, sightings);
     return conclude(std::move(sightings), leastNotable);
 }

@@ -226,7 +226,8 @@ ModelSource modelFrom(const JsonNode& node, const Path& folder)
     for (const JsonNode& extent : node["size"].items())
         model.imageSize.push_back(extent.integer<uint64_t>(1, 0x1p31).value_or(1));
     for (const auto& [key, list] : {std::pair("mean", &model.imageMean), std::pair("std", &model.imageDeviation)})
-        std::ranges::transform(node[key].items(), std::back_inserter(*list), [](const JsonNode& item) { return item.number(); });
+        std::ranges::transform(node[key].items(), std::back_inserter(*list),
+                               [](const JsonNode& item) { return item.number(); });
     node["size"].require(model.imageSize.empty() || model.imageSize.size() == 2, "a height and a width");
     node.require(!node || (model && !model.inputs.empty()), "an object with a file and its inputs");
     return model;
@@ -289,16 +290,16 @@ Project parseProject(std::string_view text, const Path& folder)
     if (root["format"].text() == "calibscope-trace")
         throw Malformed("it holds a trace. Open the float model's dump, and load it");
     root.requireFormat(projectFormat, newestVersion);
-    root.allowKeys({"format",           "version",      "inputs",         "held_out", "imports",  "sensitivity",
-                    "name_map",         "reading",      "scheme",         "method",   "compared", "samples",
-                    "excluded_samples", "ignore_masks", "groups",         "layers",   "target",   "placement",
-                    "smoothing",        "weights",      "bias_correction", "model", "trace"});
+    root.allowKeys({"format",           "version",      "inputs",          "held_out", "imports",  "sensitivity",
+                    "name_map",         "reading",      "scheme",          "method",   "compared", "samples",
+                    "excluded_samples", "ignore_masks", "groups",          "layers",   "target",   "placement",
+                    "smoothing",        "weights",      "bias_correction", "model",    "trace"});
     Project project{{pathsFrom(root["inputs"], folder),
                      pathsFrom(root["held_out"], folder),
                      readingFrom(root["reading"]),
                      {pathsFrom(root["imports"], folder), pathFrom(root["sensitivity"].text(), folder),
                       pathFrom(root["name_map"].text(), folder), pathFrom(root["trace"].text(), folder)},
- modelFrom(root["model"], folder)},
+                     modelFrom(root["model"], folder)},
                     planFrom(root),
                     root["samples"].integer<uint64_t>(0, 0x1p53).value_or(0)};
     root["inputs"].require(!project.inputs.empty(), "a list of at least one file");

@@ -79,9 +79,9 @@ struct Dump {
     Indexed<LayerId, Layer> layers; ///< In display order.
     uint64_t sampleCount = 0;       ///< The most that any layer has.
     KernelRecords kernelRecords;
-    std::string operators; ///< JSON for an `OperatorGraph`, if the dump has it.
-    bool hasImportance = false;                                ///< Some layer has, for each value.
-    bool hasMeanImportance = false;                            ///< Some layer has.
+    std::string operators;          ///< JSON for an `OperatorGraph`, if the dump has it.
+    bool hasImportance = false;     ///< Some layer has, for each value.
+    bool hasMeanImportance = false; ///< Some layer has.
     std::map<std::pair<LayerId, SideKind>, Layer> sideTensors; ///< Read as a layer is.
     std::vector<Skipped> skipped;
     std::vector<Warning> warnings;

@@ -59,6 +59,12 @@ void TextLabel::paintEvent(QPaintEvent* event)
 
 Card::Card(Severity severity, QWidget* parent) : QFrame(parent), m_severity(severity) {}
 
+void Card::setSeverity(Severity severity)
+{
+    m_severity = severity;
+    update();
+}
+
 void Card::paintEvent(QPaintEvent*)
 {
     const Theme theme = Theme::current();

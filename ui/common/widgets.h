@@ -33,6 +33,7 @@ private:
 class Card : public QFrame {
 public:
     explicit Card(Severity severity, QWidget* parent = nullptr);
+    void setSeverity(Severity severity);
 
 protected:
     void paintEvent(QPaintEvent* event) override;

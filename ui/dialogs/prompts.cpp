@@ -3,11 +3,16 @@
 #include "core/base/error.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
+#include "ui/jobs/python_lane.h"
 
 #include <QBoxLayout>
 #include <QDialogButtonBox>
+#include <QDropEvent>
 #include <QFileDialog>
+#include <QFontDatabase>
 #include <QLineEdit>
+#include <QMimeData>
+#include <QPlainTextEdit>
 #include <QSettings>
 
 namespace calibscope::ui {
@@ -52,6 +57,8 @@ void askFilesToOpen(QWidget* parent, const QString& title, const QString& filter
 {
     auto* dialog = new QFileDialog(parent, title, QSettings().value("folder").toString());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
+    // A virtual environment's Python is a link, and its target is another Python.
+    dialog->setOption(QFileDialog::DontResolveSymlinks);
     dialog->setFileMode(filter == "/" ? QFileDialog::Directory : QFileDialog::ExistingFiles);
     if (filter != "/")
         dialog->setNameFilter(filter + QObject::tr(";;All files (*)"));
@@ -60,6 +67,43 @@ void askFilesToOpen(QWidget* parent, const QString& title, const QString& filter
         take(toPaths(dialog->selectedFiles()));
     });
     dialog->open();
+}
+
+void askForPython(QWidget* parent, const std::function<void()>& then)
+{
+    askFilesToOpen(parent, QObject::tr("Choose the Python that runs models"), QObject::tr("Python (python*)"),
+                   [then](const std::vector<Path>& paths) {
+                       PythonLane::choosePython(fromPath(paths.front()));
+                       then();
+                   });
+}
+
+std::vector<Path> acceptFiles(QDropEvent& event)
+{
+    std::vector<Path> paths;
+    for (const QUrl& url : event.mimeData()->urls()) {
+        if (url.isLocalFile())
+            paths.push_back(toPath(url.toLocalFile()));
+    }
+    // Never a move, which a file manager would complete by deleting the file.
+    event.setDropAction(Qt::CopyAction);
+    event.setAccepted(!paths.empty());
+    return paths;
+}
+
+void showLog(QWidget* parent, const QString& log)
+{
+    auto* dialog = new QDialog(parent);
+    dialog->setWindowTitle(QObject::tr("Python's log"));
+    auto* text = named(new QPlainTextEdit(log), QObject::tr("Log"));
+    text->setReadOnly(true);
+    text->setPlaceholderText(
+        QObject::tr("It printed nothing. The system kills a process like this when memory runs out."));
+    text->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    text->moveCursor(QTextCursor::End);
+    (new QVBoxLayout(dialog))->addWidget(text);
+    dialog->resize(900, 480);
+    openDialog(dialog, [] {})->setStandardButtons(QDialogButtonBox::Close);
 }
 
 void askFileToSave(QWidget* parent, const QString& title, const Path& proposedStem,

@@ -9,6 +9,7 @@
 
 class QDialog;
 class QDialogButtonBox;
+class QDropEvent;
 class QWidget;
 
 namespace calibscope::ui {
@@ -23,6 +24,14 @@ QDialogButtonBox* openDialog(QDialog* dialog, const std::function<void()>& take)
 /// A filter of "/" asks for a folder.
 void askFilesToOpen(QWidget* parent, const QString& title, const QString& filter,
                     const std::function<void(std::vector<Path>)>& take);
+
+/// The choice is kept in the settings.
+void askForPython(QWidget* parent, const std::function<void()>& then);
+
+/// The local files of a drag or a drop, which is accepted if it has any.
+std::vector<Path> acceptFiles(QDropEvent& event);
+
+void showLog(QWidget* parent, const QString& log);
 
 struct FileKind {
     QString title;

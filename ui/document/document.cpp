@@ -1,6 +1,7 @@
 #include "ui/document/document.h"
 
 #include "core/formats/import.h"
+#include "core/plan/import_schemes.h"
 #include "ui/common/text.h"
 
 namespace calibscope::ui {
@@ -241,7 +242,30 @@ void Document::attach(const QString& title, const Attachments& attachments)
         return;
     const auto after = std::make_shared<Plan>(plan());
     compareImports(*after, m_session->attachments().files(), attachments.files());
+    const bool isUnchosen = after->scheme == Scheme{} && !after->target && after->layers.empty();
+    if (const auto imports = attachments.imports();
+        isUnchosen && imports.size() == 1 && m_session->proposers().imports.empty()) {
+        *after = m_session->with(attachments).withPlan(after).planAfter([&](PlanEditor& editor) {
+            adoptSchemesOf(*imports[0], editor);
+        });
+    }
     m_undoStack.push(new Step(*this, title, {after, attachments}));
+}
+
+void Document::restore(const QString& title, const Attachments& attachments, Plan earlier,
+                       uint64_t formerSampleCount)
+{
+    earlier.compared = plan().compared;
+    compareImports(earlier, m_session->attachments().files(), attachments.files());
+    const Session restored = m_session->with(attachments).adopting(std::move(earlier), formerSampleCount);
+    m_undoStack.push(new Step(*this, title, {restored.sharedPlan(), attachments}));
+    if (restored.adaptation())
+        emit dropped(shown(restored.adaptation()->message));
+}
+
+void Document::setModel(ModelSource model)
+{
+    setSession(m_session->with(std::move(model)));
 }
 
 void Document::setHeldOut(HeldOut heldOut)

@@ -58,8 +58,12 @@ public:
     void setRange(PlanEditor& editor, Layers layers, Range range) const;
     void setExcluded(uint64_t sample, bool excluded);
 
-    /// One undo step, in which new imports become candidates and the plan forgets those that are gone.
+    /// One undo step, in which new imports become candidates and the plan forgets those that are gone. A first
+    /// import also gives its schemes to a plan that has no choices yet.
     void attach(const QString& title, const Attachments& attachments);
+    /// One undo step back to an earlier plan, which may have been made before the dump changed.
+    void restore(const QString& title, const Attachments& attachments, Plan earlier, uint64_t formerSampleCount);
+    void setModel(ModelSource model);
     void setHeldOut(HeldOut heldOut);
     /// They replace custom methods of the same ids, and are compared.
     void addMethods(const std::vector<Method>& methods);

@@ -165,7 +165,7 @@ QString LayerModel::tip(LayerId layer) const
     QStringList lines{shown(info.name),
                       shown(shapeText(info.shape) + "  " + info.storedType + "  " + info.opType)};
     if (const LayerResult* result = m_document.calibration().result(layer)) {
-        lines << shown(result->failure ? result->failure->message : describe(result->unit().scheme));
+        lines << shown(result->failure ? result->failure->message : describe(result->exportedScheme()));
         if (result->unit().isFloatByPlacement())
             lines << tr("No integer kernel needs it.");
         if (const auto facts = recipeFacts(*result); !facts.empty())

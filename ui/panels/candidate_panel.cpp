@@ -179,8 +179,11 @@ void CandidatePanel::showNumbers()
                   << shown(predictionText(candidate.metrics.predicted));
         else
             cells << tr("n/a");
+        const QString scheme = candidate.hasNumbers()
+                                   ? ", " + shown(describe(candidate.schemeUnder(focus.unit().scheme)))
+                                   : QString();
         rows.push_back({cells, methodDot(candidate.label, chosen),
-                        shown(candidate.label) + '\n' + linesAbout(candidate).join('\n'), chosen,
+                        shown(candidate.label) + scheme + '\n' + linesAbout(candidate).join('\n'), chosen,
                         outdated || !candidate.isExportable()});
     }
     m_model->setRows(std::move(rows));
@@ -198,6 +201,8 @@ QString CandidatePanel::explanation() const
     if (!focus.chosen())
         return focus.distribution() ? whyFloat(*focus.detail()) : QString();
     QStringList lines = linesAbout(*focus.chosen());
+    if (focus.chosen()->imported && focus.chosen()->hasNumbers())
+        lines.prepend(tr("Imported as %1").arg(shown(describe(focus.chosen()->schemeUnder(focus.unit().scheme)))));
     if (const std::string& owner = focus.chosen()->scaleFrom; !owner.empty())
         lines << shown(ownerText(focus.detail()->info, owner)) + tr(" Your choices here go to that layer.");
     const LayerRecipe recipe = recipeOf(m_document.session().units(), *focus.layer());

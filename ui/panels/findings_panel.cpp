@@ -152,7 +152,7 @@ void FindingsPanel::reveal(size_t index)
         focus.setChannel(observation.channels.front());
     m_scroller->ensureWidgetVisible(m_cards->itemAt(static_cast<int>(index))->widget());
     m_next = index + 1;
-    emit revealed(!observation.samples.empty(), !observation.channels.empty());
+    emit revealed(observation);
 }
 
 void FindingsPanel::showNext()

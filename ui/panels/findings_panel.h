@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/findings/diagnosis.h"
+
 #include <QWidget>
 
 class QScrollArea;
@@ -21,7 +23,7 @@ public:
 
 signals:
     /// The focus is on the finding's worst layer, and on its sample or channel if it names one.
-    void revealed(bool aboutSamples, bool aboutChannels);
+    void revealed(const calibscope::Observation& observation);
 
 private:
     void refresh();

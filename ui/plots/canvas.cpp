@@ -4,7 +4,6 @@
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 
-#include <QSvgGenerator>
 #include <qcustomplot.h>
 
 namespace calibscope::ui {
@@ -279,28 +278,15 @@ QByteArray Canvas::image(const QString& format)
 {
     m_pointer.reset();
     m_plot->replot();
-    QBuffer buffer;
-    buffer.open(QIODevice::WriteOnly);
-    const auto paintOn = [&](QPaintDevice& device) {
-        QCPPainter painter(&device);
-        painter.setModes(QCPPainter::pmVectorized | QCPPainter::pmNonCosmetic);
-        m_plot->toPainter(&painter, width(), height());
-    };
-    if (format == "svg") {
-        QSvgGenerator svg;
-        svg.setOutputDevice(&buffer);
-        svg.setResolution(logicalDpiX());
-        svg.setViewBox(rect());
-        paintOn(svg);
-    } else if (format == "pdf") {
-        QPdfWriter pdf(&buffer);
-        pdf.setResolution(logicalDpiX());
-        pdf.setPageSize(QPageSize(QSizeF(size()) / logicalDpiX(), QPageSize::Inch, {}, QPageSize::ExactMatch));
-        pdf.setPageMargins({});
-        paintOn(pdf);
-    } else {
-        m_plot->toPixmap(width(), height(), 2).save(&buffer, "PNG");
+    if (format != "png") {
+        return drawing(format, [&](QPaintDevice& device) {
+            QCPPainter painter(&device);
+            painter.setModes(QCPPainter::pmVectorized | QCPPainter::pmNonCosmetic);
+            m_plot->toPainter(&painter, width(), height());
+        });
     }
+    QBuffer buffer;
+    m_plot->toPixmap(width(), height(), 2).save(&buffer, "PNG");
     return buffer.data();
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/quant/quantizer.h"
+#include "ui/plots/figure.h"
 
 #include <QPen>
-#include <QWidget>
 
 class QCPAxisRect;
 class QCustomPlot;
@@ -43,7 +43,7 @@ struct Curve {
 
 /// Panels stacked over one x axis, with zoom at the pointer, panning, a readout and export. This is the only user
 /// of QCustomPlot, whose header takes eight seconds to compile.
-class Canvas : public QWidget {
+class Canvas : public Figure {
     Q_OBJECT
 
 public:
@@ -52,13 +52,12 @@ public:
     ~Canvas() override;
 
     Frame frame(int panel = 0) const;
-    void resetView();
-    void zoomBy(double factor, double centreShare = 0.5);
+    void resetView() override;
+    void zoomBy(double factor) override { zoomAt(factor, 0.5); }
     /// What the readout says now; empty if the pointer is elsewhere.
     QString readout() const;
 
-    /// `format` is "png", "svg" or "pdf".
-    QByteArray image(const QString& format);
+    QByteArray image(const QString& format) override;
 
 protected:
     /// The view is kept if the axis shows the same as before.
@@ -96,6 +95,7 @@ private:
 
     void stackPanels();
     void layOut();
+    void zoomAt(double factor, double centreShare);
     void setView(double lowShare, double highShare);
     std::optional<int> panelUnderPointer() const;
     void paintReadout(QPainter& painter, int panel) const;

@@ -28,7 +28,7 @@ void Canvas::resetView()
     redraw();
 }
 
-void Canvas::zoomBy(double factor, double centreShare)
+void Canvas::zoomAt(double factor, double centreShare)
 {
     setView(centreShare - centreShare / factor, centreShare + (1 - centreShare) / factor);
 }
@@ -98,7 +98,7 @@ void Canvas::mouseDoubleClickEvent(QMouseEvent*)
 void Canvas::wheelEvent(QWheelEvent* event)
 {
     const QRectF rect = frame().rect;
-    zoomBy(std::pow(1.25, event->angleDelta().y() / 120.0),
+    zoomAt(std::pow(1.25, event->angleDelta().y() / 120.0),
            std::clamp((event->position().x() - rect.left()) / rect.width(), 0.0, 1.0));
 }
 

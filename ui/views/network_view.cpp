@@ -1,14 +1,17 @@
 #include "ui/views/network_view.h"
 
 #include "core/base/numbers.h"
+#include "core/graph/operators.h"
 #include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"
 #include "ui/models/text_table_model.h"
 #include "ui/plots/network_plot.h"
+#include "ui/plots/trace_plot.h"
 
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QHeaderView>
 #include <QTreeView>
 
@@ -38,21 +41,38 @@ std::vector<TextTableModel::Heading> rankingHeadings()
             {QObject::tr("Sum"), QObject::tr("Of the shares down to here.")}};
 }
 
+std::vector<TextTableModel::Heading> weightHeadings()
+{
+    return {{QObject::tr("Most harmful weights, by layer"), {}, Qt::AlignLeft},
+            {QObject::tr("Scales")},
+            {QObject::tr("Layer dB"), QObject::tr("The layer's SQNR if only this weight is rounded.")},
+            {QObject::tr("Own dB"), QObject::tr("The SQNR of the weight itself.")},
+            {QObject::tr("Worst"), QObject::tr("That of its worst output channel, in dB.")}};
+}
+
 } // namespace
 
 NetworkView::NetworkView(Document& document)
     : View(document),
+      m_subject(named(new QComboBox, tr("Network subject"))),
+      m_weights(new TextTableModel(weightHeadings(), this)),
+      m_weightTable(makeTable(tr("Weights"), m_weights)),
       m_scores(new TextTableModel(scoreHeadings(), this)),
       m_table(makeTable(tr("Method scores"), m_scores)),
       m_ranking(new TextTableModel(rankingHeadings(), this)),
       m_rankingTable(makeTable(tr("Error ranking"), m_ranking))
 {
-    title()->setText(tr("Magnitudes in every layer, under the chosen thresholds"));
-    subtitle()->setText(tr("Click a layer to open it. SQNR is only a proxy for accuracy."));
     auto* plot = new NetworkPlot(document);
-    body()->addWidget(plot);
+    auto* tracePlot = new TracePlot(document);
+    body()->addWidget(m_plot = plot);
+    body()->addWidget(m_tracePlot = tracePlot);
+    m_subject->addItems(
+        {tr("Show the trace of the quantized model"), tr("Show the plan's magnitudes and errors")});
+    m_weightTable->setTextElideMode(Qt::ElideLeft);
+    for (int column = 1; column < m_weights->columnCount(); ++column)
+        fitColumn(m_weightTable, column, "-100.0");
 
-    for (QTreeView* table : {m_table, m_rankingTable})
+    for (QTreeView* table : {m_table, m_rankingTable, m_weightTable})
         table->setSelectionMode(QAbstractItemView::NoSelection);
     for (int column = 1; column < m_scores->columnCount(); ++column)
         fitColumn(m_table, column, "exact ");
@@ -62,12 +82,26 @@ NetworkView::NetworkView(Document& document)
     auto* tables = new QVBoxLayout;
     tables->addWidget(m_rankingTable);
     tables->addWidget(m_table);
+    tables->addWidget(m_weightTable);
+    tables->addWidget(m_subject, 0, Qt::AlignLeft);
     controls()->addLayout(tables);
 
     connect(plot, &NetworkPlot::layerClicked, this, &NetworkView::open);
-    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
+    connect(tracePlot, &TracePlot::layerClicked, this, &NetworkView::open);
+    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated}) {
         connect(m_rankingTable, signal, this,
                 [this](const QModelIndex& index) { open(m_ranked[static_cast<size_t>(index.row())]); });
+        connect(m_weightTable, signal, this, [&document](const QModelIndex& index) {
+            document.focus().setLayer(document.session()
+                                          .attachments()
+                                          .trace()
+                                          ->byWeightError()[static_cast<size_t>(index.row())]
+                                          ->layer);
+        });
+    }
+    connect(m_subject, &QComboBox::currentIndexChanged, this, &NetworkView::arrange);
+    connect(&document, &Document::attachmentsChanged, this, &NetworkView::showWeights);
+    connect(&document, &Document::attachmentsChanged, this, &NetworkView::arrange);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::showScores);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::showRanking);
 }
@@ -76,6 +110,46 @@ void NetworkView::open(LayerId layer)
 {
     document().focus().setLayer(layer);
     emit layerOpened();
+}
+
+void NetworkView::showTrace()
+{
+    m_subject->setCurrentIndex(0);
+}
+
+void NetworkView::arrange()
+{
+    const Trace* trace = document().isOpen() ? document().session().attachments().trace() : nullptr;
+    const bool showsTrace = trace && m_subject->currentIndex() == 0;
+    m_subject->setVisible(trace != nullptr);
+    m_tracePlot->setVisible(showsTrace);
+    m_weightTable->setVisible(showsTrace && m_weights->rowCount() > 0);
+    m_plot->setVisible(!showsTrace);
+    m_table->setVisible(!showsTrace);
+    m_rankingTable->setVisible(!showsTrace && document().forecast().isAvailable());
+    title()->setText(showsTrace ? tr("Where the error of %1 builds up").arg(shown(trace->model))
+                                : tr("Magnitudes in every layer, under the chosen thresholds"));
+    subtitle()->setText(showsTrace
+                            ? tr("Its output has %1 dB against the float model's. Click a tensor to open it.")
+                                  .arg(decibelText(trace->outputSqnr()))
+                            : tr("Click a layer to open it. SQNR is only a proxy for accuracy."));
+}
+
+void NetworkView::showWeights()
+{
+    const Trace* trace = document().isOpen() ? document().session().attachments().trace() : nullptr;
+    std::vector<TextTableModel::Row> rows;
+    for (const TracedTensor* tensor : trace ? trace->byWeightError() : std::vector<const TracedTensor*>()) {
+        const TracedWeight& weight = *tensor->weight;
+        rows.push_back(
+            {.cells = {shown(shortNameOf(tensor->name)), QString::number(weight.scales),
+                       decibelText(weight.inLayer), decibelText(weight.sqnr), decibelText(weight.worstChannel)},
+             .tip =
+                 tr("%1\nThe weight %2 has %3.")
+                     .arg(shown(tensor->name), shown(weight.name), shown(counted(weight.channels, "channel")))});
+    }
+    m_weights->setRows(std::move(rows));
+    fitRows(m_weightTable, 5);
 }
 
 void NetworkView::showScores()
@@ -121,7 +195,6 @@ void NetworkView::showRanking()
              .bars = {{ErrorColumn, std::sqrt(squareOf(layer) / squareOf(m_ranked[0]))}}});
     }
     m_ranking->setRows(std::move(rows));
-    m_rankingTable->setVisible(forecast.isAvailable());
     fitRows(m_rankingTable, 5);
 }
 

@@ -3,6 +3,7 @@
 #include "core/tensors/layer_info.h"
 #include "ui/views/view.h"
 
+class QComboBox;
 class QTreeView;
 
 namespace calibscope::ui {
@@ -15,14 +16,24 @@ class NetworkView : public View {
 public:
     explicit NetworkView(Document& document);
 
+    /// In place of the magnitudes, if there is one.
+    void showTrace();
+
 signals:
     void layerOpened();
 
 private:
+    void arrange();
+    void showWeights();
     void showScores();
     void showRanking();
     void open(LayerId layer);
 
+    QComboBox* m_subject;
+    QWidget* m_plot = nullptr;
+    QWidget* m_tracePlot = nullptr;
+    TextTableModel* m_weights;
+    QTreeView* m_weightTable;
     TextTableModel* m_scores;
     QTreeView* m_table;
     TextTableModel* m_ranking;

@@ -4,7 +4,9 @@
 #include "core/summary/axis_analysis.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
+#include "ui/plots/run_plots.h"
 #include "ui/plots/sample_plot.h"
+#include "ui/workbench/runs.h"
 
 #include <QBoxLayout>
 #include <QPushButton>
@@ -30,7 +32,7 @@ QString verdictOn(const AxisExtents& samples)
 
 } // namespace
 
-SamplesView::SamplesView(Document& document)
+SamplesView::SamplesView(Document& document, Runs& runs)
     : View(document),
       m_verdict(named(new TextLabel(TextLabel::Wrapped), tr("Settling"))),
       m_toggle(makeButton(tr("Exclude or include the sample"), this,
@@ -44,7 +46,12 @@ SamplesView::SamplesView(Document& document)
       }))
 {
     followLayer();
-    body()->addWidget(new SamplePlot(document));
+    auto* errors = new InputErrorPlot(runs);
+    errors->hide();
+    body()->addWidget(new SamplePlot(document), 5);
+    body()->addWidget(errors, 2);
+    connect(&runs, &Runs::changed, errors,
+            [errors, &runs] { errors->setVisible(runs.selected() && !runs.selected()->measured.inputs.empty()); });
     controls()->addWidget(m_verdict, 1);
     controls()->addWidget(m_toggle);
     controls()->addWidget(m_includeAll);

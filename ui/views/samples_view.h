@@ -6,11 +6,13 @@ class QPushButton;
 
 namespace calibscope::ui {
 
+class Runs;
+
 class SamplesView : public View {
     Q_OBJECT
 
 public:
-    explicit SamplesView(Document& document);
+    SamplesView(Document& document, Runs& runs);
 
 private:
     void refresh();

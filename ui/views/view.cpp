@@ -5,7 +5,7 @@
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"
-#include "ui/plots/canvas.h"
+#include "ui/plots/figure.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>
@@ -65,10 +65,11 @@ View::View(Document& document)
     layout->addWidget(strip);
 }
 
-Canvas* View::mainCanvas() const
+Figure* View::mainFigure() const
 {
-    auto* focused = qobject_cast<Canvas*>(focusWidget());
-    return focused ? focused : findChild<Canvas*>();
+    auto* focused = qobject_cast<Figure*>(focusWidget());
+    const QList<Figure*> figures = findChildren<Figure*>();
+    return focused && !focused->isHidden() ? focused : *std::ranges::min_element(figures, {}, &QWidget::isHidden);
 }
 
 QCheckBox* View::addBeforeSmoothingSwitch()

@@ -8,15 +8,15 @@ class QVBoxLayout;
 
 namespace calibscope::ui {
 
-class Canvas;
 class Document;
+class Figure;
 class TextLabel;
 
 /// One tab of the centre: a heading, plots, and a row of controls below them.
 class View : public QWidget {
 public:
-    /// The plot that "Save plot" saves: the one with the keyboard focus, or else the first.
-    Canvas* mainCanvas() const;
+    /// The plot that "Save plot" saves: the one with the keyboard focus, or else the first that shows.
+    Figure* mainFigure() const;
 
 protected:
     explicit View(Document& document);

@@ -1,11 +1,13 @@
 #include "ui/window/file_actions.h"
 
 #include "core/system/environment.h"
+#include "core/system/onnx_file.h"
 #include "core/tensors/input_files.h"
 #include "ui/common/text.h"
+#include "ui/dialogs/model_dialog.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/dialogs/reading_dialog.h"
-#include "ui/plots/canvas.h"
+#include "ui/plots/figure.h"
 
 #include <QDir>
 #include <QMessageBox>
@@ -38,19 +40,50 @@ FileActions::FileActions(Workbench& bench, QWidget* window)
     connect(&m_document, &Document::saved, this, [&bench] { bench.notices.withdraw("project"); });
     connect(&bench.opener, &Opener::dumpMissing, this, &FileActions::offerToLocate);
     connect(&bench.watcher, &Watcher::projectChanged, this, &FileActions::offerToReload);
+    connect(&bench.runner, &ModelRunner::logRequested, this,
+            [this](const QString& log) { showLog(m_window, log); });
+    connect(&bench.runner, &ModelRunner::pythonRequested, this,
+            [this] { askForPython(m_window, [this] { m_bench.runner.retry(); }); });
 }
 
 void FileActions::open(const std::vector<Path>& paths)
 {
-    afterConsent([this, paths] { m_bench.opener.open(paths); });
+    if (std::ranges::none_of(paths, isOnnxModel))
+        return afterConsent([this, paths] { m_bench.opener.open(paths); });
+    CaptureOrder order;
+    for (const Path& path : absolutePaths(paths))
+        (!isOnnxModel(path) ? order.model.inputs.emplace_back()
+         : order.model      ? order.quantized
+                            : order.model.file) = path;
+    // A quantized model is the smaller one.
+    if (const auto first = stampOf(order.model.file), second = stampOf(order.quantized);
+        first && second && first->size < second->size)
+        std::swap(order.model.file, order.quantized);
+    order.dump =
+        unusedName(order.model.file.parent_path(), order.model.file.stem().string() + "-activations", ".h5");
+    new ModelDialog(m_window, order, [this](const CaptureOrder& accepted) {
+        afterConsent([=, this] { m_bench.runner.open(accepted); });
+    });
+}
+
+void FileActions::askOpenModel()
+{
+    askFilesToOpen(m_window, tr("Open a float model"), tr("ONNX models (*.onnx)"),
+                   [this](const std::vector<Path>& paths) { open(paths); });
+}
+
+void FileActions::askModelAndInputs()
+{
+    new ModelDialog(m_window, {m_document.session().inputs().model},
+                    [this](const CaptureOrder& order) { m_bench.runner.open(order); });
 }
 
 void FileActions::askOpen()
 {
-    askFilesToOpen(
-        m_window, tr("Open"),
-        tr("Dumps, summaries and projects (*.h5 *.hdf5 *.he5 *.nc *.mat *.unfinished *.calsum *.calibscope)"),
-        [this](const std::vector<Path>& paths) { open(paths); });
+    askFilesToOpen(m_window, tr("Open"),
+                   tr("Models, dumps, summaries and projects (*.onnx *.h5 *.hdf5 *.he5 *.nc *.mat *.unfinished "
+                      "*.calsum *.calibscope)"),
+                   [this](const std::vector<Path>& paths) { open(paths); });
 }
 
 void FileActions::askOpenFolder()
@@ -92,12 +125,15 @@ void FileActions::askPlugin()
 void FileActions::askAttachment(const QString& title, const QString& filter,
                                 const std::function<void(AttachedFiles&, const Path&)>& take)
 {
-    askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) {
-        m_bench.attacher.attach(tr("Load %1").arg(shown(paths.back().filename().string())),
-                                [=](AttachedFiles& files) {
-                                    for (const Path& path : paths)
-                                        take(files, path);
-                                });
+    askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) { attach(paths, take); });
+}
+
+void FileActions::attach(const std::vector<Path>& paths,
+                         const std::function<void(AttachedFiles&, const Path&)>& take)
+{
+    m_bench.attacher.attach(tr("Load %1").arg(shown(paths.back().filename().string())), [=](AttachedFiles& files) {
+        for (const Path& path : paths)
+            take(files, path);
     });
 }
 
@@ -107,11 +143,27 @@ void FileActions::askImportScales()
     for (const ScaleFormat& format : importFormats())
         patterns << "*." + shown(format.extension);
     patterns.removeDuplicates();
-    askAttachment(tr("Import a toolkit's scales"), tr("Scales (%1)").arg(patterns.join(' ')),
-                  [](AttachedFiles& files, const Path& path) {
-                      if (std::ranges::count(files.imports, path) == 0)
-                          files.imports.push_back(path);
-                  });
+    askFilesToOpen(m_window, tr("Import a toolkit's scales"),
+                   tr("Scales and QDQ models (%1 *.onnx)").arg(patterns.join(' ')),
+                   [this](std::vector<Path> paths) {
+                       for (const Path& path : paths) {
+                           if (isOnnxModel(path))
+                               m_bench.runner.inspect(path);
+                       }
+                       std::erase_if(paths, isOnnxModel);
+                       if (paths.empty())
+                           return;
+                       attach(paths, [](AttachedFiles& files, const Path& path) {
+                           if (std::ranges::count(files.imports, path) == 0)
+                               files.imports.push_back(path);
+                       });
+                   });
+}
+
+void FileActions::askTrace()
+{
+    askAttachment(tr("Load a trace"), tr("JSON (*.json)"),
+                  [](AttachedFiles& files, const Path& path) { files.trace = path; });
 }
 
 void FileActions::askSensitivity()
@@ -232,14 +284,23 @@ void FileActions::askReport()
                   [this](const Path& file, size_t) { m_bench.exporter.exportReport(file); });
 }
 
-void FileActions::askSavePlot(Canvas& canvas)
+void FileActions::askSavePlot(Figure& figure)
 {
     const std::vector<FileKind> kinds{
         {tr("PNG image"), "png"}, {tr("SVG drawing"), "svg"}, {tr("PDF document"), "pdf"}};
     askFileToSave(m_window, tr("Save the plot"), proposedStem("-plot"), kinds,
-                  [this, &canvas, kinds](const Path& file, size_t kind) {
-                      m_bench.exporter.exportImage(file, canvas.image(kinds[kind].extension));
+                  [this, &figure, kinds](const Path& file, size_t kind) {
+                      m_bench.exporter.exportImage(file, figure.image(kinds[kind].extension));
                   });
+}
+
+void FileActions::askSaveModel()
+{
+    const Path& model = m_document.session().inputs().model.file;
+    askFileToSave(
+        m_window, tr("Save the quantized model"), model.parent_path() / (model.stem().string() + "-int8"),
+        {{tr("ONNX model"), "onnx"}},
+        [this, run = *m_bench.runs.selected()](const Path& file, size_t) { m_bench.runner.save(run, file); });
 }
 
 Path FileActions::proposedStem(const char* suffix) const

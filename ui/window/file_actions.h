@@ -6,7 +6,7 @@ class QWidget;
 
 namespace calibscope::ui {
 
-class Canvas;
+class Figure;
 
 /// Opening, saving and exporting, with the questions that go with them.
 class FileActions : public QObject {
@@ -15,8 +15,12 @@ class FileActions : public QObject {
 public:
     FileActions(Workbench& bench, QWidget* window);
 
+    /// A model leads to a question, which any further paths answer: its inputs, and a quantized model.
     void open(const std::vector<Path>& paths);
     void askOpen();
+    void askOpenModel();
+    /// For the open dump.
+    void askModelAndInputs();
     void askOpenFolder();
     void askOpenWithOptions();
     void askReadingOptions();
@@ -25,6 +29,7 @@ public:
     void askImportScales();
     void askSensitivity();
     void askNameMap();
+    void askTrace();
     void close();
 
     /// `then` runs only if the project was saved.
@@ -33,7 +38,8 @@ public:
     void askExport();
     void askReport();
     void askSaveSummary();
-    void askSavePlot(Canvas& canvas);
+    void askSavePlot(Figure& figure);
+    void askSaveModel();
 
     /// Runs `proceed` once unsaved changes are saved or given up.
     void afterConsent(const std::function<void()>& proceed);
@@ -48,6 +54,7 @@ public:
 private:
     /// Beside the project or the dump, with the same name and no extension.
     Path proposedStem(const char* suffix) const;
+    void attach(const std::vector<Path>& paths, const std::function<void(AttachedFiles&, const Path&)>& take);
     void askAttachment(const QString& title, const QString& filter,
                        const std::function<void(AttachedFiles&, const Path&)>& take);
     void exportAs(const Path& file, const ScaleFormat& format);

@@ -2,13 +2,16 @@
 
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
+#include "ui/dialogs/prompts.h"
 #include "ui/panels/banner.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/layer_panel.h"
 #include "ui/panels/scheme_editor.h"
-#include "ui/plots/canvas.h"
+#include "ui/plots/figure.h"
+#include "ui/views/model_view.h"
 #include "ui/window/error_gauge.h"
 #include "ui/window/menus.h"
+#include "ui/window/run_gauge.h"
 #include "ui/window/start_page.h"
 #include "ui/window/status_bar.h"
 #include "ui/window/target_controls.h"
@@ -18,7 +21,6 @@
 #include <QCloseEvent>
 #include <QMenuBar>
 #include <QMessageBox>
-#include <QMimeData>
 #include <QPushButton>
 #include <QScreen>
 #include <QSettings>
@@ -27,24 +29,9 @@
 #include <QToolBar>
 
 namespace calibscope::ui {
-namespace {
-
-std::vector<Path> localFiles(const QMimeData& data)
-{
-    std::vector<Path> paths;
-    for (const QUrl& url : data.urls()) {
-        if (url.isLocalFile())
-            paths.push_back(toPath(url.toLocalFile()));
-    }
-    return paths;
-}
-
-} // namespace
 
 MainWindow::MainWindow()
-    : m_pages(new QStackedWidget),
-      m_workspace(new Workspace(m_document, m_bench.notices)),
-      m_toolBar(addToolBar(tr("Tools")))
+    : m_pages(new QStackedWidget), m_workspace(new Workspace(m_bench)), m_toolBar(addToolBar(tr("Tools")))
 {
     setWindowIcon(themedIcon("calibscope"));
     setAcceptDrops(true);
@@ -63,8 +50,10 @@ MainWindow::MainWindow()
     auto* status = new StatusBar(m_bench);
     setStatusBar(status);
     connect(status, &StatusBar::skippedClicked, &m_files, &FileActions::askReadingOptions);
-    connect(&m_bench.exporter, &Exporter::written, status,
-            [status](const QString& message) { status->showMessage(message, 6000); });
+    const auto announce = [status](const QString& message) { status->showMessage(message, 6000); };
+    connect(&m_bench.exporter, &Exporter::written, status, announce);
+    connect(&m_bench.runner, &ModelRunner::saved, status, announce);
+    connect(&m_workspace->modelView(), &ModelView::saveRequested, &m_files, &FileActions::askSaveModel);
 
     addFileMenu();
     addEditMenu();
@@ -107,9 +96,11 @@ void MainWindow::addFileMenu()
     menu->addSeparator();
     addCommand(menu, tr("&Reload"), Qt::Key_F5, [this] { m_bench.opener.reload(); });
     addCommand(menu, tr("Rea&ding options…"), {}, [this] { m_files.askReadingOptions(); });
+    addCommand(menu, tr("Model and inputs…"), {}, [this] { m_files.askModelAndInputs(); });
     addCommand(menu, tr("Compare with &held-out dump…"), {}, [this] { m_files.askHeldOut(); });
     addCommand(menu, tr("&Import scales…"), Qt::CTRL | Qt::Key_I, [this] { m_files.askImportScales(); });
     addCommand(menu, tr("Load sensitivit&y…"), {}, [this] { m_files.askSensitivity(); });
+    addCommand(menu, tr("&Load trace…"), {}, [this] { m_files.askTrace(); });
     addCommand(menu, tr("Load name &map…"), {}, [this] { m_files.askNameMap(); });
     QMenu* unload = menu->addMenu(tr("&Unload"));
     fillUnloadMenu(unload, m_bench);
@@ -120,10 +111,11 @@ void MainWindow::addFileMenu()
     addCommand(menu, tr("Save project &as…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { m_files.askSaveAs(); });
     addCommand(menu, tr("Save summary…"), {}, [this] { m_files.askSaveSummary(); });
     menu->addSeparator();
+    m_quantize = menu->addAction(tr("Quanti&ze"), Qt::CTRL | Qt::Key_R, &m_bench.runner, &ModelRunner::quantize);
     m_export = addCommand(menu, tr("&Export scales…"), Qt::CTRL | Qt::Key_E, [this] { m_files.askExport(); });
     m_export->setIcon(themedIcon("export"));
     addCommand(menu, tr("Export repor&t…"), {}, [this] { m_files.askReport(); });
-    addCommand(menu, tr("Save &plot…"), {}, [this] { m_files.askSavePlot(m_workspace->currentCanvas()); });
+    addCommand(menu, tr("Save &plot…"), {}, [this] { m_files.askSavePlot(m_workspace->currentFigure()); });
     menu->addSeparator();
     addCommand(menu, tr("&Close"), Qt::CTRL | Qt::Key_W, [this] { m_files.close(); });
     menu->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
@@ -163,19 +155,21 @@ void MainWindow::addViewMenu()
 {
     QMenu* menu = menuBar()->addMenu(tr("&View"));
     QTabWidget* tabs = &m_workspace->tabs();
-    for (int tab = 0; tab < tabs->count(); ++tab)
-        addCommand(menu, tabs->tabText(tab), QKeySequence(QString("Ctrl+%1").arg(tab + 1)),
-                   [=] { tabs->setCurrentIndex(tab); });
+    for (int tab = 0; tab < tabs->count(); ++tab) {
+        QAction* action = addCommand(menu, tabs->tabText(tab), QKeySequence(QString("Ctrl+%1").arg(tab + 1)),
+                                     [=] { tabs->setCurrentIndex(tab); });
+        connect(&m_document, &Document::changed, action, [=] { action->setVisible(tabs->isTabVisible(tab)); });
+    }
     menu->addSeparator();
     addCommand(menu, tr("&Next layer"), Qt::CTRL | Qt::Key_Down, [this] { m_workspace->layers().step(1); });
     addCommand(menu, tr("&Previous layer"), Qt::CTRL | Qt::Key_Up, [this] { m_workspace->layers().step(-1); });
     addCommand(menu, tr("Next &finding"), Qt::Key_F8, [this] { m_workspace->findings().showNext(); });
     menu->addSeparator();
-    addCommand(menu, tr("Zoom &in"), QKeySequence::ZoomIn, [this] { m_workspace->currentCanvas().zoomBy(1.5); });
+    addCommand(menu, tr("Zoom &in"), QKeySequence::ZoomIn, [this] { m_workspace->currentFigure().zoomBy(1.5); });
     addCommand(menu, tr("Zoom &out"), QKeySequence::ZoomOut,
-               [this] { m_workspace->currentCanvas().zoomBy(1 / 1.5); });
+               [this] { m_workspace->currentFigure().zoomBy(1 / 1.5); });
     addCommand(menu, tr("&Reset zoom"), Qt::CTRL | Qt::Key_0,
-               [this] { m_workspace->currentCanvas().resetView(); });
+               [this] { m_workspace->currentFigure().resetView(); });
     menu->addSeparator();
     fillAppearanceMenu(menu->addMenu(tr("&Appearance")));
 }
@@ -220,7 +214,7 @@ void MainWindow::addCalibrationMenus()
     addToolBarBreak();
     QToolBar* recipeBar = addToolBar(tr("Recipe"));
     recipeBar->setMovable(false);
-    fillRecipeBar(recipeBar, m_document);
+    fillRecipeBar(recipeBar, m_document, makeRunGauge(m_bench, m_quantize));
     m_needDocument << layerMenu->menuAction() << methodsMenu->menuAction();
 }
 
@@ -254,6 +248,7 @@ void MainWindow::showDocument()
     m_toolBar->setVisible(open);
     for (QAction* action : m_needDocument)
         action->setEnabled(open);
+    m_quantize->setEnabled(m_bench.runner.hasModel());
     QString title = "calibscope";
     if (open) {
         const QString dump = shown(m_document.dump().title());
@@ -286,18 +281,12 @@ void MainWindow::closeEvent(QCloseEvent* event)
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
 {
-    if (!localFiles(*event->mimeData()).empty()) {
-        // Never a move, which a file manager would complete by deleting the dump.
-        event->setDropAction(Qt::CopyAction);
-        event->accept();
-    }
+    acceptFiles(*event);
 }
 
 void MainWindow::dropEvent(QDropEvent* event)
 {
-    event->setDropAction(Qt::CopyAction);
-    event->accept();
-    m_files.open(localFiles(*event->mimeData()));
+    m_files.open(acceptFiles(*event));
 }
 
 } // namespace calibscope::ui

@@ -19,6 +19,7 @@ public:
     ~MainWindow() override;
 
     Workbench& bench() { return m_bench; }
+    FileActions& files() { return m_files; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -43,6 +44,7 @@ private:
     Workspace* m_workspace;
     QToolBar* m_toolBar;
     QAction* m_export = nullptr;
+    QAction* m_quantize = nullptr;
     QList<QAction*> m_needDocument;
     bool m_mayClose = false;
 };

@@ -147,6 +147,7 @@ void fillUnloadMenu(QMenu* menu, Workbench& bench)
         };
         offer(QMenu::tr("Imported scales"), &AttachedFiles::imports);
         offer(QMenu::tr("Sensitivity"), &AttachedFiles::sensitivity);
+        offer(QMenu::tr("Trace"), &AttachedFiles::trace);
         offer(QMenu::tr("Name map"), &AttachedFiles::nameMap);
         if (menu->isEmpty())
             menu->addAction(QMenu::tr("Nothing but the dump is loaded"))->setEnabled(false);

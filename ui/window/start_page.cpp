@@ -49,6 +49,8 @@ StartPage::StartPage(FileActions& files) : m_files(files), m_recent(new QVBoxLay
     brand->setColumnStretch(1, 1);
     column->addLayout(brand);
     column->addSpacing(16);
+    column->addWidget(link(tr("Open an ONNX model…"), tr("Quantize it, or find the fault in a quantized copy."),
+                           this, [&files] { files.askOpenModel(); }));
     column->addWidget(link(tr("Open a dump or a project…"), tr("Or drop HDF5 files or a folder on this window."),
                            this, [&files] { files.askOpen(); }));
     column->addLayout(m_recent);

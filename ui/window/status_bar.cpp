@@ -1,6 +1,7 @@
 #include "ui/window/status_bar.h"
 
 #include "core/base/numbers.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/workbench/workbench.h"
@@ -9,11 +10,31 @@
 #include <QPushButton>
 
 namespace calibscope::ui {
+namespace {
+
+QString titleOfStep(const QString& step)
+{
+    static const QMap<QString, QString> titles{
+        {"start", StatusBar::tr("Starting Python")},
+        {"load", StatusBar::tr("Loading the model")},
+        {"capture", StatusBar::tr("Capturing activations")},
+        {"importance", StatusBar::tr("Measuring importance")},
+        {"apply", StatusBar::tr("Building the model")},
+        {"verify", StatusBar::tr("Measuring error and speed")},
+        {"measure", StatusBar::tr("Measuring the calibration inputs")},
+        {"extract", StatusBar::tr("Reading the scales")},
+        {"trace", StatusBar::tr("Tracing the error")},
+    };
+    return titles.value(step, step);
+}
+
+} // namespace
 
 StatusBar::StatusBar(Workbench& bench)
     : m_bench(bench),
       m_facts(named(new TextLabel(TextLabel::Quiet), tr("Dump facts"))),
       m_skipped(makeButton(tr("Skipped datasets"), this, [this] { emit skippedClicked(); })),
+      m_step(named(new TextLabel(TextLabel::Line), tr("Step"))),
       m_progress(named(new QProgressBar, tr("Progress"))),
       m_cancel(makeButton(tr("Cancel"), this, [&bench] { bench.cancel(); })),
       m_resume(makeButton(tr("Resume"), this, [&bench] { bench.document.resume(); }))
@@ -22,7 +43,7 @@ StatusBar::StatusBar(Workbench& bench)
     m_skipped->setFlat(true);
     m_progress->setFixedWidth(200);
     addWidget(m_facts, 1);
-    for (QWidget* widget : std::array<QWidget*, 4>{m_skipped, m_progress, m_cancel, m_resume})
+    for (QWidget* widget : std::array<QWidget*, 5>{m_skipped, m_step, m_progress, m_cancel, m_resume})
         addPermanentWidget(widget);
     // The plots must not jump when the buttons come and go.
     setFixedHeight(m_cancel->sizeHint().height() + 6);
@@ -30,10 +51,14 @@ StatusBar::StatusBar(Workbench& bench)
     Document& document = bench.document;
     connect(&bench.opener, &Opener::busyChanged, this, &StatusBar::refresh);
     connect(&bench.attacher, &Attacher::busyChanged, this, &StatusBar::refresh);
-    connect(&document, &Document::changed, this, &StatusBar::refresh);
     connect(&document.calibration(), &Calibration::progressed, this, &StatusBar::refresh);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &StatusBar::refresh);
     connect(&bench.exporter, &Exporter::progressed, this, &StatusBar::refresh);
+    connect(&bench.runner, &ModelRunner::changed, this, &StatusBar::refresh);
+    connect(&document, &Document::changed, this, [this, &document] {
+        m_scheme = document.isOpen() ? shown(schemeText(document.session())) : QString();
+        refresh();
+    });
     refresh();
 }
 
@@ -42,13 +67,21 @@ void StatusBar::refresh()
     Document& document = m_bench.document;
     const Calibration& calibration = document.calibration();
     const bool reading = m_bench.isLoading() || calibration.isBusy();
-    const bool busy = reading || m_bench.exporter.isSummarizing();
+    const bool runsPython = m_bench.runner.python().isBusy();
+    const bool busy = reading || m_bench.exporter.isSummarizing() || m_bench.runner.isBusy();
     const bool interrupted = !reading && !calibration.isComplete();
     m_progress->setVisible(busy);
     m_progress->setRange(0, m_bench.isLoading() ? 0 : 100);
     m_progress->setValue(
         static_cast<int>(100 * (reading ? calibration.progress() : m_bench.exporter.summaryProgress())));
     m_progress->setFormat(reading ? "%p%" : tr("Saving summary: %p%"));
+    m_step->setVisible(runsPython);
+    if (const PythonLane::Step& step = m_bench.runner.python().step(); runsPython) {
+        m_step->setText(titleOfStep(step.name));
+        m_progress->setRange(0, step.total);
+        m_progress->setValue(step.done);
+        m_progress->setFormat(tr("%v of %m"));
+    }
     m_cancel->setVisible(busy);
     m_resume->setVisible(interrupted);
     if (!document.isOpen()) {
@@ -70,7 +103,7 @@ void StatusBar::refresh()
                       : tr("cancelled"));
     else if (calibration.overview().values > 0)
         facts << tr("%1 values").arg(shown(formatCount(calibration.overview().values)));
-    facts << shown(describe(plan.scheme));
+    facts << m_scheme;
     if (plan.selection.ignoreMasks)
         facts << tr("masks left out");
     if (const Activations* heldOut = document.session().heldOut())

@@ -26,9 +26,11 @@ private:
     Workbench& m_bench;
     TextLabel* m_facts;
     QPushButton* m_skipped;
+    TextLabel* m_step;
     QProgressBar* m_progress;
     QPushButton* m_cancel;
     QPushButton* m_resume;
+    QString m_scheme;
 };
 
 } // namespace calibscope::ui

@@ -71,7 +71,7 @@ QWidget* makeTargetBox(Document& document)
     return box;
 }
 
-void fillRecipeBar(QToolBar* bar, Document& document)
+void fillRecipeBar(QToolBar* bar, Document& document, QWidget* trailing)
 {
     auto* label = new QLabel(QObject::tr("Placement"));
     auto* placement = named(new QComboBox, QObject::tr("Placement"),
@@ -85,6 +85,9 @@ void fillRecipeBar(QToolBar* bar, Document& document)
     row->addWidget(placement);
     row->addSpacing(10);
     row->addWidget(recipe);
+    row->addStretch();
+    row->addWidget(trailing);
+    controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     bar->addWidget(controls);
 
     QObject::connect(placement, &QComboBox::activated, &document, [&document](int index) {
@@ -104,7 +107,8 @@ void fillRecipeBar(QToolBar* bar, Document& document)
         placement->setVisible(hasPlacement);
         placement->setCurrentIndex(static_cast<int>(plan.placement));
         recipe->display(parts);
-        bar->setVisible(hasPlacement || parts != RecipeChange{});
+        bar->setVisible(hasPlacement || parts != RecipeChange{} ||
+                        (document.isOpen() && document.session().inputs().model));
     });
     bar->hide();
 }

@@ -15,7 +15,8 @@ void chooseTarget(Document& document, const Target& target);
 
 QWidget* makeTargetBox(Document& document);
 
-/// The bar shows only the parts that the dump can serve or that the plan asks for, and hides without any.
-void fillRecipeBar(QToolBar* bar, Document& document);
+/// The bar shows only the parts that the dump can serve or that the plan asks for, and hides without any
+/// of those or a model. `trailing` goes to its far end.
+void fillRecipeBar(QToolBar* bar, Document& document, QWidget* trailing);
 
 } // namespace calibscope::ui

@@ -1,32 +1,39 @@
 #include "ui/window/workspace.h"
 
 #include "ui/common/widgets.h"
-#include "ui/document/document.h"
 #include "ui/panels/candidate_panel.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/layer_panel.h"
 #include "ui/views/channels_view.h"
 #include "ui/views/distribution_view.h"
+#include "ui/views/graph_view.h"
+#include "ui/views/model_view.h"
 #include "ui/views/network_view.h"
 #include "ui/views/planner_view.h"
 #include "ui/views/samples_view.h"
+#include "ui/workbench/workbench.h"
 
 #include <QBoxLayout>
 #include <QTabWidget>
 
 namespace calibscope::ui {
 
-Workspace::Workspace(Document& document, Notices& notices)
-    : m_layers(new LayerPanel(document)),
+Workspace::Workspace(Workbench& bench)
+    : m_layers(new LayerPanel(bench.document)),
       m_tabs(named(new QTabWidget, tr("Views"))),
-      m_findings(new FindingsPanel(document))
+      m_findings(new FindingsPanel(bench.document)),
+      m_model(new ModelView(bench))
 {
+    Document& document = bench.document;
     auto* network = new NetworkView(document);
+    auto* graph = new GraphView(document);
     m_tabs->addTab(new DistributionView(document), tr("Distribution"));
     m_tabs->addTab(new ChannelsView(document), tr("Channels"));
-    m_tabs->addTab(new SamplesView(document), tr("Samples"));
+    m_tabs->addTab(new SamplesView(document, bench.runs), tr("Samples"));
     m_tabs->addTab(network, tr("Network"));
     m_tabs->addTab(new PlannerView(document), tr("Planner"));
+    m_tabs->addTab(graph, tr("Graph"));
+    m_tabs->addTab(m_model, tr("Model"));
     auto* middle = new QWidget;
     auto* middleLayout = new QVBoxLayout(middle);
     middleLayout->setContentsMargins(0, 6, 0, 0);
@@ -35,7 +42,7 @@ Workspace::Workspace(Document& document, Notices& notices)
     auto* right = new QWidget;
     auto* rightLayout = new QVBoxLayout(right);
     rightLayout->setContentsMargins(0, 0, 0, 0);
-    rightLayout->addWidget(new CandidatePanel(document, notices));
+    rightLayout->addWidget(new CandidatePanel(document, bench.notices));
     rightLayout->addWidget(m_findings, 1);
 
     for (QWidget* part : std::array<QWidget*, 3>{m_layers, middle, right})
@@ -46,14 +53,34 @@ Workspace::Workspace(Document& document, Notices& notices)
     const int em = fontMetrics().horizontalAdvance('0');
     setSizes({47 * em, 80 * em, 43 * em});
 
-    connect(&document, &Document::attachmentsChanged, this, [this] {
+    connect(&document, &Document::attachmentsChanged, this, [this, &bench] {
+        const bool hasGraph = bench.document.isOpen() && !bench.document.dump().operators.empty();
+        for (const auto& [tab, applies] :
+             {std::pair(GraphTab, hasGraph), std::pair(ModelTab, bench.runner.hasModel())}) {
+            if (!applies && m_tabs->currentIndex() == tab)
+                m_tabs->setCurrentIndex(DistributionTab);
+            m_tabs->setTabVisible(tab, applies);
+        }
         // Once the page is laid out, which at the first opening it is not yet.
         QTimer::singleShot(0, this, &Workspace::makeRoomForNames);
     });
     connect(m_layers, &LayerPanel::columnAdded, this, &Workspace::makeRoomForNames);
-    connect(network, &NetworkView::layerOpened, this, [this] { m_tabs->setCurrentIndex(DistributionTab); });
-    connect(m_findings, &FindingsPanel::revealed, this, [this](bool aboutSamples, bool aboutChannels) {
-        m_tabs->setCurrentIndex(aboutSamples ? SamplesTab : aboutChannels ? ChannelsTab : DistributionTab);
+    const auto goTo = [this](Tab tab) { return [this, tab] { m_tabs->setCurrentIndex(tab); }; };
+    const auto showTrace = [this, network] {
+        network->showTrace();
+        m_tabs->setCurrentIndex(NetworkTab);
+    };
+    connect(network, &NetworkView::layerOpened, this, goTo(DistributionTab));
+    connect(graph, &GraphView::layerOpened, this, goTo(DistributionTab));
+    connect(m_model, &ModelView::inputOpened, this, goTo(SamplesTab));
+    connect(&bench.runner, &ModelRunner::measured, this, goTo(ModelTab));
+    connect(&bench.runner, &ModelRunner::traced, this, showTrace);
+    connect(m_findings, &FindingsPanel::revealed, this, [this, showTrace](const Observation& seen) {
+        if (isFromTrace(seen))
+            return showTrace();
+        m_tabs->setCurrentIndex(!seen.samples.empty()    ? SamplesTab
+                                : !seen.channels.empty() ? ChannelsTab
+                                                         : DistributionTab);
     });
 }
 
@@ -68,9 +95,9 @@ void Workspace::makeRoomForNames()
         m_layers->giveNamesPriority();
 }
 
-Canvas& Workspace::currentCanvas() const
+Figure& Workspace::currentFigure() const
 {
-    return *static_cast<View*>(m_tabs->currentWidget())->mainCanvas();
+    return *static_cast<View*>(m_tabs->currentWidget())->mainFigure();
 }
 
 } // namespace calibscope::ui

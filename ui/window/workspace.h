@@ -6,25 +6,26 @@ class QTabWidget;
 
 namespace calibscope::ui {
 
-class Canvas;
-class Document;
+class Figure;
 class FindingsPanel;
 class LayerPanel;
-class Notices;
+class ModelView;
+struct Workbench;
 
 /// An open document: layers on the left, the views in the middle, candidates and findings on the right.
 class Workspace : public QSplitter {
     Q_OBJECT
 
 public:
-    enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab, PlannerTab };
+    enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab, PlannerTab, GraphTab, ModelTab };
 
-    Workspace(Document& document, Notices& notices);
+    explicit Workspace(Workbench& bench);
 
     LayerPanel& layers() const { return *m_layers; }
     FindingsPanel& findings() const { return *m_findings; }
     QTabWidget& tabs() const { return *m_tabs; }
-    Canvas& currentCanvas() const;
+    ModelView& modelView() const { return *m_model; }
+    Figure& currentFigure() const;
 
 private:
     /// Widens the layer table for long names, up to three eighths of the window.
@@ -33,6 +34,7 @@ private:
     LayerPanel* m_layers;
     QTabWidget* m_tabs;
     FindingsPanel* m_findings;
+    ModelView* m_model;
 };
 
 } // namespace calibscope::ui

@@ -1,5 +1,6 @@
 #include "ui/workbench/attacher.h"
 
+#include "core/plan/import_schemes.h"
 #include "ui/common/text.h"
 
 namespace calibscope::ui {
@@ -26,9 +27,22 @@ void Attacher::attach(const QString& title, const std::function<void(AttachedFil
         change(files);
         const bool addsImport = files.imports.size() > session.inputs().attached.imports.size();
         return [this, title, addsImport, attachments = session.readAttachments(files)] {
+            const Scheme formerScheme = m_document.plan().scheme;
             m_document.attach(title, attachments);
             if (addsImport)
-                offerImport(attachments.imports().back()->id);
+                offerImport(attachments.imports().back(), formerScheme);
+        };
+    });
+}
+
+void Attacher::restore(const QString& title, const std::function<void(AttachedFiles&)>& change, const Plan& plan,
+                       uint64_t formerSampleCount)
+{
+    enqueue([=, this](const Session& session, const std::stop_token&) {
+        AttachedFiles files = session.inputs().attached;
+        change(files);
+        return [=, this, attachments = session.readAttachments(files)] {
+            m_document.restore(title, attachments, plan, formerSampleCount);
         };
     });
 }
@@ -78,18 +92,31 @@ void Attacher::dropFirst()
     advance();
 }
 
-void Attacher::offerImport(const std::string& id)
+void Attacher::offerImport(const Proposer::ImportPointer& file, const Scheme& formerScheme)
 {
-    const auto use = [this, id] {
-        m_document.editPlan(tr("Apply %1 to all layers").arg(shown(id)),
-                            [&](Plan& plan) { plan.chooseForAll(id); });
+    const QString id = shown(file->id);
+    const auto adopt = [this, file](const QString& step, bool chooses) {
+        m_document.edit(step, [&](PlanEditor& editor) {
+            if (chooses)
+                editor.plan().chooseForAll(file->id);
+            adoptSchemesOf(*file, editor);
+        });
         m_notices.withdraw("imported");
     };
-    m_notices.post(
-        {"imported",
-         tr("%1 is now a candidate. The table and the findings are about the chosen one.").arg(shown(id)),
-         Severity::Hint,
-         {{tr("Use it in all layers"), use}}});
+    Notice notice{"imported",
+                  tr("%1 is now a candidate. The table and the findings are about the chosen one.").arg(id),
+                  Severity::Hint,
+                  {{tr("Use it in all layers"), [=] { adopt(tr("Apply %1 to all layers").arg(id), true); }}}};
+    const Scheme& scheme = m_document.plan().scheme;
+    if (const auto usual = usualSchemeOf(*file, scheme); usual && *usual != scheme) {
+        notice.text +=
+            tr(" It is %1, and the others are %2.").arg(shown(describe(*usual)), shown(describe(scheme)));
+        notice.actions.push_back(
+            {tr("Compare in its scheme"), [=] { adopt(tr("Take the scheme of %1").arg(id), false); }});
+    } else if (scheme != formerScheme) {
+        notice.text += tr(" The scheme is now the file's, %1.").arg(shown(describe(scheme)));
+    }
+    m_notices.post(std::move(notice));
 }
 
 } // namespace calibscope::ui

@@ -16,6 +16,9 @@ public:
 
     /// `title` names the undo step.
     void attach(const QString& title, const std::function<void(AttachedFiles&)>& change);
+    /// Likewise, and the step also goes back to that plan.
+    void restore(const QString& title, const std::function<void(AttachedFiles&)>& change, const Plan& plan,
+                 uint64_t formerSampleCount);
     /// With no paths it takes the held-out dump away.
     void setHeldOut(std::vector<Path> paths);
     void cancel();
@@ -36,7 +39,7 @@ private:
     void enqueue(Read read);
     void advance();
     void dropFirst();
-    void offerImport(const std::string& id);
+    void offerImport(const Proposer::ImportPointer& file, const Scheme& formerScheme);
 
     Document& m_document;
     const Opener& m_opener;

@@ -32,9 +32,11 @@ void Opener::open(std::vector<Path> paths, const ReadOptions& reading)
     start({.project = {{absolutePaths(std::move(paths)), {}, reading}}, .consentedTo = m_document.plan()});
 }
 
-void Opener::openUnsaved(Project project, ProjectFile file, std::function<void()> then)
+void Opener::openUnsaved(Project project, ProjectFile file, std::function<void()> then,
+                         const std::optional<Plan>& consentedTo)
 {
-    start({Opening::Unsaved, std::move(project), std::move(file), std::move(then), m_document.plan()});
+    start({Opening::Unsaved, std::move(project), std::move(file), std::move(then),
+           consentedTo.value_or(m_document.plan())});
 }
 
 void Opener::reopen(const ReadOptions& reading)

@@ -16,7 +16,9 @@ public:
     /// Dumps, folders, or one project file.
     void open(std::vector<Path> paths, const ReadOptions& reading = {});
     /// Opens a project that differs from what `file`, if any, holds: a recovered one, or one whose dump moved.
-    void openUnsaved(Project project, ProjectFile file, std::function<void()> then = {});
+    /// `consentedTo` is the plan that the user agreed to lose, if that was some time ago.
+    void openUnsaved(Project project, ProjectFile file, std::function<void()> then = {},
+                     const std::optional<Plan>& consentedTo = {});
     /// Reads the files again with these settings, and keeps the choices that still apply.
     void reopen(const ReadOptions& reading);
     void reload() { reopen(m_document.session().inputs().reading); }

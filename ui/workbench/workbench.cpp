@@ -27,6 +27,7 @@ Workbench::Workbench()
 
 void Workbench::cancel()
 {
+    runner.cancel();
     attacher.cancel();
     opener.cancel();
     document.cancel();

@@ -2,6 +2,7 @@
 
 #include "ui/workbench/attacher.h"
 #include "ui/workbench/exporter.h"
+#include "ui/workbench/model_runner.h"
 #include "ui/workbench/plugin_loader.h"
 #include "ui/workbench/recovery.h"
 #include "ui/workbench/watcher.h"
@@ -26,6 +27,8 @@ struct Workbench {
     Document document;
     Opener opener{document, notices};
     Attacher attacher{document, opener, notices};
+    Runs runs{document};
+    ModelRunner runner{document, opener, attacher, runs, notices};
     PluginLoader plugins{document, notices};
     Watcher watcher{document};
     Exporter exporter{document, notices};

@@ -174,7 +174,9 @@ def sensitivity(arguments: Namespace) -> int:
 def extract(arguments: Namespace) -> int:
     layers = calibscope.extract(str(arguments.quantized), arguments.output, model=arguments.model)["layers"]
     types = Counter(entry["type"] for entry in layers.values()).most_common()
-    print(f"Wrote {arguments.output}: {len(layers)} scales ({', '.join(f'{count} {name}' for name, count in types)})")
+    print(
+        f"Wrote {arguments.output}: {len(layers)} scales ({', '.join(f'{count} {name}' for name, count in types)})"
+    )
     return DONE
 
 

@@ -14,7 +14,11 @@ from calibscope.io.files import write_json
 
 
 def _preparation(images: Images) -> dict[str, list[float]]:
-    parts = {"size": None if images.size is None else np.broadcast_to(images.size, 2), "mean": images.mean, "std": images.std}
+    parts = {
+        "size": None if images.size is None else np.broadcast_to(images.size, 2),
+        "mean": images.mean,
+        "std": images.std,
+    }
     return {key: np.reshape(value, -1).tolist() for key, value in parts.items() if value is not None}
 
 
@@ -31,7 +35,9 @@ def name_model_in(
 
     def relative(item: Any) -> str:
         path = Path(item.folder if isinstance(item, Images) else item).absolute()
-        return Path(os.path.relpath(path.parent.resolve(), project.absolute().parent.resolve()), path.name).as_posix()
+        return Path(
+            os.path.relpath(path.parent.resolve(), project.absolute().parent.resolve()), path.name
+        ).as_posix()
 
     document = json.loads(project.read_bytes())
     document["version"] = max(document["version"], 2)

@@ -71,7 +71,9 @@ def scales_of(quantized: QdqModel, pairing: Pairing | None) -> dict[str, Any]:
 
     causes = [f"{listed(names, 3)}: {reason}" for reason, names in left_out.items()]
     if not entries:
-        raise Error(f"{path} has no activation scale to read. {causes[0] if causes else 'Only weights are quantized'}")
+        raise Error(
+            f"{path} has no activation scale to read. {causes[0] if causes else 'Only weights are quantized'}"
+        )
     layers = {name: _one_of(found) for name, found in entries.items()}
     for cause in causes:
         warnings.warn(f"{path}: left out {cause}", stacklevel=4)

@@ -131,7 +131,11 @@ class Pairing:
             return len({None if weight is None else tuple(sorted(weight.shape)) for weight in weights}) == 1
         # A table of codes, or of scales, is not the float table.
         forms = (
-            {(constants[value].dtype.kind == "f", constants[value].size) for value in item.inputs if constants.has(value)}
+            {
+                (constants[value].dtype.kind == "f", constants[value].size)
+                for value in item.inputs
+                if constants.has(value)
+            }
             for constants, item in ((theirs, node), (ours, other))
         )
         return node.op_type not in ("Add", "Div", "Gather", "Mul", "Sub") or next(forms) == next(forms)
@@ -147,7 +151,9 @@ class Pairing:
             np.array_equal(theirs[mine], ours[its])
             for mine, its in zip(node.inputs, other.inputs, strict=False)
             if theirs.has(mine) and ours.has(its)
-        ) + sum(name in other.attributes and item == other.attributes[name] for name, item in node.attributes.items())
+        ) + sum(
+            name in other.attributes and item == other.attributes[name] for name, item in node.attributes.items()
+        )
 
     def _absorbed(self, node: ir.Node, value: ir.Value) -> list[ir.Node]:
         """The nodes after the float tensor that the quantized model lacks after `node`."""
@@ -171,7 +177,9 @@ class Pairing:
 def _readers_of(value: ir.Value) -> list[ir.Node]:
     """Also those behind nodes that an optimizer would remove."""
     found = list(value.consumers())
-    return found + [far for node in found if node.op_type in _CHANGES_NOTHING for far in _readers_of(node.outputs[0])]
+    return found + [
+        far for node in found if node.op_type in _CHANGES_NOTHING for far in _readers_of(node.outputs[0])
+    ]
 
 
 def _behind_no_ops(value: ir.Value | None) -> ir.Value | None:

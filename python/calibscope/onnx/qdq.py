@@ -168,7 +168,9 @@ class QdqModel:
         limits = type_limits(name)
         for clip in (item for item in within if item.op_type == "Clip"):
             bounds = (self.constants.get(input_of(clip, index)) for index in (1, 2))
-            low, high = (end if bound is None else int(bound.item()) for bound, end in zip(bounds, limits, strict=True))
+            low, high = (
+                end if bound is None else int(bound.item()) for bound, end in zip(bounds, limits, strict=True)
+            )
             name, limits = _narrow_type(low, high), (low, high)
         shape = (-1,) if scale.size > 1 else ()
         zero_point = (np.zeros_like(scale) if offset is None else offset.astype(np.float32)).astype(np.int64)

@@ -82,7 +82,9 @@ class Rescaling:
             parts += [] if own is None else [_Factors(own, frozenset([node]))]
             if parts and _broadcast_together(parts):
                 values = np.prod(np.broadcast_arrays(*(part.values for part in parts)), 0)
-                self._factors[node.outputs[0]] = _Factors(values, frozenset().union(*(part.makers for part in parts)))
+                self._factors[node.outputs[0]] = _Factors(
+                    values, frozenset().union(*(part.makers for part in parts))
+                )
 
     def _own_factors(self, node: ir.Node) -> Floats | None:
         if pair := self.weights_of(node, with_own_factors=False):
@@ -129,7 +131,9 @@ class Rescaling:
         for norm in (node for node in twin.absorbed if node.op_type == "BatchNormalization"):
             scale, variance = (self._ours.get(input_of(norm, index)) for index in (1, 4))
             if scale is not None and variance is not None:
-                return np.asarray(scale / np.sqrt(variance + norm.attributes.get_float("epsilon", 1e-5)), np.float32)
+                return np.asarray(
+                    scale / np.sqrt(variance + norm.attributes.get_float("epsilon", 1e-5)), np.float32
+                )
         return np.ones(1, np.float32)
 
 

@@ -24,7 +24,11 @@ class SampleErrors:
         self._names += batch.samples
         for name, values in expected.items():
             # The output of a single sample need not have an axis for it.
-            rows = [slice(None)] if len(batch.samples) == 1 else [slice(row, row + 1) for row in range(len(batch.samples))]
+            rows = (
+                [slice(None)]
+                if len(batch.samples) == 1
+                else [slice(row, row + 1) for row in range(len(batch.samples))]
+            )
             if values.ndim and values.size and len(batch.samples) in (1, len(values)):
                 for row in rows:
                     self._add_sample(name, values[row], found[name][row])

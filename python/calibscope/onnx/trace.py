@@ -105,7 +105,9 @@ class _Runs:
     def __init__(self, pairing: Pairing, tensors: dict[str, _Tensor]) -> None:
         ours, theirs = pairing.facts.model, pairing.quantized.model
         self._inputs = {value: name_of(pairing.originals[value]) for value in theirs.inputs}
-        self._ours = _computed(ours.inputs, [*tensors, *(name for item in tensors.values() for name in item.probes)])
+        self._ours = _computed(
+            ours.inputs, [*tensors, *(name for item in tensors.values() for name in item.probes)]
+        )
         self._theirs = _computed(theirs.inputs, (copy.name for item in tensors.values() for copy in item.copies))
         self._sessions = Session(ours, self._ours, optimize=False), Session(theirs, self._theirs, optimize=False)
 
@@ -184,7 +186,9 @@ def trace_of(pairing: Pairing, batches: Batches, on_progress: ProgressCallback) 
     if not tensors:
         raise Error(f"{path} has no float tensor in common with {facts.model.path}")
     if unpaired := [*unpaired, *(name for name in facts.model.float_outputs(None) if name not in tensors)]:
-        warnings.warn(f"{listed(unpaired)} could not be matched between the two models, and are left out", stacklevel=4)
+        warnings.warn(
+            f"{listed(unpaired)} could not be matched between the two models, and are left out", stacklevel=4
+        )
     return {
         "format": "calibscope-trace",
         "version": 1,

@@ -37,7 +37,11 @@ def _figures(exact: Floats, rounded: Floats, scales: int) -> dict[str, Any]:
         "worst_channel_sqnr_db": decibels(ratios.min(), 1) if ratios.size else None,
         "channels": len(exact),
         "scales": scales,
-        **({"per_channel_sqnr_db": decibels(signal.sum(), _noise_per_channel(exact))} if scales < len(exact) else {}),
+        **(
+            {"per_channel_sqnr_db": decibels(signal.sum(), _noise_per_channel(exact))}
+            if scales < len(exact)
+            else {}
+        ),
     }
 
 

@@ -59,7 +59,9 @@ class Request:
     def _items(self, key: str) -> list[Any]:
         size, mean, std = (self._source.get(name) for name in ("size", "mean", "std"))
         return [
-            Images(path, size and (size[0], size[1]), mean, std) if isinstance(expand(path)[0], ImageFiles) else path
+            Images(path, size and (size[0], size[1]), mean, std)
+            if isinstance(expand(path)[0], ImageFiles)
+            else path
             for path in self._source[key]
         ]
 
@@ -80,13 +82,19 @@ class Request:
         """The model's inputs are in the answer even if the data does not fit them."""
         answer: Answer = {
             "takes": [
-                {"name": name_of(value), "type": value.dtype and value.dtype.numpy().name, "shape": shape_text(value)}
+                {
+                    "name": name_of(value),
+                    "type": value.dtype and value.dtype.numpy().name,
+                    "shape": shape_text(value),
+                }
                 for value in self._model.inputs
             ]
         }
         try:
             self._model.float_outputs(None)
-            answer["has_images"] = any(isinstance(item, Images) for item in self._items("inputs") + self._items("held_out"))
+            answer["has_images"] = any(
+                isinstance(item, Images) for item in self._items("inputs") + self._items("held_out")
+            )
             if self._source["inputs"]:
                 answer |= self._check_data()
             if self._fields["quantized"]:
@@ -109,7 +117,10 @@ class Request:
                 answer[key] = len(samples.names)
                 answer.setdefault("faulty", [{"sample": n, "seen": seen} for n, seen in samples.oversized.items()])
         if shared := set(map(Path.resolve, files_among(inputs))) & set(map(Path.resolve, files_among(held_out))):
-            warnings.warn(f"{listed(map(str, shared), 1)} is among both the calibration and the held-out inputs", stacklevel=1)
+            warnings.warn(
+                f"{listed(map(str, shared), 1)} is among both the calibration and the held-out inputs",
+                stacklevel=1,
+            )
         return answer | {"batch_size": self._batch_size}
 
     def capture(self) -> Answer:
