@@ -20,8 +20,8 @@ struct Diagnosis {
 /// Findings of equal severity come in this order.
 constexpr std::array<Diagnosis, 11> diagnoses{{
     {"outlier_sample", findOutlierSamples},
-    {weightErrorCode, nullptr},
     {errorJumpCode, nullptr},
+{weightErrorCode, nullptr},
     {"harmful_layers", nullptr},
     {"dead_layer", findDeadLayer},
     {"erased_channels", findErasedChannels},

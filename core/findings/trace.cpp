@@ -40,7 +40,7 @@ void explainJump(const TracedTensor& tensor, Observation& jump)
         jump.advice =
             "neither its rounding nor a weight explains that, so the operator amplifies earlier error, or "
             "the two models compute different things there";
-    } else if (ofWeight < ofRounding) {
+    } else if (ofWeight < ofRounding + 0.5) {
         jump.cause = "weights";
         jump.advice = fmt::format("the cause is the {}weight {}, which alone leaves {:.1f} dB",
                                   tensor.weight->scales == 1 ? "per-tensor " : "", tensor.weight->name, ofWeight);
@@ -58,7 +58,7 @@ void findJumps(const Trace& trace, std::vector<Sighting>& found)
     for (const TracedTensor* tensor : trace.jumps()) {
         const std::string from = tensor->before ? fmt::format(" from {:.1f}", *tensor->before) : "";
         const std::string fall =
-            *tensor->accumulated < -50
+            tensor->isLost()
                 ? "All signal is lost"
                 : fmt::format("The accumulated SQNR falls{} to {:.1f} dB", from, *tensor->accumulated);
         Observation jump{std::string(errorJumpCode), severityOf(trace), tensor->drop(),
@@ -77,7 +77,7 @@ void findHarmfulWeights(const Trace& trace, std::vector<Sighting>& found)
 {
     for (const TracedTensor* tensor : trace.byWeightError()) {
         const TracedWeight& weight = *tensor->weight;
-        if (orExact(weight.inLayer) >= std::min(harmfulDb, orExact(tensor->local)))
+        if (orExact(weight.inLayer) >= std::min(harmfulDb, orExact(tensor->local) + 0.5))
             continue;
         Observation observation{std::string(weightErrorCode), severityOf(trace), -*weight.inLayer};
         if (weight.needsChannelScales()) {
@@ -115,8 +115,8 @@ std::vector<const TracedTensor*> ranked(const Trace& trace, Keep keep, Rank rank
 
 double TracedTensor::drop() const
 {
-    // Below 0 dB there is nothing left to lose.
-    return std::clamp(orExact(before), 0.0, cleanDb) - std::clamp(orExact(accumulated), 0.0, cleanDb);
+    // Below 0 dB there is nothing left to lose, but NaN or infinity is worse still.
+    return std::clamp(orExact(before), 0.0, cleanDb) - (isLost() ? -cleanDb : std::clamp(orExact(accumulated), 0.0, cleanDb));
 }
 
 std::optional<double> Trace::outputSqnr() const

@@ -31,6 +31,8 @@ struct TracedTensor {
     std::optional<TracedWeight> weight; ///< Of the node that makes it.
     LayerId layer{};                    ///< The dump's layer of that name, or else the nearest after it.
 
+    /// It has NaN or infinity, or values that dwarf the signal, and its inputs do not.
+    bool isLost() const { return accumulated.value_or(0) < -50 && before.value_or(0) >= -50; }
     /// How far the accumulated SQNR falls here, counted from where error begins to matter.
     double drop() const;
 };

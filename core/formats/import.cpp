@@ -117,8 +117,10 @@ std::vector<std::string> importIds(std::span<const Path> files)
 
 Warning unmatchedNames(const char* code, const Path& file, std::vector<std::string> names, const Dump& dump)
 {
+    // Exporters' names fill half a line each.
+    const size_t shownNames = names.front().size() > 30 ? 2 : 8;
     const std::string message = fmt::format("{} has {} that {} lacks: {}.", validUtf8(file.filename().string()),
-                                            counted(names.size(), "name"), dump.title(), listOfNames(names, 8));
+                                            counted(names.size(), "name"), dump.title(), listOfNames(names, shownNames));
     return {code, std::move(names), message};
 }
 

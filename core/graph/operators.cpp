@@ -32,7 +32,9 @@ OperatorGraph::OperatorGraph(std::string_view json)
             node["outputs"].require(!output.maker, "tensors that no other node makes");
             output.maker = id;
         }
-        node["outputs"].require(!made.outputs.empty(), "a list of at least one tensor");
+        for (const std::string& name : node["float_inputs"].names())
+made.floatInputs.push_back(idFor(name));
+node["outputs"].require(!made.outputs.empty(), "a list of at least one tensor");
         m_operators.push_back(std::move(made));
     }
 }

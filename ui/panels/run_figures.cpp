@@ -67,7 +67,7 @@ void RunFigures::display(const Run* run, bool isOutdated)
     set(Measured, shown(errorText(measured.error)), tr("measured error"));
     set(Agreement, shareText(measured.agreement), tr("top-1 agreement"));
     set(SpeedUp, speedUpText(measured),
-        tr("%1 ms, float %2").arg(rounded(measured.quantizedMs), rounded(measured.floatMs)));
+        tr("speed-up: %1 → %2 ms").arg(rounded(measured.floatMs), rounded(measured.quantizedMs)));
     set(Predicted, shown(predictionText(run->predicted)), tr("predicted error"));
     set(Size, tr("%1 MB").arg(rounded(measured.quantizedBytes / 1e6)),
         tr("%1 of float's size").arg(shareText(measured.quantizedBytes / measured.floatBytes)));

@@ -95,11 +95,9 @@ QString GraphPainter::badgeOf(LayerId layer) const
 
 QColor GraphPainter::colorOf(std::optional<double> badness) const
 {
-    const QColor middle = m_theme.severity(Severity::Warning);
     if (!badness)
         return blend(m_theme.quietInk, m_theme.paper, 0.35);
-    return *badness < 0.5 ? blend(m_theme.accent, middle, 4 * *badness * *badness)
-                          : blend(middle, m_theme.clipped, 2 * *badness - 1);
+    return *badness < 1.0 / 3 ? m_theme.accent : m_theme.severity(*badness < 2.0 / 3 ? Severity::Warning : Severity::Serious);
 }
 
 void GraphPainter::paintScene(QPainter& painter) const
@@ -117,7 +115,8 @@ void GraphPainter::paintScene(QPainter& painter) const
 
 void GraphPainter::paintArrow(QPainter& painter, const GraphScene::Arrow& arrow, const QPainterPath& path) const
 {
-    const std::optional<double> badness = figureOf(arrow.layer, arrow.tensor).badness;
+    const bool isUnrounded = arrow.bypasses && m_coloring != GraphColoring::Accumulated && m_document.plan().placement == Placement::Compute;
+const std::optional<double> badness = isUnrounded ? std::nullopt : figureOf(arrow.layer, arrow.tensor).badness;
     painter.setBrush(Qt::NoBrush);
     painter.setPen(QPen(colorOf(badness), badness ? 2.6 : 1.1, Qt::SolidLine, Qt::FlatCap));
     painter.drawPath(path);
@@ -205,8 +204,8 @@ void GraphPainter::paintKey(QPainter& painter, const QRectF& strip) const
     const bool isPredicted = m_coloring == GraphColoring::PredictedError;
     const Range scale = m_coloring == GraphColoring::Sqnr ? sqnrDb : accumulatedDb;
     write(isPredicted ? "0%" : QObject::tr("%1 dB").arg(scale.max), 5);
-    for (int step = 0; step <= 20; ++step)
-        stroke(step / 20.0, 3);
+    for (const double badness : {0.0, 0.5, 1.0})
+stroke(badness, 20);
     write(' ' + (isPredicted ? shown(errorText(m_document.forecast().greatest()))
                              : QObject::tr("%1 dB").arg(scale.min)),
           18);

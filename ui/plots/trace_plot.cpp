@@ -66,14 +66,14 @@ void TracePlot::prepare()
     }
     setYAxis(0, {Axis::Linear, {decibels.min - 3, decibels.max + 3}, tr("SQNR, dB")});
     setCurves(0, {accumulated,
-                  {tr("local: its rounding alone"), QPen(theme.bars, 3, Qt::DotLine, Qt::RoundCap)},
-                  {tr("its weight alone"), QPen(theme.severity(Severity::Warning), 3, Qt::DotLine)}});
+                  {tr("local: its rounding alone"), QPen(theme.bars, 7, Qt::SolidLine, Qt::RoundCap), {}, {}, true},
+                  {tr("its weight alone"), QPen(theme.severity(Severity::Warning), 7), {}, {}, true}});
 }
 
 void TracePlot::paintData(int, QPainter& painter, const Frame& frame)
 {
     const Theme theme = Theme::current();
-    const double radius = std::clamp(0.35 * frame.rect.width() / frame.x.range.width(), 1.6, 3.5);
+    const double radius = std::clamp(0.35 * frame.rect.width() / frame.x.range.width(), 2.0, 3.5);
     const auto pointOf = [&](const TracedTensor& tensor, double sqnr) {
         return QPointF(frame.pixelX(positionOf(tensor)), frame.pixelY(plotted(sqnr)));
     };
@@ -121,9 +121,7 @@ void TracePlot::paintJumps(QPainter& painter, const Frame& frame) const
         painter.setBrush(Qt::NoBrush);
         painter.drawEllipse(foot, 6, 6);
         const QString text =
-            tr("−%1 dB in %2")
-                .arg(qRound(jump->drop()))
-                .arg(painter.fontMetrics().elidedText(shown(shortNameOf(jump->name)), Qt::ElideLeft, 230));
+            tr("%1 in %2").arg(jump->isLost() ? tr("all lost") : tr("−%1 dB").arg(qRound(jump->drop())), painter.fontMetrics().elidedText(shown(shortNameOf(jump->name)), Qt::ElideLeft, 230));
         QRectF box = painter.boundingRect(frame.rect, Qt::AlignLeft, text).adjusted(0, 0, 8, 2);
         box.moveTopLeft({std::min(foot.x() + 10, frame.rect.right() - box.width()),
                          std::min(foot.y() - 2, frame.rect.bottom() - box.height())});

@@ -72,7 +72,9 @@ ModelView::ModelView(Workbench& bench)
         for (int column = 2; column < table->model()->columnCount(); ++column)
             fitColumn(table, column, "100.0% ");
     }
-    m_runTable->setTextElideMode(Qt::ElideRight);
+    m_inputTable->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+m_inputTable->setMinimumHeight(5 * fontMetrics().height());
+m_runTable->setTextElideMode(Qt::ElideRight);
     auto* tables = new QVBoxLayout;
     tables->setContentsMargins(10, 0, 10, 6);
     tables->setSpacing(6);
@@ -80,8 +82,8 @@ ModelView::ModelView(Workbench& bench)
     tables->addWidget(m_inputTable);
     body()->addWidget(m_figures);
     body()->addWidget(m_warnings);
-    body()->addWidget(new RunsPlot(bench.runs), 1);
-    body()->addLayout(tables);
+    body()->addWidget(new RunsPlot(bench.runs), 3);
+ body()->addLayout(tables, 2);
     controls()->addWidget(m_restore);
     controls()->addWidget(m_trace);
     controls()->addStretch();
@@ -161,7 +163,7 @@ void ModelView::listWorstInputs()
     }
     m_inputs->setRows(std::move(rows));
     m_inputTable->setVisible(!inputs.empty());
-    fitRows(m_inputTable, 4);
+    
 }
 
 } // namespace calibscope::ui

@@ -104,7 +104,7 @@ void Attacher::offerImport(const Proposer::ImportPointer& file, const Scheme& fo
         m_notices.withdraw("imported");
     };
     Notice notice{"imported",
-                  tr("%1 is now a candidate. The table and the findings are about the chosen one.").arg(id),
+                  tr("%1 is now a candidate. The table shows the chosen one.").arg(id),
                   Severity::Hint,
                   {{tr("Use it in all layers"), [=] { adopt(tr("Apply %1 to all layers").arg(id), true); }}}};
     const Scheme& scheme = m_document.plan().scheme;

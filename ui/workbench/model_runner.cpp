@@ -140,6 +140,7 @@ void ModelRunner::finishOpening(const CaptureOrder& order, const QStringList& wa
         compareWhatApplies(plan, dump);
         compareCustomMethods(plan, m_document.methods());
     });
+    m_document.focus().restart({});
     QStringList faults;
     m_document.editPlan(tr("Exclude faulty samples"), [&](Plan& plan) {
         for (const auto& [sample, seen] : order.faultySamples) {

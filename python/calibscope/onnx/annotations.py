@@ -98,9 +98,11 @@ class Annotations:
         ]
 
     def graph(self) -> str:
-        nodes = [
-            {"op_type": node.op_type, "inputs": self._activations(node.inputs), "outputs": outputs}
-            for node in self._facts.model.graph
-            if (outputs := self._activations(node.outputs))
-        ]
+        readers, nodes = self._compute.layout(self._compute.roles.keys()).readers, []
+        for node in self._facts.model.graph:
+            if outputs := self._activations(node.outputs):
+                inputs = self._activations(node.inputs)
+                nodes.append({"op_type": node.op_type, "inputs": inputs, "outputs": outputs})
+                if unrounded := [name for name in inputs if node not in readers.get(name, [node])]:
+                    nodes[-1]["float_inputs"] = unrounded
         return json.dumps({"nodes": nodes}, separators=(",", ":"))

@@ -69,7 +69,7 @@ def scales_of(quantized: QdqModel, pairing: Pairing | None) -> dict[str, Any]:
             factors = rescaling.factors_of(value) if rescaling else None
             entries[name] += (_entry(item.grid, factors) for item in roundings if item.grid)
 
-    causes = [f"{listed(names, 3)}: {reason}" for reason, names in left_out.items()]
+    causes = [f"{listed(names, 2)}: {reason}" for reason, names in left_out.items()]
     if not entries:
         raise Error(
             f"{path} has no activation scale to read. {causes[0] if causes else 'Only weights are quantized'}"

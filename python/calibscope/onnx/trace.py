@@ -20,7 +20,7 @@ from calibscope.onnx.float_model import load_float
 from calibscope.onnx.input_files import Inputs, each_item, files_among
 from calibscope.onnx.inputs import Batch, Batches
 from calibscope.onnx.masks import GREATEST_MASK
-from calibscope.onnx.model import name_of
+from calibscope.onnx.model import name_of, operator_of
 from calibscope.onnx.pairing import Pairing
 from calibscope.onnx.qdq import QdqModel, Rounding
 from calibscope.onnx.rescaling import Rescaling
@@ -153,6 +153,9 @@ def _weight_entries(weights: list[WeightError], tensors: dict[str, _Tensor]) -> 
     for weight in weights:
         layer = tensors.get(name_of(weight.layer))
         effect = decibels(layer.signal, layer.probes[weight.probe]) if layer and weight.probe else None
+        if layer and operator_of(weight.layer.producer()) == "Gather":
+            # The rows of a table have no other error.
+            effect = layer.figures()["accumulated_sqnr_db"]
         entry = weight.figures | {"layer": name_of(weight.layer), "layer_sqnr_db": effect}
         # A weight that several nodes read is listed as the worst of them has it.
         if weight.name not in entries or _or_exact(entry["sqnr_db"]) < _or_exact(entries[weight.name]["sqnr_db"]):
