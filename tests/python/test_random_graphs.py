@@ -51,3 +51,23 @@ def test_a_drawn_model_computes_the_same_in_a_default_session(tmp_path, seed):
         for before, after in zip(expected, outputs(quantized, feed), strict=True):
             assert (after.dtype, after.shape) == (before.dtype, before.shape), flags
             assert relative_error(before, after) < limit + 0.003 * (before.dtype == np.float16), flags
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CALIBSCOPE_GRAPHS", 30))))
+def test_a_drawn_models_scales_are_read_back_and_its_tensors_paired(tmp_path, seed):
+    model, quantized = tmp_path / "m.onnx", tmp_path / "q.onnx"
+    feed = random_graphs.draw(seed, model)
+    dump = calibscope.capture(model, tmp_path / "acts.h5", feed)
+    for flags in ("--type int16 --asymmetric", "--target onnxruntime-cpu --type uint16 --smooth 0.7"):
+        scales = parse(cli("calibrate", dump, "--method", "minmax", *flags.split()).stdout)
+        applied = calibscope.apply(model, scales, quantized).applied
+        found = calibscope.extract(quantized, model=model)["layers"]
+        for name in applied:
+            steps = (item["scale"] * np.array(item.get("smoothing", 1)) for item in (found[name], scales["layers"][name]))
+            assert np.allclose(*steps, rtol=0.02, atol=0), (flags, name)
+        # A wrong pairing, or smoothing taken for an error, would give about 0 dB.
+        traced = calibscope.trace(model, quantized, feed)
+        for name, item in traced["layers"].items():
+            assert item["accumulated_sqnr_db"] is None or item["accumulated_sqnr_db"] > 20, (flags, name)
+        for name, item in traced["weights"].items():
+            assert item["sqnr_db"] is None or item["sqnr_db"] > 25, (flags, name)
