@@ -13,7 +13,7 @@ from toolkit_models import by_onnxruntime, by_pytorch, pair, two_products
 import calibscope
 from calibscope.__main__ import main
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning:calibscope")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 IMAGES = networks.images(32)
 
 
@@ -34,7 +34,6 @@ def test_onnx_runtimes_scales_are_those_of_its_method(convnet, dump, kind, name,
         assert entry["scale"] == pytest.approx(expected[layer]["scale"], rel=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore::Warning:torch")
 @pytest.mark.parametrize("fold", [True, False])
 def test_pytorchs_scales_get_the_float_models_names(tmp_path, fold):
     model, quantized, module = by_pytorch(tmp_path, IMAGES, converted=True, fold=fold)
@@ -51,7 +50,6 @@ def test_pytorchs_scales_get_the_float_models_names(tmp_path, fold):
         assert found[name] == ("uint8", np.float32(float(owner.scale)), int(owner.zero_point))
 
 
-@pytest.mark.filterwarnings("ignore::Warning:torch")
 def test_codes_that_pytorch_clips_have_a_narrower_type(tmp_path):
     model, quantized, module = by_pytorch(tmp_path, IMAGES, converted=False)
     entry = calibscope.extract(quantized, model=model)["layers"]["/left/Conv_output_0"]

@@ -62,7 +62,8 @@ def test_a_drawn_models_scales_are_read_back_and_its_tensors_paired(tmp_path, se
         scales = parse(cli("calibrate", dump, "--method", "minmax", *flags.split()).stdout)
         applied = calibscope.apply(model, scales, quantized).applied
         found = calibscope.extract(quantized, model=model)["layers"]
-        for name in applied:
+        # Raising the opset turns attributes into constants of such names, which count as weights.
+        for name in (name for name in applied if not name.startswith("_v_")):
             steps = (item["scale"] * np.array(item.get("smoothing", 1)) for item in (found[name], scales["layers"][name]))
             assert np.allclose(*steps, rtol=0.02, atol=0), (flags, name)
         # A wrong pairing, or smoothing taken for an error, would give about 0 dB.

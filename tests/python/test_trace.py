@@ -15,7 +15,7 @@ import calibscope
 from calibscope.__main__ import main
 from calibscope.grid import Grid
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning:calibscope")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 IMAGES = networks.images(32)
 
 
@@ -62,7 +62,6 @@ def test_a_deleted_relu_is_no_error(convnet):
     assert layers["y"]["accumulated_sqnr_db"] == sqnr(run(convnet, {"x": IMAGES}), run(quantized, {"x": IMAGES}))
 
 
-@pytest.mark.filterwarnings("ignore::Warning:torch")
 @pytest.mark.parametrize(("converted", "fold"), [(True, True), (True, False), (False, True)])
 def test_pytorchs_tensors_and_weights_are_paired_rightly(tmp_path, converted, fold):
     model, quantized, _ = by_pytorch(tmp_path, IMAGES, converted=converted, fold=fold)

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import warnings
 
 import networks
 import numpy as np
@@ -42,6 +43,12 @@ class Residual(nn.Module):
 
 
 def by_pytorch(folder, images, *, converted, fold=True):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return _exported(folder, images, converted, fold)
+
+
+def _exported(folder, images, converted, fold):
     """Returns the float model, the quantized one, and its module: converted, or with fake quantizers."""
     torch.manual_seed(0)
     module, example = Residual().eval(), torch.from_numpy(images)

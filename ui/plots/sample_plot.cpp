@@ -37,7 +37,9 @@ QString SamplePlot::prepareLayer(const LayerDetail& detail)
              {Axis::Linear, {0, peaks[0].magnitude > 0 ? 1.1 * peaks[0].magnitude : 1}, tr("largest magnitude")});
 
     setPanelShown(ErrorPanel, m_shares.isWanted());
-    setYAxis(ErrorPanel, m_shares.prepare(samples));
+    // Three panels need room for their labels.
+setPanelShown(SettlingPanel, !m_shares.isWanted() || height() > 34 * fontMetrics().height());
+setYAxis(ErrorPanel, m_shares.prepare(samples));
 
     Curve settling{{}, QPen(Theme::current().accent, 1.6)};
     const std::vector<double> shares = settlingCurve(samples);

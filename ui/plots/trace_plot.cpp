@@ -64,7 +64,9 @@ void TracePlot::prepare()
             decibels = sqnr ? Range{std::min(decibels.min, plotted(*sqnr)), std::max(decibels.max, plotted(*sqnr))}
                             : decibels;
     }
-    setYAxis(0, {Axis::Linear, {decibels.min - 3, decibels.max + 3}, tr("SQNR, dB")});
+    // The jumps' labels go below all data.
+    const double labels = static_cast<double>(markedJumps().size()) * (fontMetrics().height() + 2) / std::max(height() - 90, 120);
+    setYAxis(0, {Axis::Linear, {decibels.min - 2 - (decibels.width() + 5) * labels / (1 - std::min(labels, 0.5)), decibels.max + 3}, tr("SQNR, dB")});
     setCurves(0, {accumulated,
                   {tr("local: its rounding alone"), QPen(theme.bars, 7, Qt::SolidLine, Qt::RoundCap), {}, {}, true},
                   {tr("its weight alone"), QPen(theme.severity(Severity::Warning), 7), {}, {}, true}});
@@ -104,32 +106,39 @@ void TracePlot::paintOverlay(int, QPainter& painter, const Frame& frame)
     if (current != tensors().end())
         paintIndexMark(painter, frame, static_cast<uint64_t>(positionOf(*current)),
                        withAlpha(Theme::current().accent, 0.16));
-    if (!tensors().empty())
-        paintJumps(painter, frame);
+    paintJumps(painter, frame);
+}
+
+std::vector<const TracedTensor*> TracePlot::markedJumps() const
+{
+    if (tensors().empty())
+        return {};
+    std::vector<const TracedTensor*> jumps = m_document.session().attachments().trace()->jumps();
+    jumps.resize(std::min(jumps.size(), mostJumpsMarked));
+    std::ranges::sort(jumps);
+    return jumps;
 }
 
 void TracePlot::paintJumps(QPainter& painter, const Frame& frame) const
 {
     const Theme theme = Theme::current();
-    const std::vector<const TracedTensor*> jumps = m_document.session().attachments().trace()->jumps();
-    QRegion taken;
-    for (const TracedTensor* jump : std::span(jumps).first(std::min(jumps.size(), mostJumpsMarked))) {
+    // The first is the lowest, so that no line crosses a label that runs to the right.
+    double bottom = frame.rect.bottom() - 2;
+    for (const TracedTensor* jump : markedJumps()) {
         const QPointF foot(frame.pixelX(positionOf(*jump)), frame.pixelY(plotted(*jump->accumulated)));
         if (!frame.rect.contains(foot))
             continue;
-        painter.setPen(QPen(theme.clipped, 2));
+        const QString text = tr("%1 in %2").arg(jump->isLost() ? tr("all lost") : tr("−%1 dB").arg(qRound(jump->drop())),
+            painter.fontMetrics().elidedText(shown(shortNameOf(jump->name)), Qt::ElideLeft, 260));
+        QRectF box = painter.boundingRect(frame.rect, Qt::AlignLeft, text);
+        box.moveBottomLeft({std::min(foot.x() + 5, frame.rect.right() - box.width()), bottom});
+        bottom = box.top() - 2;
         painter.setBrush(Qt::NoBrush);
+        painter.setPen(QPen(theme.clipped, 2));
         painter.drawEllipse(foot, 6, 6);
-        const QString text =
-            tr("%1 in %2").arg(jump->isLost() ? tr("all lost") : tr("−%1 dB").arg(qRound(jump->drop())), painter.fontMetrics().elidedText(shown(shortNameOf(jump->name)), Qt::ElideLeft, 230));
-        QRectF box = painter.boundingRect(frame.rect, Qt::AlignLeft, text).adjusted(0, 0, 8, 2);
-        box.moveTopLeft({std::min(foot.x() + 10, frame.rect.right() - box.width()),
-                         std::min(foot.y() - 2, frame.rect.bottom() - box.height())});
-        if (taken.intersects(box.toRect()))
-            continue;
-        taken += box.toRect();
-        painter.fillRect(box, withAlpha(theme.paper, 0.85));
-        painter.drawText(box, Qt::AlignCenter, text);
+        painter.setPen(QPen(theme.clipped, 1));
+        painter.drawLine(QLineF(foot.x(), foot.y() + 6, foot.x(), box.left() > foot.x() ? box.bottom() - 2 : box.top()));
+        painter.drawText(box, text);
     }
 }
 

@@ -29,7 +29,9 @@ private:
     /// The worst within two pixels.
     const TracedTensor* tensorAt(double x) const;
     double positionOf(const TracedTensor& tensor) const;
-    void paintJumps(QPainter& painter, const Frame& frame) const;
+    /// The steepest few, in execution order.
+std::vector<const TracedTensor*> markedJumps() const;
+void paintJumps(QPainter& painter, const Frame& frame) const;
 
     Document& m_document;
 };

@@ -19,7 +19,7 @@ namespace calibscope::ui {
 namespace {
 
 constexpr size_t mostWorstInputs = 20;
-constexpr int inputErrorColumn = 2;
+
 
 std::vector<TextTableModel::Heading> runHeadings()
 {
@@ -152,14 +152,13 @@ void ModelView::listWorstInputs()
                              [&](size_t i) { return std::pair(inputs[i].agreement == 0, inputs[i].error); });
     m_worstInputs.resize(std::min(inputs.size(), mostWorstInputs));
 
-    const double worst = inputs.empty() ? 0 : std::ranges::max(inputs, {}, &InputError::error).error;
+    
     std::vector<TextTableModel::Row> rows;
     for (const size_t index : m_worstInputs) {
         const InputError& input = inputs[index];
         rows.push_back({.cells = {input.title(), input.name, shown(errorText(input.error)), agreementOf(input)},
                         .tip = input.name,
-                        .chosen = index == m_bench.runs.pickedInput(),
-                        .bars = {{inputErrorColumn, worst > 0 ? input.error / worst : 0}}});
+                        .chosen = index == m_bench.runs.pickedInput()});
     }
     m_inputs->setRows(std::move(rows));
     m_inputTable->setVisible(!inputs.empty());

@@ -1,5 +1,6 @@
 """What placing and writing quantizers need to know about a float model."""
 
+import math
 from collections import defaultdict
 from collections.abc import Container
 
@@ -7,7 +8,7 @@ import onnx_ir as ir
 
 from calibscope.onnx.constants import Constants
 from calibscope.onnx.masks import masked_tensors
-from calibscope.onnx.model import Model, is_tensor_of, name_of, operator_of, sole_reader
+from calibscope.onnx.model import Model, input_of, is_tensor_of, name_of, operator_of, sole_reader
 from calibscope.onnx.products import Product, product_of
 from calibscope.onnx.shape_values import shape_values
 
@@ -57,3 +58,9 @@ class Facts:
             value = node.outputs[0]
             outputs.append(value)
         return outputs
+
+    def bounds_of(self, node: ir.Node) -> tuple[float, float]:
+        """What a Relu or Clip lets through. A bound that is no constant counts as none."""
+        low, high = (self.constants.get(input_of(node, index)) for index in (1, 2))
+        least = 0.0 if node.op_type == "Relu" else -math.inf
+        return least if low is None else low.item(), math.inf if high is None else high.item()

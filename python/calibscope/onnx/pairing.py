@@ -17,6 +17,7 @@ from calibscope.onnx.qdq import QdqModel
 
 _PRODUCTS = {"Conv", "Gemm", "MatMul"}
 _CHANGES_NOTHING = {"Dropout", "Identity"}
+_FLOATS = (ir.DataType.FLOAT, ir.DataType.FLOAT16)
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Twin:
     """The float model's further nodes, whose work it or its quantizer does."""
 
 
-def _kind(node: ir.Node) -> str:
-    return "MatMul" if node.op_type == "Gemm" else node.op_type
+def kind_of(node: ir.Node) -> str:
+    """The same for operators that toolkits exchange for each other."""
+    return {"Gemm": "MatMul", "Sum": "Add"}.get(node.op_type, node.op_type)
 
 
 class Pairing:
@@ -97,11 +99,13 @@ class Pairing:
 
     def _completes_its_operand(self, node: ir.Node, operand: ir.Value) -> bool:
         """Such as the bias of a Gemm that became a MatMul, or one that corrects a product's rounding."""
-        adds_bias = node.op_type == "Add" and any(map(self.quantized.constants.has, node.inputs))
-        return (adds_bias and operator_of(operand.producer()) in _PRODUCTS) or node.op_type in _CHANGES_NOTHING
+        adds_bias = kind_of(node) == "Add" and any(map(self.quantized.constants.has, node.inputs))
+        stays_float = node.op_type == "Cast" and node.attributes.get_int("to") in _FLOATS and operand.dtype in _FLOATS
+        is_bias = adds_bias and operator_of(operand.producer()) in _PRODUCTS
+        return is_bias or stays_float or node.op_type in _CHANGES_NOTHING
 
     def _take_over(self, node: ir.Node, operand: ir.Value) -> None:
-        for source in map(self.quantized.unrounded, node.inputs if node.op_type == "Add" else ()):
+        for source in map(self.quantized.unrounded, node.inputs if kind_of(node) == "Add" else ()):
             if source is not None:
                 self.originals.pop(source, None)
         absorbed = self._absorbed(node, operand)
@@ -112,7 +116,7 @@ class Pairing:
         twins = [
             Twin(reader, self._absorbed(node, reader.outputs[0]))
             for reader in readers
-            if _kind(reader) == _kind(node) and self._reads_alike(node, reader)
+            if kind_of(reader) == kind_of(node) and self._reads_alike(node, reader)
         ]
         if len(twins) < 2:
             return twins[0] if twins else None
@@ -138,7 +142,7 @@ class Pairing:
             }
             for constants, item in ((theirs, node), (ours, other))
         )
-        return node.op_type not in ("Add", "Div", "Gather", "Mul", "Sub") or next(forms) == next(forms)
+        return kind_of(node) not in ("Add", "Div", "Gather", "Mul", "Sub") or next(forms) == next(forms)
 
     def _likeness(self, node: ir.Node, other: ir.Node) -> float:
         """Tells apart siblings, such as the products that make queries, keys and values, by their constants."""
@@ -146,7 +150,7 @@ class Pairing:
         first, second = product_of(node, theirs), self.facts.products.get(other)
         if first and second:
             a, b = first.weight.ravel(), second.weight.ravel()
-            return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) or 1))
+            return float(abs(a @ b) / (np.linalg.norm(a) * np.linalg.norm(b) or 1))
         return sum(
             np.array_equal(theirs[mine], ours[its])
             for mine, its in zip(node.inputs, other.inputs, strict=False)
@@ -158,8 +162,8 @@ class Pairing:
     def _absorbed(self, node: ir.Node, value: ir.Value) -> list[ir.Node]:
         """The nodes after the float tensor that the quantized model lacks after `node`."""
         output, chain = node.outputs[0], []
-        remaining = {reader.op_type for reader in self.quantized.readers(output)}
-        while (reader := sole_reader(value)) is not None and reader.op_type not in remaining:
+        remaining = {kind_of(reader) for reader in self.quantized.readers(output)}
+        while (reader := sole_reader(value)) is not None and kind_of(reader) not in remaining:
             is_first_after_product = not chain and node.op_type in _PRODUCTS
             has_new_bias = input_of(node, 2) is not None and operator_of(value.producer()) == "MatMul"
             if not (

@@ -100,14 +100,14 @@ class Rounding:
     """Why it has no grid."""
 
 
-def _dequantizer(codes: ir.Value) -> tuple[ir.Node | None, list[ir.Node]]:
-    """With the nodes on the way there."""
-    for node in codes.consumers():
-        if node.op_type == _DEQUANTIZE:
-            return node, []
-        if operator_of(node) in _WITHIN_PAIRS and (found := _dequantizer(node.outputs[0]))[0] is not None:
-            return found[0], [node, *found[1]]
-    return None, []
+def _ways_back(codes: ir.Value) -> list[list[ir.Node]]:
+    """Each leads to a DequantizeLinear, and ends with it."""
+    return [
+        [node, *rest]
+        for node in codes.consumers()
+        if node.op_type in (_DEQUANTIZE, *_WITHIN_PAIRS)
+        for rest in ([[]] if node.op_type == _DEQUANTIZE else _ways_back(node.outputs[0]))
+    ]
 
 
 class QdqModel:
@@ -143,16 +143,14 @@ class QdqModel:
     def _add_pair(self, node: ir.Node) -> None:
         source = self.unrounded(node.inputs[0])
         assert source is not None
-        end, within = _dequantizer(node.outputs[0])
-        self._pair_nodes.update([node, *within])
-        for last in [node, *within]:
-            for reader in last.outputs[0].consumers():
-                if reader.op_type == _DEQUANTIZE:
-                    self._pair_nodes.add(reader)
-                    self._sources[reader.outputs[0]] = source
-        result = None if end is None else end.outputs[0]
+        ways = _ways_back(node.outputs[0])
+        self._pair_nodes.update([node], *ways)
+        self._sources |= {way[-1].outputs[0]: source for way in ways}
+        # If one is the model's output, that has the tensor's former name.
+        way = max(ways, key=lambda way: way[-1].outputs[0].is_graph_output(), default=[])
+        result = way[-1].outputs[0] if way else None
         try:
-            self.roundings[source].append(Rounding(node, result, self._grid(node, within)))
+            self.roundings[source].append(Rounding(node, result, self._grid(node, way)))
         except Error as error:
             self.roundings[source].append(Rounding(node, result, None, str(error)))
 

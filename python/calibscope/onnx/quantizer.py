@@ -13,7 +13,7 @@ from calibscope.onnx.facts import ACTIVATION_FUNCTIONS, Facts
 from calibscope.onnx.half import restore_float16
 from calibscope.onnx.layout import Layout
 from calibscope.onnx.lookups import large_lookups
-from calibscope.onnx.model import input_of, name_of, operator_of
+from calibscope.onnx.model import name_of, operator_of
 from calibscope.onnx.moments import InputMoments
 from calibscope.onnx.operands import OperandWriter
 from calibscope.onnx.tables import TableWriter
@@ -136,9 +136,7 @@ class _Quantizer:
         node = value.producer()
         if node is None or operator_of(node) not in ACTIVATION_FUNCTIONS or (source := node.inputs[0]) is None:
             return
-        bounds = [self._facts.constants.get(input_of(node, index)) for index in (1, 2)]
-        low = 0 if node.op_type == "Relu" else -np.inf if bounds[0] is None else bounds[0].item()
-        high = np.inf if bounds[1] is None else bounds[1].item()
+        low, high = self._facts.bounds_of(node)
         limits = np.iinfo(grid.type)
         least, greatest = (np.float32(end - grid.zero_point) * grid.scale for end in (limits.min, limits.max))
         is_integer_result = operator_of(source.producer()) in ("Add", "Conv") and len(source.uses()) == 1

@@ -11,7 +11,7 @@ import numpy as np
 import onnx_ir as ir
 
 from calibscope.onnx.model import input_of, operator_of
-from calibscope.onnx.pairing import Pairing, Twin
+from calibscope.onnx.pairing import Pairing, Twin, kind_of
 from calibscope.onnx.products import Product, product_of
 from calibscope.onnx.rounding import Floats
 
@@ -77,7 +77,7 @@ class Rescaling:
         self._factors = {}
         for node in self._pairing.quantized.nodes():
             inherited = [factors for factors in map(self._operand, node.inputs) if factors is not None]
-            parts = inherited if node.op_type == "Mul" else inherited[:1] if node.op_type in _KEEPS_FACTORS else []
+            parts = inherited if node.op_type == "Mul" else inherited[:1] if kind_of(node) in _KEEPS_FACTORS else []
             own = self._own_factors(node) if node in allowed or node in self._pairing.smoothers else None
             parts += [] if own is None else [_Factors(own, frozenset([node]))]
             if parts and _broadcast_together(parts):

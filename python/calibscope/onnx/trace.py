@@ -15,6 +15,7 @@ from calibscope.errors import Error, listed
 from calibscope.io.file_kinds import Kind
 from calibscope.io.files import PathLike, check_output, write_json
 from calibscope.onnx.batch_size import default_batch_size
+from calibscope.onnx.builder import producer_of
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.float_model import load_float
 from calibscope.onnx.input_files import Inputs, each_item, files_among
@@ -46,6 +47,8 @@ class _Copy:
 class _Tensor:
     copies: list[_Copy]
     is_masked: bool
+    bounds: tuple[float, float] | None
+    """Of a Relu or Clip that alone reads it. A quantizer may share that one's range, and lose nothing by it."""
     probes: dict[str, float] = field(default_factory=dict)
     signal: float = 0.0
 
@@ -60,17 +63,21 @@ class _Tensor:
             total = float(np.einsum("i,i", flat, flat, dtype=np.float64))
             return math.inf if math.isnan(total) else total
 
-        self.signal += power(exact)
+        def surviving(values: Floats) -> Floats:
+            return values.clip(*self.bounds) if self.bounds else values
+
+        wanted = surviving(exact)
+        self.signal += power(wanted)
         for name in self.probes:
-            self.probes[name] += power(float_run[name] - exact)
+            self.probes[name] += power(surviving(float_run[name]) - wanted)
         for copy in self.copies:
             found, factors = quantized_run[copy.name], np.float32(1) if copy.factors is None else copy.factors
             if found.shape != exact.shape:
                 raise ValueError
-            copy.accumulated += power(found * factors - exact)
+            copy.accumulated += power(surviving(found * factors) - wanted)
             if copy.rounding:
                 grid = copy.rounding.grid
-                copy.local += power(grid.rounded(exact / factors) * factors - exact) if grid else 0
+                copy.local += power(surviving(grid.rounded(exact / factors) * factors) - wanted) if grid else 0
 
     def figures(self) -> dict[str, Any]:
         """Of the worst copy."""
@@ -92,11 +99,12 @@ def _tensors_of(pairing: Pairing, rescaling: Rescaling) -> dict[str, _Tensor]:
         if facts.is_activation(original) or (roundings and original.name in facts.masked):
             found = [_Copy(name_of(item.result), factors, item) for item in roundings if item.result]
             copies[name_of(original)] += found or [_Copy(name_of(value), factors, None)]
-    return {
-        name: _Tensor([copy for copy in copies[name] if copy.rounding] or copies[name][-1:], name in facts.masked)
-        for name in facts.tensors
-        if name in copies
-    }
+    tensors = {}
+    for name in filter(copies.__contains__, facts.tensors):
+        rounded, later = [copy for copy in copies[name] if copy.rounding], facts.activation_functions_after(facts.tensors[name])
+        bounds = facts.bounds_of(producer_of(later[0])) if rounded and later else None
+        tensors[name] = _Tensor(rounded or copies[name][-1:], name in facts.masked, bounds)
+    return tensors
 
 
 class _Runs:
