@@ -21,7 +21,7 @@ struct Diagnosis {
 constexpr std::array<Diagnosis, 11> diagnoses{{
     {"outlier_sample", findOutlierSamples},
     {errorJumpCode, nullptr},
-{weightErrorCode, nullptr},
+    {weightErrorCode, nullptr},
     {"harmful_layers", nullptr},
     {"dead_layer", findDeadLayer},
     {"erased_channels", findErasedChannels},

@@ -57,10 +57,9 @@ void findJumps(const Trace& trace, std::vector<Sighting>& found)
     std::vector<Sighting> jumps;
     for (const TracedTensor* tensor : trace.jumps()) {
         const std::string from = tensor->before ? fmt::format(" from {:.1f}", *tensor->before) : "";
-        const std::string fall =
-            tensor->isLost()
-                ? "All signal is lost"
-                : fmt::format("The accumulated SQNR falls{} to {:.1f} dB", from, *tensor->accumulated);
+        const std::string fall = tensor->isLost() ? "All signal is lost"
+                                                  : fmt::format("The accumulated SQNR falls{} to {:.1f} dB", from,
+                                                                *tensor->accumulated);
         Observation jump{std::string(errorJumpCode), severityOf(trace), tensor->drop(),
                          fmt::format("{}: {}", trace.model, fall)};
         explainJump(*tensor, jump);
@@ -116,7 +115,8 @@ std::vector<const TracedTensor*> ranked(const Trace& trace, Keep keep, Rank rank
 double TracedTensor::drop() const
 {
     // Below 0 dB there is nothing left to lose, but NaN or infinity is worse still.
-    return std::clamp(orExact(before), 0.0, cleanDb) - (isLost() ? -cleanDb : std::clamp(orExact(accumulated), 0.0, cleanDb));
+    return std::clamp(orExact(before), 0.0, cleanDb) -
+           (isLost() ? -cleanDb : std::clamp(orExact(accumulated), 0.0, cleanDb));
 }
 
 std::optional<double> Trace::outputSqnr() const

@@ -119,8 +119,9 @@ Warning unmatchedNames(const char* code, const Path& file, std::vector<std::stri
 {
     // Exporters' names fill half a line each.
     const size_t shownNames = names.front().size() > 30 ? 2 : 8;
-    const std::string message = fmt::format("{} has {} that {} lacks: {}.", validUtf8(file.filename().string()),
-                                            counted(names.size(), "name"), dump.title(), listOfNames(names, shownNames));
+    const std::string message =
+        fmt::format("{} has {} that {} lacks: {}.", validUtf8(file.filename().string()),
+                    counted(names.size(), "name"), dump.title(), listOfNames(names, shownNames));
     return {code, std::move(names), message};
 }
 

@@ -33,8 +33,8 @@ OperatorGraph::OperatorGraph(std::string_view json)
             output.maker = id;
         }
         for (const std::string& name : node["float_inputs"].names())
-made.floatInputs.push_back(idFor(name));
-node["outputs"].require(!made.outputs.empty(), "a list of at least one tensor");
+            made.floatInputs.push_back(idFor(name));
+        node["outputs"].require(!made.outputs.empty(), "a list of at least one tensor");
         m_operators.push_back(std::move(made));
     }
 }

@@ -20,7 +20,8 @@ public:
         std::string type;
         std::vector<TensorId> inputs;
         std::vector<TensorId> outputs; ///< At least one.
-std::vector<TensorId> floatInputs; ///< Those that it reads unrounded under compute placement, if they have a scale.
+        std::vector<TensorId>
+            floatInputs; ///< Those that it reads unrounded under compute placement, if they have a scale.
     };
     struct Tensor {
         std::string name;

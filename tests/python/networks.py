@@ -63,6 +63,19 @@ def convnet(path, beta=0.5, **options):
     return save(path, nodes, {"x": ["n", 3, 8, 8]}, {"y": ["n", 10]}, weights, **options)
 
 
+def change_constant(path, name, change):
+    model = onnx.load(path)
+    stored = next(item for item in model.graph.initializer if item.name == name)
+    stored.CopyFrom(numpy_helper.from_array(change(numpy_helper.to_array(stored)), name))
+    onnx.save(model, path)
+
+
+def silence_a_large_filter(path):
+    """In the convnet. The Relu hides it, so it ruins one scale for all weights, and no activation's."""
+    change_constant(path, "w1", lambda weight: weight * np.float32([60] + [1] * 7)[:, None, None, None])
+    change_constant(path, "b1", lambda bias: bias - np.float32([1000] + [0] * 7))
+
+
 def images(count, seed=0):
     return normal(count, 3, 8, 8, seed=seed)
 

@@ -18,7 +18,9 @@ IMAGES = networks.images(32)
 
 
 def parameters(layers):
-    return {name: (entry["type"], np.float32(entry["scale"]), entry["zero_point"]) for name, entry in layers.items()}
+    return {
+        name: (entry["type"], np.float32(entry["scale"]), entry["zero_point"]) for name, entry in layers.items()
+    }
 
 
 @pytest.mark.parametrize("with_model", [False, True])

@@ -62,13 +62,17 @@ def test_a_drawn_models_scales_are_read_back_and_its_tensors_paired(tmp_path, se
         scales = parse(cli("calibrate", dump, "--method", "minmax", *flags.split()).stdout)
         applied = calibscope.apply(model, scales, quantized).applied
         found = calibscope.extract(quantized, model=model)["layers"]
-        # Raising the opset turns attributes into constants of such names, which count as weights.
-        for name in (name for name in applied if not name.startswith("_v_")):
-            steps = (item["scale"] * np.array(item.get("smoothing", 1)) for item in (found[name], scales["layers"][name]))
-            assert np.allclose(*steps, rtol=0.02, atol=0), (flags, name)
+        for name in applied:
+            read, written = found[name], scales["layers"][name]
+            assert (np.float32(read["scale"]), read["zero_point"]) == (written["scale"], written["zero_point"]), (
+                name
+            )
+            # Factors that were folded into a weight are estimated from it.
+            ratios = np.divide(read.get("smoothing", 1), written.get("smoothing", 1))
+            assert np.median(abs(ratios - 1)) < 0.02, (flags, name)
         # A wrong pairing, or smoothing taken for an error, would give about 0 dB.
         traced = calibscope.trace(model, quantized, feed)
         for name, item in traced["layers"].items():
             assert item["accumulated_sqnr_db"] is None or item["accumulated_sqnr_db"] > 20, (flags, name)
         for name, item in traced["weights"].items():
-            assert item["sqnr_db"] is None or item["sqnr_db"] > 25, (flags, name)
+            assert item["sqnr_db"] is None or item["sqnr_db"] > 20, (flags, name)

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import torch
 from harness import report
-from networks import node, normal, relative_error, run
-from toolkit_models import WEIGHTS, by_onnxruntime, by_pytorch, change_constant, pair, two_products
+from networks import change_constant, node, normal, relative_error, run
+from toolkit_models import WEIGHTS, by_onnxruntime, by_pytorch, pair, two_products
 
 import calibscope
 from calibscope.__main__ import main
@@ -33,7 +33,9 @@ def test_each_figure_is_what_numpy_gives(tmp_path):
     quantized = two_products(tmp_path / "q.onnx", nodes, ("q", "x"), ("qa", "b"))
     found = calibscope.trace(two_products(tmp_path / "m.onnx"), quantized, x)
     qx, qa = rounded(x, 0.125), rounded(a, 0.25)
-    assert {name: (item["accumulated_sqnr_db"], item["local_sqnr_db"]) for name, item in found["layers"].items()} == {
+    assert {
+        name: (item["accumulated_sqnr_db"], item["local_sqnr_db"]) for name, item in found["layers"].items()
+    } == {
         "x": (sqnr(x, qx), sqnr(x, qx)),
         "xa": (sqnr(x @ a, qx @ qa), None),
         "xb": (None, None),
@@ -79,15 +81,20 @@ def diagnosed(model, quantized, inputs, folder):
     return [item for item in findings if item["code"] in ("error_jump", "weight_error")]
 
 
-def test_per_tensor_weights_are_named_as_the_cause(convnet, tmp_path):
-    # One large filter that the Relu silences: every activation's scale stays sound.
-    change_constant(convnet, "w1", lambda weight: weight * np.float32([60] + [1] * 7)[:, None, None, None])
-    change_constant(convnet, "b1", lambda bias: bias - np.float32([1000] + [0] * 7))
+def test_per_tensor_weights_are_named_as_the_cause(tmp_path):
+    convnet = networks.convnet(tmp_path / "m.onnx", beta=1.0)
+    networks.silence_a_large_filter(convnet)
     jump, weights = diagnosed(convnet, by_onnxruntime(convnet, [{"x": IMAGES}]), IMAGES, tmp_path)
     assert (jump["code"], jump["severity"], jump["layers"]) == ("error_jump", "serious", ["relu"])
     assert "the cause is the per-tensor weight w1" in jump["message"]
     assert "ort.onnx has per-tensor weights" in weights["message"]
     assert diagnosed(convnet, by_onnxruntime(convnet, [{"x": IMAGES}], per_channel=True), IMAGES, tmp_path) == []
+
+
+def test_an_operator_that_the_toolkit_changed_is_named(convnet, tmp_path):
+    (jump,) = diagnosed(convnet, by_onnxruntime(convnet, [{"x": IMAGES}], per_channel=True), IMAGES, tmp_path)
+    assert jump["layers"] == ["y"]
+    assert "compute different things" in jump["message"]
 
 
 def test_a_quantized_mask_is_named_as_the_cause(tmp_path):
@@ -130,7 +137,9 @@ def test_a_tensor_of_another_shape_is_left_out_with_a_warning(tmp_path):
     model = two_products(tmp_path / "m.onnx", [node("Neg", "x", "t")], ("t", "x"))
     nodes = [node("ReduceMax", "x", "t", keepdims=1), *pair("x", "q", 0.125, np.int8(0))]
     with pytest.warns(UserWarning, match="'t' could not be matched"):
-        layers = calibscope.trace(model, two_products(tmp_path / "q.onnx", nodes, ("q", "q")), normal(4, 8))["layers"]
+        layers = calibscope.trace(model, two_products(tmp_path / "q.onnx", nodes, ("q", "q")), normal(4, 8))[
+            "layers"
+        ]
     assert "t" not in layers
 
 

@@ -6,7 +6,6 @@ import warnings
 
 import networks
 import numpy as np
-import onnx
 import torch
 from networks import node, normal, save
 from onnx import TensorProto, numpy_helper
@@ -76,7 +75,10 @@ def pair(source, result, scale, zero_point=None, **attributes):
     parameters = {f"{result}_scale": np.float32(scale), f"{result}_zero": zero_point}
     given = {name: values for name, values in parameters.items() if values is not None}
     return [
-        *(node("Constant", "", name, value=numpy_helper.from_array(np.array(values))) for name, values in given.items()),
+        *(
+            node("Constant", "", name, value=numpy_helper.from_array(np.array(values)))
+            for name, values in given.items()
+        ),
         node("QuantizeLinear", " ".join([source, *given]), f"{result}_codes", **attributes),
         node("DequantizeLinear", " ".join([f"{result}_codes", *given]), result, **attributes),
     ]
@@ -94,10 +96,3 @@ def two_products(path, before=(), reads=("x", "x"), weights=("a", "b"), more=Non
         node("Add", "xa xb", "y"),
     ]
     return save(path, nodes, {"x": ["n", 8]}, {"y": (TensorProto.FLOAT, ["n", 8])}, WEIGHTS | (more or {}), opset)
-
-
-def change_constant(path, name, change):
-    model = onnx.load(path)
-    stored = next(item for item in model.graph.initializer if item.name == name)
-    stored.CopyFrom(numpy_helper.from_array(change(numpy_helper.to_array(stored)), name))
-    onnx.save(model, path)

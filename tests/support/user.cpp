@@ -2,6 +2,7 @@
 
 #include "core/system/environment.h"
 #include "ui/common/text.h"
+#include "ui/views/graph_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QComboBox>
@@ -16,17 +17,12 @@
 #include <QTreeView>
 
 namespace calibscope::test {
-namespace {
-
-constexpr int patienceMs = 120'000;
 
 void require(bool holds, const QString& complaint)
 {
     if (!holds)
         throw std::runtime_error(complaint.toStdString());
 }
-
-} // namespace
 
 void moveMouse(QWidget* widget, QPoint to, Qt::MouseButtons buttons, Qt::KeyboardModifiers modifiers)
 {
@@ -40,6 +36,7 @@ User::User()
     QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     QApplication::setOrganizationName("calibscope-test");
     qputenv("XDG_DATA_HOME", file("data").c_str());
+    qputenv("XDG_CACHE_HOME", file("cache").c_str());
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, ui::fromPath(file("settings")));
     restart();
 }
@@ -92,7 +89,8 @@ void User::settle() const
 {
     const auto isIdle = [&] {
         return !bench().isLoading() && document().calibration().isSettled() && !document().focus().isBusy() &&
-               !document().alternatives().isBusy();
+               !document().alternatives().isBusy() && !bench().runner.isBusy() &&
+               !m_window->findChild<ui::GraphView*>()->isBusy();
     };
     do {
         require(QTest::qWaitFor(isIdle, patienceMs), "The window did not settle");

@@ -10,6 +10,11 @@
 
 namespace calibscope::test {
 
+constexpr int patienceMs = 120'000;
+
+/// Throws, which ends the test.
+void require(bool holds, const QString& complaint);
+
 void moveMouse(QWidget* widget, QPoint to, Qt::MouseButtons buttons, Qt::KeyboardModifiers modifiers);
 
 class User {

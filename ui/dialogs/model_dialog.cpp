@@ -90,6 +90,7 @@ ModelDialog::ModelDialog(QWidget* parent, const CaptureOrder& proposed,
           makeButton(tr("Choose Python…"), this, [this] { askForPython(this, [this] { startOver(); }); }))
 {
     setWindowTitle(proposed.dump.empty() ? tr("Model and inputs") : tr("Open a model"));
+    m_dumpSamples = proposed.dumpSamples;
     m_model->setPaths({proposed.model.file});
     m_inputs->setPaths(proposed.model.inputs);
     m_heldOut->setPaths(proposed.model.heldOut);
@@ -248,6 +249,9 @@ void ModelDialog::display(const ModelCheck& check, const QStringList& warnings)
                       "file, each array has the name of its input."));
 
     QStringList doubts;
+    if (m_dumpSamples > 0 && m_dumpSamples != check.samples)
+        doubts << tr("The dump has %1, so it is from other inputs, and its sample numbers will not match them.")
+                      .arg(shown(counted(m_dumpSamples, "sample")));
     for (const auto& [sample, seen] : check.faultySamples)
         doubts << tr("%1 It looks wrongly prepared.").arg(seen);
     std::ranges::transform(warnings, std::back_inserter(doubts), sentenceFrom);

@@ -70,9 +70,9 @@ void paintLegend(QPainter& painter, const QRectF& panel, const std::vector<Curve
         box.setWidth(metrics.horizontalAdvance(curve.name) + 36);
         painter.setPen(curve.pen);
         if (curve.dots && curve.x.empty())
-painter.drawPoint(QPointF(box.left() + 13, box.center().y()));
-else
-painter.drawLine(QLineF(box.left() + 2, box.center().y(), box.left() + 17, box.center().y()));
+            painter.drawPoint(QPointF(box.left() + 13, box.center().y()));
+        else
+            painter.drawLine(QLineF(box.left() + 2, box.center().y(), box.left() + 17, box.center().y()));
         painter.setPen(Theme::current().quietInk);
         painter.drawText(box.adjusted(23, 0, 0, 0), Qt::AlignVCenter, curve.name);
         box.moveLeft(box.right());

@@ -97,7 +97,8 @@ QColor GraphPainter::colorOf(std::optional<double> badness) const
 {
     if (!badness)
         return blend(m_theme.quietInk, m_theme.paper, 0.35);
-    return *badness < 1.0 / 3 ? m_theme.accent : m_theme.severity(*badness < 2.0 / 3 ? Severity::Warning : Severity::Serious);
+    return *badness < 1.0 / 3 ? m_theme.accent
+                              : m_theme.severity(*badness < 2.0 / 3 ? Severity::Warning : Severity::Serious);
 }
 
 void GraphPainter::paintScene(QPainter& painter) const
@@ -115,8 +116,9 @@ void GraphPainter::paintScene(QPainter& painter) const
 
 void GraphPainter::paintArrow(QPainter& painter, const GraphScene::Arrow& arrow, const QPainterPath& path) const
 {
-    const bool isUnrounded = arrow.bypasses && m_coloring != GraphColoring::Accumulated && m_document.plan().placement == Placement::Compute;
-const std::optional<double> badness = isUnrounded ? std::nullopt : figureOf(arrow.layer, arrow.tensor).badness;
+    const bool isUnrounded = arrow.bypasses && m_coloring != GraphColoring::Accumulated &&
+                             m_document.plan().placement == Placement::Compute;
+    const std::optional<double> badness = isUnrounded ? std::nullopt : figureOf(arrow.layer, arrow.tensor).badness;
     painter.setBrush(Qt::NoBrush);
     painter.setPen(QPen(colorOf(badness), badness ? 2.6 : 1.1, Qt::SolidLine, Qt::FlatCap));
     painter.drawPath(path);
@@ -205,7 +207,7 @@ void GraphPainter::paintKey(QPainter& painter, const QRectF& strip) const
     const Range scale = m_coloring == GraphColoring::Sqnr ? sqnrDb : accumulatedDb;
     write(isPredicted ? "0%" : QObject::tr("%1 dB").arg(scale.max), 5);
     for (const double badness : {0.0, 0.5, 1.0})
-stroke(badness, 20);
+        stroke(badness, 20);
     write(' ' + (isPredicted ? shown(errorText(m_document.forecast().greatest()))
                              : QObject::tr("%1 dB").arg(scale.min)),
           18);

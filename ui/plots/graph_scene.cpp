@@ -101,7 +101,7 @@ void GraphScene::addTensor(TensorId id, const Graph& layers)
 
     const std::optional<size_t> maker = boxOf(tensor.maker);
     const size_t origin = maker ? *maker : addPort(tensor.maker);
-size_t source = origin;
+    size_t source = origin;
     if (layer) {
         const size_t label = add({Box::Layer, id, {}, {}, layer});
         arrows.push_back({std::exchange(source, label), label, id, layer});
@@ -109,7 +109,8 @@ size_t source = origin;
     std::optional<OperatorId> outside;
     for (const OperatorId reader : tensor.readers) {
         const bool bypasses = std::ranges::count((*graph)[reader].floatInputs, id) > 0;
-if (const auto box = boxOf(reader)) arrows.push_back({bypasses ? origin : source, *box, id, layer, bypasses});
+        if (const auto box = boxOf(reader))
+            arrows.push_back({bypasses ? origin : source, *box, id, layer, bypasses});
         else if (!outside)
             outside = reader;
     }

@@ -28,9 +28,9 @@ struct GraphScene {
         size_t from;
         size_t to;
         TensorId tensor;
-std::optional<LayerId> layer;
-bool bypasses = false; ///< Under compute placement, its reader gets the tensor unrounded.
-};
+        std::optional<LayerId> layer;
+        bool bypasses = false; ///< Under compute placement, its reader gets the tensor unrounded.
+    };
 
     /// Lays it out, which takes a while.
     GraphScene(std::shared_ptr<const OperatorGraph> operators, OperatorGraph::Excerpt part, const Graph& layers,

@@ -38,8 +38,8 @@ QString SamplePlot::prepareLayer(const LayerDetail& detail)
 
     setPanelShown(ErrorPanel, m_shares.isWanted());
     // Three panels need room for their labels.
-setPanelShown(SettlingPanel, !m_shares.isWanted() || height() > 34 * fontMetrics().height());
-setYAxis(ErrorPanel, m_shares.prepare(samples));
+    setPanelShown(SettlingPanel, !m_shares.isWanted() || height() > 34 * fontMetrics().height());
+    setYAxis(ErrorPanel, m_shares.prepare(samples));
 
     Curve settling{{}, QPen(Theme::current().accent, 1.6)};
     const std::vector<double> shares = settlingCurve(samples);

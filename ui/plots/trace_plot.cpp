@@ -65,11 +65,16 @@ void TracePlot::prepare()
                             : decibels;
     }
     // The jumps' labels go below all data.
-    const double labels = static_cast<double>(markedJumps().size()) * (fontMetrics().height() + 2) / std::max(height() - 90, 120);
-    setYAxis(0, {Axis::Linear, {decibels.min - 2 - (decibels.width() + 5) * labels / (1 - std::min(labels, 0.5)), decibels.max + 3}, tr("SQNR, dB")});
-    setCurves(0, {accumulated,
-                  {tr("local: its rounding alone"), QPen(theme.bars, 7, Qt::SolidLine, Qt::RoundCap), {}, {}, true},
-                  {tr("its weight alone"), QPen(theme.severity(Severity::Warning), 7), {}, {}, true}});
+    const double labels =
+        static_cast<double>(markedJumps().size()) * (fontMetrics().height() + 2) / std::max(height() - 90, 120);
+    setYAxis(0,
+             {Axis::Linear,
+              {decibels.min - 2 - (decibels.width() + 5) * labels / (1 - std::min(labels, 0.5)), decibels.max + 3},
+              tr("SQNR, dB")});
+    setCurves(0,
+              {accumulated,
+               {tr("local: its rounding alone"), QPen(theme.bars, 7, Qt::SolidLine, Qt::RoundCap), {}, {}, true},
+               {tr("its weight alone"), QPen(theme.severity(Severity::Warning), 7), {}, {}, true}});
 }
 
 void TracePlot::paintData(int, QPainter& painter, const Frame& frame)
@@ -128,8 +133,10 @@ void TracePlot::paintJumps(QPainter& painter, const Frame& frame) const
         const QPointF foot(frame.pixelX(positionOf(*jump)), frame.pixelY(plotted(*jump->accumulated)));
         if (!frame.rect.contains(foot))
             continue;
-        const QString text = tr("%1 in %2").arg(jump->isLost() ? tr("all lost") : tr("−%1 dB").arg(qRound(jump->drop())),
-            painter.fontMetrics().elidedText(shown(shortNameOf(jump->name)), Qt::ElideLeft, 260));
+        const QString text =
+            tr("%1 in %2")
+                .arg(jump->isLost() ? tr("all lost") : tr("−%1 dB").arg(qRound(jump->drop())),
+                     painter.fontMetrics().elidedText(shown(shortNameOf(jump->name)), Qt::ElideLeft, 260));
         QRectF box = painter.boundingRect(frame.rect, Qt::AlignLeft, text);
         box.moveBottomLeft({std::min(foot.x() + 5, frame.rect.right() - box.width()), bottom});
         bottom = box.top() - 2;
@@ -137,7 +144,8 @@ void TracePlot::paintJumps(QPainter& painter, const Frame& frame) const
         painter.setPen(QPen(theme.clipped, 2));
         painter.drawEllipse(foot, 6, 6);
         painter.setPen(QPen(theme.clipped, 1));
-        painter.drawLine(QLineF(foot.x(), foot.y() + 6, foot.x(), box.left() > foot.x() ? box.bottom() - 2 : box.top()));
+        painter.drawLine(
+            QLineF(foot.x(), foot.y() + 6, foot.x(), box.left() > foot.x() ? box.bottom() - 2 : box.top()));
         painter.drawText(box, text);
     }
 }

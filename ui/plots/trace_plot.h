@@ -30,8 +30,8 @@ private:
     const TracedTensor* tensorAt(double x) const;
     double positionOf(const TracedTensor& tensor) const;
     /// The steepest few, in execution order.
-std::vector<const TracedTensor*> markedJumps() const;
-void paintJumps(QPainter& painter, const Frame& frame) const;
+    std::vector<const TracedTensor*> markedJumps() const;
+    void paintJumps(QPainter& painter, const Frame& frame) const;
 
     Document& m_document;
 };

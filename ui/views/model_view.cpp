@@ -20,7 +20,6 @@ namespace {
 
 constexpr size_t mostWorstInputs = 20;
 
-
 std::vector<TextTableModel::Heading> runHeadings()
 {
     return {{QObject::tr("Run"), {}, Qt::AlignLeft},
@@ -73,8 +72,8 @@ ModelView::ModelView(Workbench& bench)
             fitColumn(table, column, "100.0% ");
     }
     m_inputTable->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-m_inputTable->setMinimumHeight(5 * fontMetrics().height());
-m_runTable->setTextElideMode(Qt::ElideRight);
+    m_inputTable->setMinimumHeight(5 * fontMetrics().height());
+    m_runTable->setTextElideMode(Qt::ElideRight);
     auto* tables = new QVBoxLayout;
     tables->setContentsMargins(10, 0, 10, 6);
     tables->setSpacing(6);
@@ -83,7 +82,7 @@ m_runTable->setTextElideMode(Qt::ElideRight);
     body()->addWidget(m_figures);
     body()->addWidget(m_warnings);
     body()->addWidget(new RunsPlot(bench.runs), 3);
- body()->addLayout(tables, 2);
+    body()->addLayout(tables, 2);
     controls()->addWidget(m_restore);
     controls()->addWidget(m_trace);
     controls()->addStretch();
@@ -152,7 +151,6 @@ void ModelView::listWorstInputs()
                              [&](size_t i) { return std::pair(inputs[i].agreement == 0, inputs[i].error); });
     m_worstInputs.resize(std::min(inputs.size(), mostWorstInputs));
 
-    
     std::vector<TextTableModel::Row> rows;
     for (const size_t index : m_worstInputs) {
         const InputError& input = inputs[index];
@@ -162,7 +160,6 @@ void ModelView::listWorstInputs()
     }
     m_inputs->setRows(std::move(rows));
     m_inputTable->setVisible(!inputs.empty());
-    
 }
 
 } // namespace calibscope::ui

@@ -74,7 +74,8 @@ void FileActions::askOpenModel()
 
 void FileActions::askModelAndInputs()
 {
-    new ModelDialog(m_window, {m_document.session().inputs().model},
+    new ModelDialog(m_window,
+                    {.model = m_document.session().inputs().model, .dumpSamples = m_document.dump().sampleCount},
                     [this](const CaptureOrder& order) { m_bench.runner.open(order); });
 }
 

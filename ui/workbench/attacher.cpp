@@ -98,9 +98,9 @@ void Attacher::offerImport(const Proposer::ImportPointer& file, const Scheme& fo
     const auto adopt = [this, file](const QString& step, bool chooses) {
         m_document.edit(step, [&](PlanEditor& editor) {
             if (chooses)
-editor.plan().chooseForAll(file->id);
-else
-editor.plan().recipe.smoothing = {};
+                editor.plan().chooseForAll(file->id);
+            else
+                editor.plan().recipe.smoothing = {};
             adoptSchemesOf(*file, editor);
         });
         m_notices.withdraw("imported");
@@ -111,7 +111,10 @@ editor.plan().recipe.smoothing = {};
                   {{tr("Use it in all layers"), [=] { adopt(tr("Apply %1 to all layers").arg(id), true); }}}};
     const Scheme& scheme = m_document.plan().scheme;
     const bool smooths = m_document.plan().recipe.smoothing.isOn();
-if (const auto usual = usualSchemeOf(*file, scheme); usual && (*usual != scheme || smooths)) { notice.text += tr(" It is %1, and the others are %2%3.").arg(shown(describe(*usual)), shown(describe(scheme)), smooths ? tr(" with smoothing") : QString());
+    if (const auto usual = usualSchemeOf(*file, scheme); usual && (*usual != scheme || smooths)) {
+        notice.text += tr(" It is %1, and the others are %2%3.")
+                           .arg(shown(describe(*usual)), shown(describe(scheme)),
+                                smooths ? tr(" with smoothing") : QString());
         notice.actions.push_back(
             {tr("Compare in its scheme"), [=] { adopt(tr("Take the scheme of %1").arg(id), false); }});
     } else if (scheme != formerScheme) {

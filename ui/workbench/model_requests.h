@@ -15,8 +15,9 @@ namespace calibscope::ui {
 /// What the user asks for in opening a model.
 struct CaptureOrder {
     ModelSource model;
-    Path quantized; ///< Somebody else's model to inspect, if any.
-    Path dump;      ///< Empty to use the one that is open.
+    Path quantized;           ///< Somebody else's model to inspect, if any.
+    Path dump;                ///< Empty to use the one that is open.
+    uint64_t dumpSamples = 0; ///< Of that one, if they can be told apart.
     const Target* target = nullptr;
     bool importance = true;
     std::map<uint64_t, QString> faultySamples; ///< With what was seen of each.

@@ -52,5 +52,7 @@ def load_float(path: PathLike, opset: int | None = None) -> Model:
             if not value.is_graph_output():
                 del content.graph.initializers[name_of(value)]
         model = raised(raised(model, OPSET_OF_AXES), opset or OPSET_OF_AXES)
+        # Raising the opset turns attributes into Constant nodes.
+        passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(model.content)
         infer_types(model)
     return model

@@ -100,7 +100,9 @@ class Pairing:
     def _completes_its_operand(self, node: ir.Node, operand: ir.Value) -> bool:
         """Such as the bias of a Gemm that became a MatMul, or one that corrects a product's rounding."""
         adds_bias = kind_of(node) == "Add" and any(map(self.quantized.constants.has, node.inputs))
-        stays_float = node.op_type == "Cast" and node.attributes.get_int("to") in _FLOATS and operand.dtype in _FLOATS
+        stays_float = (
+            node.op_type == "Cast" and node.attributes.get_int("to") in _FLOATS and operand.dtype in _FLOATS
+        )
         is_bias = adds_bias and operator_of(operand.producer()) in _PRODUCTS
         return is_bias or stays_float or node.op_type in _CHANGES_NOTHING
 
@@ -133,16 +135,17 @@ class Pairing:
         if node.op_type in _PRODUCTS:
             weights = (theirs.get(input_of(node, 1)), ours.get(input_of(other, 1)))
             return len({None if weight is None else tuple(sorted(weight.shape)) for weight in weights}) == 1
-        # A table of codes, or of scales, is not the float table.
-        forms = (
+        if kind_of(node) not in ("Add", "Div", "Gather", "Mul", "Sub"):
+            return True
+        # A table of codes, or of scales, is not the float table. Bias correction may widen an addend.
+        mine, its = (
             {
-                (constants[value].dtype.kind == "f", constants[value].size)
-                for value in item.inputs
-                if constants.has(value)
+                (values.dtype.kind == "f", kind_of(node) == "Add" or values.size)
+                for values in map(constants.__getitem__, filter(constants.has, item.inputs))
             }
             for constants, item in ((theirs, node), (ours, other))
         )
-        return kind_of(node) not in ("Add", "Div", "Gather", "Mul", "Sub") or next(forms) == next(forms)
+        return mine == its
 
     def _likeness(self, node: ir.Node, other: ir.Node) -> float:
         """Tells apart siblings, such as the products that make queries, keys and values, by their constants."""

@@ -13,7 +13,7 @@ from calibscope.errors import Error, explained
 from calibscope.grid import Grid, type_limits
 from calibscope.io.files import PathLike
 from calibscope.onnx.constants import Array, Constants
-from calibscope.onnx.model import input_of, load, name_of, operator_of
+from calibscope.onnx.model import input_of, load, name_of
 from calibscope.onnx.quantizer import SOURCE_KEY
 
 _QUANTIZE, _DEQUANTIZE = "QuantizeLinear", "DequantizeLinear"

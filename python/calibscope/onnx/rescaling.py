@@ -77,9 +77,13 @@ class Rescaling:
         self._factors = {}
         for node in self._pairing.quantized.nodes():
             inherited = [factors for factors in map(self._operand, node.inputs) if factors is not None]
-            parts = inherited if node.op_type == "Mul" else inherited[:1] if kind_of(node) in _KEEPS_FACTORS else []
+            parts = (
+                inherited if node.op_type == "Mul" else inherited[:1] if kind_of(node) in _KEEPS_FACTORS else []
+            )
             own = self._own_factors(node) if node in allowed or node in self._pairing.smoothers else None
-            parts += [] if own is None else [_Factors(own, frozenset([node]))]
+            # Its own are fitted to what is left of those that it reads.
+            makers = frozenset([node]).union(*(factors.makers for factors in inherited))
+            parts += [] if own is None else [_Factors(own, makers)]
             if parts and _broadcast_together(parts):
                 values = np.prod(np.broadcast_arrays(*(part.values for part in parts)), 0)
                 self._factors[node.outputs[0]] = _Factors(
@@ -101,10 +105,15 @@ class Rescaling:
         return None if np.allclose(factors, 1, rtol=1e-3) else factors
 
     def _factors_in_weight(self, node: ir.Node, pair: WeightPair) -> Floats | None:
+        unscaled = pair.product.weight * pair.product.alpha
         expected = pair.product.weight * pair.gains
         cosines = _squared_cosines(pair.rounded, expected)
         read = self._operand(node.inputs[0])
-        if read and cosines.mean() > _squared_cosines(pair.rounded, pair.product.weight).mean() + 1e-6:
+        # The second test serves depthwise convolutions, whose filters keep their direction.
+        if read and (
+            cosines.mean() > _squared_cosines(pair.rounded, unscaled).mean() + 1e-6
+            or np.linalg.norm(pair.rounded - expected) < np.linalg.norm(pair.rounded - unscaled) / 2
+        ):
             self._made_up_for |= read.makers
         factors = _ratio(_dots(expected, expected), _dots(pair.rounded, expected))
         if not (abs(factors - 1) > _LEAST_CHANGE_OF_GAIN)[cosines > _LEAST_SQUARED_COSINE].any():

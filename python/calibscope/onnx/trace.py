@@ -101,7 +101,10 @@ def _tensors_of(pairing: Pairing, rescaling: Rescaling) -> dict[str, _Tensor]:
             copies[name_of(original)] += found or [_Copy(name_of(value), factors, None)]
     tensors = {}
     for name in filter(copies.__contains__, facts.tensors):
-        rounded, later = [copy for copy in copies[name] if copy.rounding], facts.activation_functions_after(facts.tensors[name])
+        rounded, later = (
+            [copy for copy in copies[name] if copy.rounding],
+            facts.activation_functions_after(facts.tensors[name]),
+        )
         bounds = facts.bounds_of(producer_of(later[0])) if rounded and later else None
         tensors[name] = _Tensor(rounded or copies[name][-1:], name in facts.masked, bounds)
     return tensors
