@@ -1,7 +1,9 @@
-// Names, flags, project files and plugins' answers.
+// Names, flags, project files, traces, graphs and plugins' answers.
 
 #include "core/base/numbers.h"
 #include "core/base/text.h"
+#include "core/formats/trace_file.h"
+#include "core/graph/operators.h"
 #include "core/methods/plugins/protocol.h"
 #include "core/session/project.h"
 #include "core/system/glob.h"
@@ -29,6 +31,19 @@ void fuzz(std::string_view input)
     mayRefuse([&] { parseBlock(input); });
     mayRefuse([&] { readGreeting(input); });
     mayRefuse([&] { readAnswer(input, {}, {2, 3}); });
+    mayRefuse([&] {
+        std::vector<Sighting> sightings;
+        findInTrace(parseTrace(input), sightings);
+        conclude(sightings);
+    });
+    mayRefuse([&] {
+        const OperatorGraph graph(input);
+        if (graph.operatorCount() > 0) {
+            const TensorId first = graph[OperatorId{}].outputs.front();
+            require(!graph.neighbourhoodOf(first).operators.empty());
+            graph.blockAround(first);
+        }
+    });
     mayRefuse([&] {
         const Project project = parseProject(input, "/folder");
         const std::string text = projectText(project, "/folder");

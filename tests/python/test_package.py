@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from harness import ROOT
 
+from calibscope.window.host import REQUIREMENTS
+
 PACKAGE = ROOT / "python/calibscope"
 
 # The classes and functions of each module of release 0.1 that has moved.
@@ -86,3 +88,8 @@ def test_the_wheel_has_every_file_of_the_package(tmp_path):
         found = {name for name in wheel.namelist() if ".dist-info/" not in name}
     modules = {file.relative_to(PACKAGE.parent).as_posix() for file in PACKAGE.rglob("*.py")}
     assert found == modules | {"calibscope/py.typed"}
+
+
+def test_the_window_asks_for_the_versions_that_the_package_does():
+    declared = (ROOT / "python/pyproject.toml").read_text()
+    assert [wanted for wanted in REQUIREMENTS.values() if f'"{wanted}"' not in declared] == []

@@ -35,11 +35,13 @@ void writeAttribute(const Path& path, const std::string& dataset, const std::str
     const hdf5::Lock lock;
     const auto file = own(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
     const auto type = own(H5Tcopy(H5T_C_S1));
-    check(H5Tset_size(type, text.size() + 1));
+    // A string of fixed length must fit in 64 KB.
+    check(H5Tset_size(type, H5T_VARIABLE));
     const auto attribute =
         own(H5Acreate_by_name(file, dataset.c_str(), name.c_str(), type, own(H5Screate(H5S_SCALAR)), H5P_DEFAULT,
                               H5P_DEFAULT, H5P_DEFAULT));
-    check(H5Awrite(attribute, type, text.c_str()));
+    const char* characters = text.c_str();
+    check(H5Awrite(attribute, type, static_cast<const void*>(&characters)));
 }
 
 void writeAttribute(const Path& path, const std::string& dataset, const std::string& name, int64_t number)

@@ -3,6 +3,7 @@
 #include "tests/support/modeller.h"
 #include "ui/common/text.h"
 
+#include <QDialog>
 #include <QDialogButtonBox>
 #include <QJsonDocument>
 #include <QPushButton>
@@ -97,7 +98,7 @@ private slots:
 
     void keepsRunsAndRestoresTheirPlans()
     {
-        const Modeller user;
+        Modeller user;
         user.openModel();
         user.quantize();
         const std::string first = user.exportScales();
@@ -210,6 +211,7 @@ private slots:
         QCOMPARE(user.column("Candidates", 2).back(), user.column("Candidates", 2).front());
 
         user.quantize();
+        QVERIFY(user.window().minimumSizeHint().height() <= 700);
         QCOMPARE(user.column("Runs", 0), QStringList({"theirs.onnx", "Run 1"}));
         const std::vector<ui::Run>& runs = user.bench().runs.all();
         QVERIFY(runs[1].measured.error < runs[0].measured.error / 3);

@@ -46,6 +46,7 @@ public:
     void cancel();
 
     bool isBusy() const { return m_child != nullptr; }
+    bool isServing(const QString& command) const { return isBusy() && m_request["command"] == command; }
     const Step& step() const { return m_step; }
     /// The last that served a request.
     const QString& python() const { return m_python; }

@@ -98,15 +98,15 @@ ModelView::ModelView(Workbench& bench)
     }
     connect(&bench.runs, &Runs::changed, this, &ModelView::refresh);
     connect(&bench.runner, &ModelRunner::measured, m_runTable, &QTreeView::scrollToBottom);
+    refresh();
 }
 
 void ModelView::refresh()
 {
-    if (!m_bench.runner.hasModel())
-        return;
     const Run* run = m_bench.runs.selected();
     const bool isOutdated = run && m_bench.runs.isOutdated(*run);
-    const QString model = shown(document().session().inputs().model.file.filename().string());
+    const QString model =
+        document().isOpen() ? shown(document().session().inputs().model.file.filename().string()) : QString();
     title()->setText(run ? tr("%1 against %2").arg(run->title, model) : model);
     subtitle()->setText(
         !run         ? tr("Nothing is measured yet.")

@@ -104,6 +104,7 @@ NetworkView::NetworkView(Document& document)
     connect(&document, &Document::attachmentsChanged, this, &NetworkView::arrange);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::showScores);
     connect(&document.calibration(), &Calibration::overviewChanged, this, &NetworkView::showRanking);
+    arrange();
 }
 
 void NetworkView::open(LayerId layer)

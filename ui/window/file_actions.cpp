@@ -331,6 +331,11 @@ void FileActions::afterConsent(const std::function<void()>& proceed)
 
 bool FileActions::holdsBackExit()
 {
+    if (m_bench.runner.python().isServing("save")) {
+        m_bench.notices.post(
+            {"model", tr("A model is being saved. Cancel that to quit without it."), Severity::Warning});
+        return true;
+    }
     if (!m_bench.exporter.isWaiting() && !m_bench.exporter.isSummarizing())
         return false;
     m_bench.notices.post(

@@ -55,10 +55,8 @@ StatusBar::StatusBar(Workbench& bench)
     connect(&document.calibration(), &Calibration::overviewChanged, this, &StatusBar::refresh);
     connect(&bench.exporter, &Exporter::progressed, this, &StatusBar::refresh);
     connect(&bench.runner, &ModelRunner::changed, this, &StatusBar::refresh);
-    connect(&document, &Document::changed, this, [this, &document] {
-        m_scheme = document.isOpen() ? shown(schemeText(document.session())) : QString();
-        refresh();
-    });
+    connect(&document, &Document::changed, this, &StatusBar::refresh);
+    connect(&document, &Document::attachmentsChanged, this, [this] { m_described.reset(); });
     refresh();
 }
 
@@ -103,7 +101,10 @@ void StatusBar::refresh()
                       : tr("cancelled"));
     else if (calibration.overview().values > 0)
         facts << tr("%1 values").arg(shown(formatCount(calibration.overview().values)));
-    facts << m_scheme;
+    // It looks at every entry of every import.
+    if (std::exchange(m_described, plan.scheme) != plan.scheme)
+        m_schemeText = shown(schemeText(document.session()));
+    facts << m_schemeText;
     if (plan.selection.ignoreMasks)
         facts << tr("masks left out");
     if (const Activations* heldOut = document.session().heldOut())

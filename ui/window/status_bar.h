@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/quant/scheme.h"
+
 #include <QStatusBar>
 
 class QProgressBar;
@@ -30,7 +32,8 @@ private:
     QProgressBar* m_progress;
     QPushButton* m_cancel;
     QPushButton* m_resume;
-    QString m_scheme;
+    std::optional<Scheme> m_described;
+    QString m_schemeText;
 };
 
 } // namespace calibscope::ui

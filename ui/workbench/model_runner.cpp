@@ -276,7 +276,10 @@ void ModelRunner::save(const Run& run, const Path& output)
     const QString name = shown(output.string());
     ask(tr("%1 was not written").arg(name), saveRequest(model(), run.file, output),
         fromPath(std::filesystem::weakly_canonical(output, ignored).parent_path()),
-        [this, name](const QJsonObject&, const QStringList&) { emit saved(tr("Wrote %1.").arg(name)); });
+        [this, name](const QJsonObject&, const QStringList&) {
+            m_notices.withdraw(topic);
+            emit saved(tr("Wrote %1.").arg(name));
+        });
 }
 
 void ModelRunner::restorePlanOf(const Run& run)
