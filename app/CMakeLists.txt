@@ -10,4 +10,6 @@ target_link_libraries(calibscope-cli PRIVATE core_report CLI11::CLI11)
 if(CALIBSCOPE_GUI)
     add_executable(calibscope gui/main.cpp)
     target_link_libraries(calibscope PRIVATE ui)
+    # Graphviz's layout engine lies in a folder that the loader does not search.
+    set_target_properties(calibscope PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
