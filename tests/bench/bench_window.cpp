@@ -2,6 +2,7 @@
 // usage: bench_window DUMP
 #include "tests/support/user.h"
 #include "ui/models/layer_model.h"
+#include "ui/views/graph_view.h"
 
 #include <QElapsedTimer>
 #include <QTabWidget>
@@ -121,6 +122,23 @@ void timeFrames(const User& user)
     });
 }
 
+void timeGraph(const User& user)
+{
+    user.choose("View/Graph");
+    user.settle();
+    const auto* view = user.window().findChild<ui::GraphView*>();
+    const size_t layers = user.document().calibration().layerCount();
+    const StallMeter stalls;
+    reportNinthDecile("A jump to another part of the graph", [&](int frame) {
+        const auto layer = static_cast<LayerId>(layers * static_cast<size_t>(frame) / frames);
+        return millisecondsOf([&] { user.document().focus().setLayer(layer); }, [&] { return !view->isBusy(); });
+    });
+    reportNinthDecile("A frame of zooming the graph", [&](int frame) {
+        return millisecondsOf([&] { view->mainFigure()->zoomBy(frame < frames / 2 ? 1 / 1.05 : 1.05); });
+    });
+    report("Longest stall in the graph", stalls.longest());
+}
+
 } // namespace
 
 int main(int argc, char** argv)
@@ -130,6 +148,8 @@ int main(int argc, char** argv)
         const User user;
         timeScans(user, QApplication::arguments().value(1).toStdString());
         timeFrames(user);
+        if (!user.document().dump().operators.empty())
+            timeGraph(user);
         return 0;
     } catch (const std::exception& error) {
         std::fputs(error.what(), stderr);

@@ -10,7 +10,7 @@ namespace calibscope::ui {
 namespace {
 
 /// The ends of the colour scale.
-constexpr Range sqnrDb{15, 45};
+constexpr Range sqnrDb{10, 40};
 constexpr Range accumulatedDb{5, 35};
 
 double badnessOf(double sqnr, Range scale)

@@ -46,7 +46,7 @@ def shape_text(value: ir.Value) -> str:
     if value.shape is None:
         return "any"
     extents = zip(fixed_extents(value), value.shape, strict=True)
-    return f"({', '.join(str(fixed or getattr(dim, 'value', None) or 'any') for fixed, dim in extents)})"
+    return "(" + ", ".join(str(fixed or getattr(dim, "value", None) or "any") for fixed, dim in extents) + ")"
 
 
 def _check_shape(values: NDArray[Any], target: ir.Value, label: str) -> None:

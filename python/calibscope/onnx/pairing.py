@@ -164,7 +164,8 @@ class Pairing:
 
     def _absorbed(self, node: ir.Node, value: ir.Value) -> list[ir.Node]:
         """The nodes after the float tensor that the quantized model lacks after `node`."""
-        output, chain = node.outputs[0], []
+        output = node.outputs[0]
+        chain: list[ir.Node] = []
         remaining = {kind_of(reader) for reader in self.quantized.readers(output)}
         while (reader := sole_reader(value)) is not None and kind_of(reader) not in remaining:
             is_first_after_product = not chain and node.op_type in _PRODUCTS

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import onnx_ir as ir
@@ -33,12 +34,12 @@ def _spread(node: ir.Node, parameter: Array, shape: tuple[int, ...]) -> Array:
     return values.reshape(-1, *[1] * (len(shape) - 1 - axis % len(shape)))
 
 
-def _type_of_codes(node: ir.Node, zero_point: Array | None) -> np.dtype:
+def _type_of_codes(node: ir.Node, zero_point: Array | None) -> np.dtype[Any]:
     stated = node.attributes.get_int("output_dtype", 0) or ir.DataType.UINT8
     return ir.DataType(stated).numpy() if zero_point is None else zero_point.dtype
 
 
-def _type_name(dtype: np.dtype) -> str:
+def _type_name(dtype: np.dtype[Any]) -> str:
     return _FLOAT8_NAMES.get(dtype.name, dtype.name)
 
 

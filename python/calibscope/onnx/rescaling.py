@@ -16,7 +16,8 @@ from calibscope.onnx.products import Product, product_of
 from calibscope.onnx.rounding import Floats
 
 _KEEPS_FACTORS = {
-    "Add", "AveragePool", "Cast", "Flatten", "GlobalAveragePool", "Identity", "LeakyRelu", "MaxPool", "Relu", "Reshape",
+    "Add", "AveragePool", "Cast", "Flatten", "GlobalAveragePool", "Identity", "LeakyRelu", "MaxPool", "Relu",
+    "Reshape",
 }  # fmt: skip
 _SCALES_BY_A_CONSTANT = {"LayerNormalization", "Mul", "RMSNormalization", "SimplifiedLayerNormalization"}
 # Rounding alone changes the gain of a well-resolved channel by far less.

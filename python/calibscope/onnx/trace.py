@@ -93,7 +93,8 @@ class _Tensor:
 
 
 def _tensors_of(pairing: Pairing, rescaling: Rescaling) -> dict[str, _Tensor]:
-    facts, copies = pairing.facts, defaultdict(list)
+    facts = pairing.facts
+    copies: dict[str, list[_Copy]] = defaultdict(list)
     for value, original in pairing.originals.items():
         factors, roundings = rescaling.factors_of(value), pairing.quantized.roundings.get(value, ())
         if facts.is_activation(original) or (roundings and original.name in facts.masked):
@@ -124,7 +125,7 @@ class _Runs:
 
     def of(self, batch: Batch) -> tuple[Arrays, Arrays]:
         feed = {
-            name_of(value): batch.feed[name].astype(value.dtype and value.dtype.numpy(), copy=False)
+            name_of(value): batch.feed[name].astype((value.dtype or ir.DataType.FLOAT).numpy(), copy=False)
             for value, name in self._inputs.items()
         }
         return (
@@ -167,7 +168,7 @@ def _weight_entries(weights: list[WeightError], tensors: dict[str, _Tensor]) -> 
         if layer and operator_of(weight.layer.producer()) == "Gather":
             # The rows of a table have no other error.
             effect = layer.figures()["accumulated_sqnr_db"]
-        entry = weight.figures | {"layer": name_of(weight.layer), "layer_sqnr_db": effect}
+        entry: dict[str, Any] = weight.figures | {"layer": name_of(weight.layer), "layer_sqnr_db": effect}
         # A weight that several nodes read is listed as the worst of them has it.
         if weight.name not in entries or _or_exact(entry["sqnr_db"]) < _or_exact(entries[weight.name]["sqnr_db"]):
             entries[weight.name] = entry

@@ -108,7 +108,8 @@ class Request:
     def _check_data(self) -> Answer:
         inputs, held_out = self._items("inputs"), self._items("held_out")
         self._batch_size = self._batch_size or default_batch_size(self._model, [*inputs, *held_out])
-        session, answer = Session.as_saved(self._model), {}
+        session = Session.as_saved(self._model)
+        answer: Answer = {}
         for key, items in (("samples", inputs), ("held_out_samples", held_out)):
             if items:
                 first = next(iter(self._batches(items)))
