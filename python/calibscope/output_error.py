@@ -15,6 +15,9 @@ METRIC = "relative RMS error of the outputs"
 
 Arrays = Mapping[str, NDArray[Any]]
 
+LEAST_DECIBELS = -100.0
+"""JSON has no infinity."""
+
 _PIECE = 1 << 16
 
 
@@ -83,8 +86,10 @@ class ErrorSums:
 
 
 def decibels(signal: float, noise: float) -> float | None:
-    """Of two powers. None without signal or without noise. JSON has no infinity, so it ends at -100."""
-    return 10 * math.log10(max(signal / noise, 1e-10)) if signal > 0 and noise > 0 else None
+    """Of two powers. None without signal or without noise."""
+    if not signal > 0 or noise == 0:
+        return None
+    return max(10 * math.log10(signal / noise), LEAST_DECIBELS) if math.isfinite(noise) else LEAST_DECIBELS
 
 
 def check_reference(outputs: Arrays, batch: str) -> None:

@@ -9,6 +9,7 @@ import pytest
 import torch
 from harness import report
 from networks import change_constant, node, normal, relative_error, run
+from onnxruntime.quantization.shape_inference import quant_pre_process
 from toolkit_models import WEIGHTS, by_onnxruntime, by_pytorch, pair, two_products
 
 import calibscope
@@ -72,6 +73,57 @@ def test_pytorchs_tensors_and_weights_are_paired_rightly(tmp_path, converted, fo
     assert min(item["accumulated_sqnr_db"] for item in found["layers"].values()) > 20
     assert len(found["weights"]) == 4
     assert min(min(item["sqnr_db"], item["layer_sqnr_db"]) for item in found["weights"].values()) > 35
+
+
+def frozen_batch_norm(path):
+    nodes = [
+        node("Conv", "x w1", "conv"),
+        node("Mul", "conv gain", "scaled"),
+        node("Add", "scaled shift", "shifted"),
+        node("Relu", "shifted", "relu"),
+        node("Conv", "relu w2", "y"),
+    ]
+    weights = {"w1": normal(8, 3, 3, 3), "w2": normal(4, 8, 1, 1, seed=1)}
+    weights |= {"gain": 1 + abs(normal(8, 1, 1, seed=2)), "shift": normal(8, 1, 1, seed=3)}
+    return networks.save(path, nodes, {"x": ["n", 3, 8, 8]}, {"y": ["n", 4, 6, 6]}, weights), IMAGES
+
+
+def fixed_sequence(path):
+    nodes = [node("MatMul", "x a", "xa"), node("Add", "xa bias", "sum"), node("Relu", "sum", "relu")]
+    nodes += [node("MatMul", "relu b", "xb"), node("Add", "xb bias", "y")]
+    weights = WEIGHTS | {"bias": normal(8, seed=3)}
+    return networks.save(path, nodes, {"x": [4, 5, 8]}, {"y": [4, 5, 8]}, weights), normal(4, 5, 8)
+
+
+@pytest.mark.parametrize("make", [frozen_batch_norm, fixed_sequence])
+def test_what_onnx_runtime_folds_beforehand_is_no_error(tmp_path, make):
+    (model, x), prepared = make(tmp_path / "m.onnx"), tmp_path / "prepared.onnx"
+    quant_pre_process(model, prepared, skip_symbolic_shape=True)
+    found = calibscope.trace(model, by_onnxruntime(prepared, [{"x": x}], per_channel=True), x)
+    assert {"relu", "y"} <= set(found["layers"])
+    assert min(item["accumulated_sqnr_db"] for item in found["layers"].values()) > 28
+    assert [item["sqnr_db"] > 35 for item in found["weights"].values()] == [True, True]
+
+
+def test_a_gemm_that_was_split_is_paired_after_its_bias(tmp_path):
+    ends, weights = ({"x": ["n", 8]}, {"y": ["n", 8]}), WEIGHTS | {"bias": 3 * normal(8, seed=3)}
+    last = node("MatMul", "relu b", "y")
+    model = networks.save(
+        tmp_path / "m.onnx", [node("Gemm", "x a bias", "sum"), node("Relu", "sum", "relu"), last], *ends, weights
+    )
+    nodes = [node("MatMul", "x a", "p"), *pair("p", "q", 0.1, np.int8(0)), node("Add", "q bias", "s")]
+    quantized = networks.save(
+        tmp_path / "q.onnx", [*nodes, *pair("s", "relu", 0.08, np.uint8(0)), last], *ends, weights
+    )
+    with pytest.warns(UserWarning, match="'p' could not be matched"):
+        assert calibscope.trace(model, quantized, normal(50, 8))["layers"]["relu"]["accumulated_sqnr_db"] > 30
+
+
+def test_a_weight_with_nan_has_the_least_sqnr(convnet):
+    quantized = by_onnxruntime(convnet, [{"x": IMAGES}])
+    change_constant(quantized, "w2_scale", lambda scale: scale * np.float32("nan"))
+    weight = calibscope.trace(convnet, quantized, IMAGES)["weights"]["w2"]
+    assert (weight["sqnr_db"], weight["worst_channel_sqnr_db"], weight["layer_sqnr_db"]) == (-100, -100, -100)
 
 
 def diagnosed(model, quantized, inputs, folder):

@@ -96,6 +96,40 @@ private slots:
         VERIFY_CONTAINS(user.hover("Input errors", 24 + 3), "row 3 of");
     }
 
+    void anExcludedSampleCountsInNoFigureAndNewInputsOnlyOutdate()
+    {
+        const Modeller user;
+        user.drop({user.file("model.onnx"), user.file("faulty.npy")});
+        user.verdict();
+        user.acceptDialog();
+        user.settle();
+        user.quantize();
+        const ui::Measurement own = user.bench().runs.selected()->measured;
+        double squares = 0;
+        for (const ui::InputError& input : own.inputs)
+            squares += input.number == 5 ? 0 : input.error * input.error / 23;
+        COMPARE_NEAR(std::sqrt(squares), own.error, 1e-6);
+
+        user.click("Save model…");
+        user.answerFileDialog(user.file("saved.onnx"));
+        user.choose("File/Close");
+        VERIFY_CONTAINS(user.textOf("Notices"), "A model is being saved");
+        user.settle();
+        user.choose("File/Import scales…");
+        user.answerFileDialog(user.file("saved.onnx"));
+        user.settle();
+        QCOMPARE(user.bench().runs.selected()->measured.error, own.error);
+        COMPARE_NEAR(*user.document().session().attachments().trace()->outputSqnr(), -20 * std::log10(own.error),
+                     0.5);
+
+        user.choose("File/Model and inputs…");
+        user.type("Held-out inputs", ui::fromPath(user.file("held-out.npy")));
+        user.verdict();
+        user.acceptDialog();
+        QCOMPARE(user.bench().runs.all().size(), 2U);
+        VERIFY_CONTAINS(user.textOf("Measurement"), "Outdated");
+    }
+
     void keepsRunsAndRestoresTheirPlans()
     {
         Modeller user;

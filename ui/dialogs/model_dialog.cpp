@@ -90,7 +90,7 @@ ModelDialog::ModelDialog(QWidget* parent, const CaptureOrder& proposed,
           makeButton(tr("Choose Python…"), this, [this] { askForPython(this, [this] { startOver(); }); }))
 {
     setWindowTitle(proposed.dump.empty() ? tr("Model and inputs") : tr("Open a model"));
-    m_dumpSamples = proposed.dumpSamples;
+    m_proposed = proposed;
     m_model->setPaths({proposed.model.file});
     m_inputs->setPaths(proposed.model.inputs);
     m_heldOut->setPaths(proposed.model.heldOut);
@@ -202,6 +202,8 @@ CaptureOrder ModelDialog::order() const
                        m_quantized->path()};
     if (!order.model)
         throw UsageError("Choose the float model.");
+    if (order.model.file == m_proposed.model.file)
+        order.model.batchSize = m_proposed.model.batchSize;
     if (!m_dump)
         return order;
     if (m_dump->path().empty())
@@ -249,9 +251,9 @@ void ModelDialog::display(const ModelCheck& check, const QStringList& warnings)
                       "file, each array has the name of its input."));
 
     QStringList doubts;
-    if (m_dumpSamples > 0 && m_dumpSamples != check.samples)
+    if (m_proposed.dumpSamples > 0 && m_proposed.dumpSamples != check.samples)
         doubts << tr("The dump has %1, so it is from other inputs, and its sample numbers will not match them.")
-                      .arg(shown(counted(m_dumpSamples, "sample")));
+                      .arg(shown(counted(m_proposed.dumpSamples, "sample")));
     for (const auto& [sample, seen] : check.faultySamples)
         doubts << tr("%1 It looks wrongly prepared.").arg(seen);
     std::ranges::transform(warnings, std::back_inserter(doubts), sentenceFrom);

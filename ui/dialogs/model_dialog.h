@@ -57,7 +57,7 @@ private:
     QPushButton* m_choosePython;
     QPushButton* m_accept = nullptr;
     ModelCheck m_checked;
-    uint64_t m_dumpSamples = 0;
+    CaptureOrder m_proposed;
     QTimer m_typing;
     PythonLane m_python;
 };

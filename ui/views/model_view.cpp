@@ -108,15 +108,15 @@ void ModelView::refresh()
     const QString model =
         document().isOpen() ? shown(document().session().inputs().model.file.filename().string()) : QString();
     title()->setText(run ? tr("%1 against %2").arg(run->title, model) : model);
-    subtitle()->setText(
-        !run         ? tr("Nothing is measured yet.")
-        : isOutdated ? tr("Outdated: the plan has changed since. Quantize again, or restore its plan.")
-        : run->measured.isHeldOut ? tr("Measured on the held-out inputs, in a default session of ONNX Runtime.")
-                                  : tr("Measured on the calibration inputs, which flatters it."));
+    subtitle()->setText(!run         ? tr("Nothing is measured yet.")
+                        : isOutdated ? tr("Outdated: the plan or the inputs have changed since it was measured.")
+                        : run->measured.isHeldOut
+                            ? tr("Measured on the held-out inputs, in a default session of ONNX Runtime.")
+                            : tr("Measured on the calibration inputs, which flatters it."));
     m_figures->display(run, isOutdated);
     m_warnings->setText(run ? run->measured.warnings.join('\n') : QString());
     m_warnings->setVisible(!m_warnings->text().isEmpty());
-    m_restore->setEnabled(isOutdated);
+    m_restore->setEnabled(isOutdated && run->origin);
     m_trace->setEnabled(run != nullptr);
     m_save->setEnabled(run && run->origin);
     listRuns();

@@ -313,6 +313,8 @@ Path FileActions::proposedStem(const char* suffix) const
 
 void FileActions::afterConsent(const std::function<void()>& proceed)
 {
+    if (isSavingModel())
+        return;
     if (!m_document.isModified())
         return proceed();
     auto* question = new QMessageBox(QMessageBox::Question, tr("Unsaved changes"), {},
@@ -329,13 +331,19 @@ void FileActions::afterConsent(const std::function<void()>& proceed)
     question->open();
 }
 
+bool FileActions::isSavingModel()
+{
+    const bool isSaving = m_bench.runner.python().isServing("save");
+    if (isSaving)
+        m_bench.notices.post(
+            {"model", tr("A model is being saved. Wait for that, or cancel it."), Severity::Warning});
+    return isSaving;
+}
+
 bool FileActions::holdsBackExit()
 {
-    if (m_bench.runner.python().isServing("save")) {
-        m_bench.notices.post(
-            {"model", tr("A model is being saved. Cancel that to quit without it."), Severity::Warning});
+    if (isSavingModel())
         return true;
-    }
     if (!m_bench.exporter.isWaiting() && !m_bench.exporter.isSummarizing())
         return false;
     m_bench.notices.post(

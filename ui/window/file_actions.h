@@ -62,6 +62,8 @@ private:
     void offerToReload();
     /// Reload, overwrite or save elsewhere. `then` runs only if the project was saved.
     void askAboutConflict(const std::function<void()>& then);
+    /// Says so in the banner, since leaving the document would give that up.
+    bool isSavingModel();
     void remember();
     void offerToLocate(const Project& project, const ProjectFile& file, const QString& message);
 

@@ -96,7 +96,8 @@ QJsonObject inspectRequest(const ModelSource& model, const Inspection& inspectio
             {"title", inspection.title},
             {"scales", fromPath(inspection.scales)},
             {"trace", fromPath(inspection.trace)},
-            {"measure", inspection.measures}};
+            {"measurement", inspection.measures},
+            {"excluded_samples", numbersToJson(inspection.excludedSamples)}};
 }
 
 QJsonObject saveRequest(const ModelSource& model, const Path& quantized, const Path& output)

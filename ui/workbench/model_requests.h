@@ -71,6 +71,7 @@ struct Inspection {
     Path scales;
     Path trace;
     bool measures = false;
+    std::set<uint64_t> excludedSamples;
 };
 
 QJsonObject checkRequest(const CaptureOrder& order);

@@ -206,6 +206,7 @@ void ModelRunner::exportPlan()
 void ModelRunner::addRun(Run run, const QJsonObject& result)
 {
     run.measured = measurementFrom(result);
+    run.source = model();
     run.measured.warnings.replaceInStrings(shown(run.file.string()), run.title);
     if (run.origin && run.origin->plan.target && !run.origin->plan.target->id.starts_with("onnxruntime"))
         run.measured.warnings = {
@@ -231,7 +232,8 @@ void ModelRunner::inspect(const Path& quantized)
     const std::string stem = quantized.stem().string();
     const QString title = shown(quantized.filename().string());
     inspect({quantized, title, resultFile(stem, ".scales.json"),
-             hasModel() ? resultFile(stem, ".trace.json") : Path(), hasModel()},
+             hasModel() ? resultFile(stem, ".trace.json") : Path(), hasModel(),
+             m_document.plan().selection.excludedSamples},
             tr("Import %1").arg(title));
 }
 
@@ -240,32 +242,30 @@ void ModelRunner::trace(const Run& run)
     if (mayStart())
         inspect({.quantized = run.file,
                  .title = run.title,
-                 .trace = resultFile(run.file.stem().string(), ".trace.json")},
+                 .trace = resultFile(run.file.stem().string(), ".trace.json"),
+                 .excludedSamples = (run.origin ? run.origin->plan : m_document.plan()).selection.excludedSamples},
                 tr("Trace %1").arg(run.title));
 }
 
 void ModelRunner::inspect(const Inspection& inspection, const QString& step)
 {
-    const auto attach = [inspection](AttachedFiles& files) {
-        if (!inspection.scales.empty())
-            files.imports.push_back(inspection.scales);
-        if (!inspection.trace.empty())
-            files.trace = inspection.trace;
-    };
-    ask(tr("%1 was not inspected").arg(inspection.title), inspectRequest(model(), inspection), runFolder(),
-        [=, this](const QJsonObject& result, const QStringList& warnings) {
-            m_attacher.attach(step, attach);
-            if (inspection.measures)
-                addRun({inspection.title, tr("imported"), inspection.quantized}, result);
-            warn(warnings);
-            if (!inspection.trace.empty())
-                return emit traced();
-            m_notices.post(
-                {"trace",
-                 tr("To see where the error of %1 builds up, give its float model with File ▸ Model and inputs.")
-                     .arg(inspection.title),
-                 Severity::Hint});
+    const auto take = [=, this](const QJsonObject& result, const QStringList& warnings) {
+        m_attacher.attach(step, [=](AttachedFiles& files) {
+            if (result.contains("scales"))
+                files.imports.push_back(inspection.scales);
+            if (result.contains("trace"))
+                files.trace = inspection.trace;
         });
+        if (result.contains("measurement"))
+            addRun({inspection.title, tr("imported"), inspection.quantized}, result["measurement"].toObject());
+        warn(warnings);
+        if (result.contains("trace"))
+            emit traced();
+        const QString advice =
+            tr("To see where the error of %1 builds up, give its float model with File ▸ Model and inputs.");
+        m_notices.post({"trace", hasModel() ? QString() : advice.arg(inspection.title), Severity::Hint});
+    };
+    ask(tr("%1 was not inspected").arg(inspection.title), inspectRequest(model(), inspection), runFolder(), take);
 }
 
 void ModelRunner::save(const Run& run, const Path& output)

@@ -9,6 +9,11 @@ Run::Origin Run::Origin::of(const Session& session)
     Origin origin{
         session.plan(), session.inputs().attached, session.inputs().reading, {}, session.dump().sampleCount};
     std::ranges::transform(session.dump().files, std::back_inserter(origin.dump), &DumpFile::stamp);
+    std::set<std::string> labels{origin.plan.method};
+    for (const auto& [name, layer] : origin.plan.layers)
+        labels.insert(layer.method);
+    for (const std::string& label : labels)
+        origin.chosen.push_back(session.proposers().find(label));
     return origin;
 }
 
@@ -16,7 +21,8 @@ Runs::Runs(Document& document) : m_document(document)
 {
     connect(&document, &Document::changed, this, [this] {
         const ProjectInputs inputs = m_document.isOpen() ? m_document.session().inputs() : ProjectInputs{};
-        if (const std::pair subject(inputs.inputs, inputs.model); std::exchange(m_subject, subject) != subject) {
+        if (const std::pair subject(inputs.inputs, inputs.model.file);
+            std::exchange(m_subject, subject) != subject) {
             m_runs.clear();
             m_pickedInput.reset();
             emit subjectChanged();
@@ -52,14 +58,16 @@ const Run* Runs::mostRelevant() const
 
 bool Runs::isOutdated(const Run& run) const
 {
-    if (!run.origin || !m_document.isOpen())
+    if (!m_document.isOpen() || run.source != m_document.session().inputs().model)
+        return true;
+    if (!run.origin)
         return false;
     Run::Origin now = Run::Origin::of(m_document.session());
     const Run::Origin& then = *run.origin;
     // What is only compared changes no scale.
     now.plan.compared = then.plan.compared;
-    return now.plan != then.plan || now.dump != then.dump || now.reading != then.reading ||
-           now.attached.nameMap != then.attached.nameMap;
+    return now.plan != then.plan || now.chosen != then.chosen || now.dump != then.dump ||
+           now.reading != then.reading || now.attached.nameMap != then.attached.nameMap;
 }
 
 void Runs::pickInput(std::optional<size_t> input)

@@ -14,6 +14,7 @@ struct Run {
         ReadOptions reading;
         std::vector<FileStamp> dump;
         uint64_t sampleCount = 0;
+        std::vector<Proposer> chosen; ///< A plugin or an import may be loaded again, with other numbers.
 
         static Origin of(const Session& session);
     };
@@ -24,6 +25,7 @@ struct Run {
     std::optional<Origin> origin; ///< Empty for somebody else's model.
     std::optional<ModelError> predicted;
     Measurement measured;
+    ModelSource source; ///< What it was measured against, and on.
 };
 
 /// The runs on the open model, and which of them and of its inputs the views show. They are not saved.
@@ -42,7 +44,7 @@ public:
     void select(size_t run);
     /// The latest that measured the plan as it is now, or else the latest of our own. Null without any.
     const Run* mostRelevant() const;
-    /// Whether the plan or the dump has changed since, in a way that would give another model.
+    /// Whether the plan, the dump or the inputs have changed since, in a way that would give other figures.
     bool isOutdated(const Run& run) const;
 
     /// Into the selected run's inputs.
@@ -60,7 +62,7 @@ private:
     std::vector<Run> m_runs;
     size_t m_selected = 0;
     std::optional<size_t> m_pickedInput;
-    std::pair<std::vector<Path>, ModelSource> m_subject; ///< The dump and the model that they belong to.
+    std::pair<std::vector<Path>, Path> m_subject; ///< The dump and the model that they belong to.
 };
 
 } // namespace calibscope::ui

@@ -53,7 +53,7 @@ def _one_of(entries: list[Entry]) -> Entry:
     return coarsest | ({"notes": [note]} if len(distinct) > 1 else {})
 
 
-def scales_of(quantized: QdqModel, pairing: Pairing | None) -> dict[str, Any]:
+def _scales_of(quantized: QdqModel, pairing: Pairing | None) -> dict[str, Any]:
     path, rescaling = quantized.model.path, Rescaling(pairing) if pairing else None
     entries: dict[str, list[Entry]] = defaultdict(list)
     left_out: dict[str, list[str]] = defaultdict(list)
@@ -91,7 +91,7 @@ def extract(quantized: PathLike, path: PathLike | None, model: PathLike | None) 
     if path is not None:
         check_output(Path(path), Kind.TEXT, [Path(quantized)])
     source = QdqModel(quantized)
-    document = scales_of(source, None if model is None else Pairing(Facts(load_float(model)), source))
+    document = _scales_of(source, None if model is None else Pairing(Facts(load_float(model)), source))
     if path is not None:
         write_json(Path(path), document)
     return document

@@ -46,7 +46,8 @@ def shape_text(value: ir.Value) -> str:
     if value.shape is None:
         return "any"
     extents = zip(fixed_extents(value), value.shape, strict=True)
-    return "(" + ", ".join(str(fixed or getattr(dim, "value", None) or "any") for fixed, dim in extents) + ")"
+    texts = (str(fixed or getattr(dim, "value", None) or "any") for fixed, dim in extents)
+    return f"({', '.join(texts)})"
 
 
 def _check_shape(values: NDArray[Any], target: ir.Value, label: str) -> None:
@@ -55,7 +56,8 @@ def _check_shape(values: NDArray[Any], target: ir.Value, label: str) -> None:
         len(dims) != values.ndim or any(0 < dim != extent for dim, extent in zip(dims, values.shape, strict=True))
     ):
         raise Error(
-            f"{label}: the input '{target.name}' has the shape {values.shape}; the model takes {shape_text(target)}"
+            f"{label}: the input '{target.name}' has the shape {values.shape}; the model takes "
+            + shape_text(target)
         )
     if values.size == 0 and values.ndim > 0 and len(values) == 0:
         raise Error(f"{label}: the input '{target.name}' has no samples")

@@ -10,6 +10,7 @@ import numpy as np
 import onnx_ir as ir
 
 from calibscope.errors import Error, listed
+from calibscope.onnx.constants import Constants
 from calibscope.onnx.facts import ACTIVATION_FUNCTIONS, Facts
 from calibscope.onnx.model import input_of, name_of, operator_of, sole_reader
 from calibscope.onnx.products import product_of
@@ -17,6 +18,7 @@ from calibscope.onnx.qdq import QdqModel
 
 _PRODUCTS = {"Conv", "Gemm", "MatMul"}
 _CHANGES_NOTHING = {"Dropout", "Identity"}
+_FOLDS = {("Add", True), ("BatchNormalization", False), ("Mul", True)}
 _FLOATS = (ir.DataType.FLOAT, ir.DataType.FLOAT16)
 
 
@@ -48,7 +50,7 @@ class Pairing:
         self._pair_inputs()
         for node in quantized.nodes():
             self._pair(node)
-        if quantized.roundings and not self.twins:
+        if not self.twins:
             raise Error(f"{quantized.model.path} has no operator in common with {facts.model.path}")
 
     def _pair_inputs(self) -> None:
@@ -70,8 +72,8 @@ class Pairing:
         output = node.outputs[0]
         named = self.facts.tensors.get(self.quantized.former_name(output))
         operands = [value for value in map(self.original_of, node.inputs) if value is not None]
-        if len(operands) == 1 and self._is_smoother(node, operands[0], named):
-            self.smoothers.add(node)
+        if len(operands) == 1 and self._is_inserted(node, operands[0], named):
+            self.smoothers |= {node} if node.op_type == "Mul" else set()
             self.originals[output] = operands[0]
         elif not (self._names_hold and named in operands) and (twin := self._twin_of(node, operands, named)):
             self._taken.add(twin.node)
@@ -86,10 +88,11 @@ class Pairing:
                 if (same := self.facts.tensors.get(self.quantized.former_name(value))) is not None:
                     self.originals[value] = same
 
-    def _is_smoother(self, node: ir.Node, operand: ir.Value, named: ir.Value | None) -> bool:
+    def _is_inserted(self, node: ir.Node, operand: ir.Value, named: ir.Value | None) -> bool:
+        """Before products: a Mul that smooths their input, or a Reshape that flattens it for a Gemm."""
         readers = self.quantized.readers(node.outputs[0])
         return (
-            operator_of(node) == "Mul"
+            operator_of(node) in ("Mul", "Reshape")
             and (named is None or named is operand or not self._names_hold)
             and any(map(self.quantized.constants.has, node.inputs))
             and name_of(operand) in self.facts.products_reading
@@ -165,21 +168,32 @@ class Pairing:
     def _absorbed(self, node: ir.Node, value: ir.Value) -> list[ir.Node]:
         """The nodes after the float tensor that the quantized model lacks after `node`."""
         output = node.outputs[0]
+        remaining = {_form_of(reader, self.quantized.constants) for reader in self.quantized.readers(output)}
+        # A quantizer does a Relu's work only once the bias is added, and a flattened result has its shape back.
+        is_flattened = (
+            node.op_type == "Gemm"
+            and operator_of(value.producer()) == "MatMul"
+            and ("Reshape", False) in remaining
+        )
+        may_clip = output in self.quantized.roundings and ("Add", True) not in remaining and not is_flattened
+        may_fold = node.op_type in ("Conv", "Gemm")
         chain: list[ir.Node] = []
-        remaining = {kind_of(reader) for reader in self.quantized.readers(output)}
-        while (reader := sole_reader(value)) is not None and kind_of(reader) not in remaining:
-            is_first_after_product = not chain and node.op_type in _PRODUCTS
-            has_new_bias = input_of(node, 2) is not None and operator_of(value.producer()) == "MatMul"
-            if not (
-                reader.op_type in _CHANGES_NOTHING
-                or (reader.op_type in ACTIVATION_FUNCTIONS and output in self.quantized.roundings)
-                or (reader.op_type == "BatchNormalization" and is_first_after_product)
-                or (reader.op_type == "Add" and has_new_bias and any(map(self.facts.is_weight, reader.inputs)))
+        while (reader := sole_reader(value)) is not None:
+            form = _form_of(reader, self.facts.constants)
+            is_clipped = may_clip and reader.op_type in ACTIVATION_FUNCTIONS
+            if form in remaining or not (
+                is_clipped or (may_fold and form in _FOLDS) or form[0] in _CHANGES_NOTHING
             ):
                 break
+            may_fold &= not is_clipped
             chain.append(reader)
             value = reader.outputs[0]
         return chain
+
+
+def _form_of(node: ir.Node, constants: Constants) -> tuple[str, bool]:
+    """Tells a bias from a residual Add."""
+    return kind_of(node), kind_of(node) in ("Add", "Mul") and any(map(constants.has, node.inputs))
 
 
 def _readers_of(value: ir.Value) -> list[ir.Node]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx_ir as ir
 
-from calibscope.onnx.model import input_of, operator_of
+from calibscope.onnx.model import operator_of
 from calibscope.onnx.pairing import Pairing, Twin, kind_of
 from calibscope.onnx.products import Product, product_of
 from calibscope.onnx.rounding import Floats
@@ -129,22 +129,23 @@ class Rescaling:
         if not twin or not ours or not theirs or theirs.weight.shape != ours.weight.shape:
             return None
         groups, outputs = ours.weight.shape[:2]
-        gains = np.float32(ours.alpha / theirs.alpha) * self._folded_gains(twin).reshape(-1)
-        gains = np.broadcast_to(gains, groups * outputs).reshape(groups, outputs, 1, 1)
+        gains = np.float32(ours.alpha / theirs.alpha) * self._folded_gains(twin, groups * outputs)
+        gains = gains.reshape(groups, outputs, 1, 1)
         if (read := self.factors_of(node.inputs[0])) is not None and read.size in (1, ours.channels):
             gains = gains * np.broadcast_to(read.reshape(-1), ours.channels).reshape(groups, 1, 1, -1)
         if with_own_factors and (written := self.factors_of(node.outputs[0])) is not None:
             gains = gains / written.reshape(groups, outputs, 1, 1)
         return WeightPair(ours, theirs.weight, gains)
 
-    def _folded_gains(self, twin: Twin) -> Floats:
-        for norm in (node for node in twin.absorbed if node.op_type == "BatchNormalization"):
-            scale, variance = (self._ours.get(input_of(norm, index)) for index in (1, 4))
-            if scale is not None and variance is not None:
-                return np.asarray(
-                    scale / np.sqrt(variance + norm.attributes.get_float("epsilon", 1e-5)), np.float32
-                )
-        return np.ones(1, np.float32)
+    def _folded_gains(self, twin: Twin, channels: int) -> Floats:
+        gains = np.ones(channels, np.float32)
+        for node in twin.absorbed:
+            found = [self._ours[value].reshape(-1) for value in node.inputs if self._ours.has(value)]
+            if node.op_type == "BatchNormalization" and len(found) == 4:
+                gains *= found[0] / np.sqrt(found[3] + node.attributes.get_float("epsilon", 1e-5))
+            elif node.op_type == "Mul" and found[0].size in (1, channels):
+                gains *= found[0]
+        return gains
 
 
 def _broadcast_together(parts: list[_Factors]) -> bool:

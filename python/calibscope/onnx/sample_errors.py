@@ -1,6 +1,7 @@
 """The output error of each input on its own."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ _UNBOUNDED = float(np.finfo(np.float32).max)
 
 
 class SampleErrors:
-    """An error is relative to the outputs of all samples, so that the errors' RMS is that of the model."""
+    """An error is relative to the outputs of all samples that are not excluded, whose RMS is then the model's."""
 
     def __init__(self) -> None:
         self._names: list[str] = []
@@ -40,14 +41,16 @@ class SampleErrors:
         if sums.rows:
             self._agreements[name].append(sums.agreeing_rows / sums.rows)
 
-    def result(self) -> list[dict[str, Any]]:
+    def result(self, excluded: Collection[int] = ()) -> list[dict[str, Any]]:
         """In the order of the inputs. Empty unless some output has a part for each sample."""
         count = len(self._names)
         powers = [np.array(pairs).T for pairs in self._powers.values() if len(pairs) == count]
-        squares = [noise / signal.mean() for signal, noise in powers if signal.any()]
+        kept = ~np.isin(range(count), list(excluded))
+        sound = [(signal[kept & np.isfinite(signal)], noise) for signal, noise in powers]
+        squares = [noise / signal.mean() for signal, noise in sound if signal.any()]
         if not squares:
             return []
-        errors = np.sqrt(np.mean(squares, 0)).clip(max=_UNBOUNDED).tolist()
+        errors = np.fmin(np.sqrt(np.mean(squares, 0)), _UNBOUNDED).tolist()
         shares = [values for values in self._agreements.values() if len(values) == count]
         agreements = np.min(shares, 0).tolist() if shares else [None] * count
         return [

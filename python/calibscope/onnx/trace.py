@@ -28,7 +28,7 @@ from calibscope.onnx.rescaling import Rescaling
 from calibscope.onnx.rounding import Floats
 from calibscope.onnx.session import Session
 from calibscope.onnx.weight_errors import WeightError, weight_errors
-from calibscope.output_error import Arrays, check_reference, decibels
+from calibscope.output_error import LEAST_DECIBELS, Arrays, check_reference, decibels
 from calibscope.progress import ProgressCallback, counting, ignore_progress
 
 
@@ -72,6 +72,10 @@ class _Tensor:
             self.probes[name] += power(surviving(float_run[name]) - wanted)
         for copy in self.copies:
             found, factors = quantized_run[copy.name], np.float32(1) if copy.factors is None else copy.factors
+            # A Gemm's tensors have their leading axes merged.
+            found = (
+                found.reshape(exact.shape) if found.ndim == 2 and found.shape[-1:] == exact.shape[-1:] else found
+            )
             if found.shape != exact.shape:
                 raise ValueError
             copy.accumulated += power(surviving(found * factors) - wanted)
@@ -165,7 +169,9 @@ def _weight_entries(weights: list[WeightError], tensors: dict[str, _Tensor]) -> 
     for weight in weights:
         layer = tensors.get(name_of(weight.layer))
         effect = decibels(layer.signal, layer.probes[weight.probe]) if layer and weight.probe else None
-        if layer and operator_of(weight.layer.producer()) == "Gather":
+        if weight.figures["sqnr_db"] == LEAST_DECIBELS:
+            effect = LEAST_DECIBELS
+        elif layer and operator_of(weight.layer.producer()) == "Gather":
             # The rows of a table have no other error.
             effect = layer.figures()["accumulated_sqnr_db"]
         entry: dict[str, Any] = weight.figures | {"layer": name_of(weight.layer), "layer_sqnr_db": effect}
@@ -175,7 +181,7 @@ def _weight_entries(weights: list[WeightError], tensors: dict[str, _Tensor]) -> 
     return entries
 
 
-def trace_of(pairing: Pairing, batches: Batches, on_progress: ProgressCallback) -> dict[str, Any]:
+def _trace_of(pairing: Pairing, batches: Batches, on_progress: ProgressCallback) -> dict[str, Any]:
     """Changes the float model."""
     facts, path, rescaling = pairing.facts, pairing.quantized.model.path, Rescaling(pairing)
     tensors, outputs = _tensors_of(pairing, rescaling), list(map(name_of, facts.model.graph.outputs))
@@ -231,7 +237,7 @@ def trace(
     if batch_size is None and isinstance(items, list | tuple):
         # Memory holds every tensor of both models for one batch.
         batch_size = default_batch_size(source, items, 1)
-    document = trace_of(pairing, Batches(items, source, batch_size), on_progress)
+    document = _trace_of(pairing, Batches(items, source, batch_size), on_progress)
     if path is not None:
         write_json(Path(path), document)
     return document

@@ -30,11 +30,11 @@ class WeightError:
 def _figures(exact: Floats, rounded: Floats, scales: int) -> dict[str, Any]:
     """Each row is a channel."""
     signal, noise = (np.einsum("ij,ij->i", rows, rows, dtype=np.float64) for rows in (exact, rounded - exact))
-    live = (signal > _LEAST_LIVE_POWER * signal.max()) & (noise > 0)
-    ratios = signal[live] / noise[live]
+    live = (signal > _LEAST_LIVE_POWER * signal.max()) & (noise != 0)
+    ratios = noise[live] / signal[live]
     return {
         "sqnr_db": decibels(signal.sum(), noise.sum()),
-        "worst_channel_sqnr_db": decibels(ratios.min(), 1) if ratios.size else None,
+        "worst_channel_sqnr_db": decibels(1, ratios.max()) if ratios.size else None,
         "channels": len(exact),
         "scales": scales,
         **(

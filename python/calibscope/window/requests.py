@@ -16,7 +16,7 @@ from calibscope.io.files import check_output, staged, write_json
 from calibscope.onnx.apply import apply
 from calibscope.onnx.batch_size import default_batch_size
 from calibscope.onnx.capture import capture
-from calibscope.onnx.extract import scales_of
+from calibscope.onnx.extract import extract
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.faulty_samples import checked_samples
 from calibscope.onnx.float_model import load_float
@@ -184,28 +184,37 @@ class Request:
             "error": _bounded(result.error),
             "agreement": min(agreements, default=None),
             "held_out": bool(held_out),
-            "calibration_errors": seen.result(),
+            "calibration_errors": seen.result(excluded),
             "held_out_errors": unseen.result(),
         }
 
     def inspect(self) -> Answer:
-        """Does what there are paths for: a model's scales, its trace, and then its figures."""
-        quantized, answer = Path(self._fields["quantized"]), {}
-        if self._fields["scales"]:
-            with counting("extract", None, self._on_progress):
-                pairing = self._pairing() if self._source else None
-                scales = scales_of(pairing.quantized if pairing else QdqModel(quantized), pairing)
-                del pairing
-        if self._fields["trace"]:
-            items = self._items("held_out") or self._items("inputs")
-            document = trace(self._model.path, quantized, items, on_progress=self._on_progress)
-        if self._fields["measure"]:
-            answer = self._measure(quantized, [])
-        if self._fields["scales"]:
-            write_json(Path(self._fields["scales"]), scales)
-        if self._fields["trace"]:
-            write_json(Path(self._fields["trace"]), document | {"model": self._fields["title"]})
+        """Each part that is asked for and succeeds has its key in the answer."""
+        parts = {"scales": self._write_scales, "trace": self._write_trace, "measurement": self._measure_as_it_is}
+        answer, failures = {}, []
+        for key in filter(self._fields.get, parts):
+            try:
+                answer[key] = parts[key]()
+            except Error as error:
+                failures.append(error)
+                warnings.warn(str(error), stacklevel=1)
+        if not answer:
+            raise failures[0]
         return answer
+
+    def _write_scales(self) -> Answer:
+        with counting("extract", None, self._on_progress):
+            extract(self._fields["quantized"], self._fields["scales"], self._source.get("file"))
+        return {}
+
+    def _write_trace(self) -> Answer:
+        items = self._items("held_out") or self._without(self._fields["excluded_samples"])
+        document = trace(self._model.path, self._fields["quantized"], items, on_progress=self._on_progress)
+        write_json(Path(self._fields["trace"]), document | {"model": self._fields["title"]})
+        return {}
+
+    def _measure_as_it_is(self) -> Answer:
+        return self._measure(Path(self._fields["quantized"]), self._fields["excluded_samples"])
 
     def save(self) -> Answer:
         """A model names its file of weights, so one that has such a file cannot just be copied."""
