@@ -17,11 +17,23 @@ double orExact(std::optional<double> sqnr)
     return sqnr.value_or(HUGE_VAL);
 }
 
-/// A sound model has jumps too, wherever a ReLU or GELU takes away most of the signal. So its output decides.
+/// A sound model may have jumps too, in tensors that hardly matter. So its output decides.
 Severity severityOf(const Trace& trace)
 {
     const double error = std::pow(10, -orExact(trace.outputSqnr()) / 20);
     return error >= 0.05 ? Severity::Serious : error >= 0.02 ? Severity::Warning : Severity::Hint;
+}
+
+bool isExplained(const TracedTensor& tensor)
+{
+    const double own = std::min(orExact(tensor.local), tensor.weight ? orExact(tensor.weight->inLayer) : HUGE_VAL);
+    return tensor.masked || !tensor.fault.empty() || own <= orExact(tensor.accumulated) + oneBitDb;
+}
+
+/// Any ReLU or GELU may cost two bits, merely by taking away most of the signal.
+bool isJump(const TracedTensor& tensor)
+{
+    return tensor.drop() >= (isExplained(tensor) ? 1 : 2.5) * oneBitDb && *tensor.accumulated < harmfulDb;
 }
 
 /// Sets the cause and the advice.
@@ -35,7 +47,7 @@ void explainJump(const TracedTensor& tensor, Observation& jump)
     } else if (!tensor.fault.empty()) {
         jump.cause = "fault";
         jump.advice = fmt::format("check its quantizer, since {}", tensor.fault);
-    } else if (std::min(ofWeight, ofRounding) > *tensor.accumulated + oneBitDb) {
+    } else if (!isExplained(tensor)) {
         jump.cause = "amplified";
         jump.advice =
             "neither its rounding nor a weight explains that, so the operator amplifies earlier error, or "
@@ -54,7 +66,6 @@ void explainJump(const TracedTensor& tensor, Observation& jump)
 
 void findJumps(const Trace& trace, std::vector<Sighting>& found)
 {
-    std::vector<Sighting> jumps;
     for (const TracedTensor* tensor : trace.jumps()) {
         const std::string from = tensor->before ? fmt::format(" from {:.1f}", *tensor->before) : "";
         const std::string fall = tensor->isLost() ? "All signal is lost"
@@ -63,13 +74,8 @@ void findJumps(const Trace& trace, std::vector<Sighting>& found)
         Observation jump{std::string(errorJumpCode), severityOf(trace), tensor->drop(),
                          fmt::format("{}: {}", trace.model, fall)};
         explainJump(*tensor, jump);
-        jumps.push_back({tensor->layer, tensor->name, std::move(jump)});
+        found.push_back({tensor->layer, tensor->name, std::move(jump)});
     }
-    // Where some jump has a cause, those that only amplify it are no news.
-    const auto onlyAmplifies = [](const Sighting& jump) { return jump.observation.cause == "amplified"; };
-    if (!jumps.empty() && !onlyAmplifies(jumps.front()))
-        std::erase_if(jumps, onlyAmplifies);
-    std::ranges::move(jumps, std::back_inserter(found));
 }
 
 void findHarmfulWeights(const Trace& trace, std::vector<Sighting>& found)
@@ -129,10 +135,7 @@ std::optional<double> Trace::outputSqnr() const
 
 std::vector<const TracedTensor*> Trace::jumps() const
 {
-    return ranked(
-        *this,
-        [](const TracedTensor& tensor) { return tensor.drop() >= oneBitDb && *tensor.accumulated < harmfulDb; },
-        [](const TracedTensor& tensor) { return -tensor.drop(); });
+    return ranked(*this, isJump, [](const TracedTensor& tensor) { return -tensor.drop(); });
 }
 
 std::vector<const TracedTensor*> Trace::byWeightError() const

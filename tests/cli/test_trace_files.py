@@ -45,6 +45,11 @@ def test_a_slow_decline_is_no_jump(dump, tmp_path):
     )
 
 
+def test_a_jump_without_a_cause_must_be_steeper(dump, tmp_path):
+    assert traced(dump, write_trace(tmp_path / "t.json", ("x", 29, 20, 40))) == []
+    assert "amplifies" in traced(dump, write_trace(tmp_path / "t.json", ("x", 29, 10, 40)))[0]["message"]
+
+
 def test_weights_that_have_a_scale_for_each_channel_get_other_advice(dump, tmp_path):
     weights = {"w": {"sqnr_db": 15, "layer": "y", "layer_sqnr_db": 14, "channels": 8, "scales": 8}}
     jump, weight = traced(

@@ -4,6 +4,7 @@
 #include "ui/common/text.h"
 
 #include <QDialog>
+#include <QLineEdit>
 #include <QPlainTextEdit>
 
 #include <csignal>
@@ -54,6 +55,8 @@ private slots:
         QCOMPARE(user.listing(), before);
         QCOMPARE(user.document().dump().title(), "net.h5");
         QCOMPARE(user.textOf("Notices"), "");
+        user.drop({user.file("model.onnx")});
+        QCOMPARE(user.find<QLineEdit>("Held-out inputs")->text(), ui::fromPath(user.file("held-out.npy")));
     }
 
     void aKilledChildIsABannerWithItsLog_data()

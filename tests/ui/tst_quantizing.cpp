@@ -6,6 +6,7 @@
 #include <QDialog>
 #include <QDialogButtonBox>
 #include <QJsonDocument>
+#include <QLineEdit>
 #include <QPushButton>
 #include <QTabWidget>
 
@@ -51,6 +52,8 @@ private slots:
         VERIFY_CONTAINS(user.verdict(), "grey.npy: the input 'x' has the shape (24, 1, 8, 8)");
         QVERIFY(!canAccept(user));
 
+        user.type("Float model", ui::fromPath(user.file("split.onnx")));
+        QVERIFY(user.find<QLineEdit>("Activations file")->text().endsWith("/split-activations.h5"));
         user.type("Calibration inputs", ui::fromPath(user.file("calibration.npy")));
         user.type("Activations file", ui::fromPath(user.file("theirs.onnx")));
         VERIFY_CONTAINS(user.verdict(), "it is an ONNX model, and is not a dump");
@@ -142,12 +145,13 @@ private slots:
 
         user.clickRow("Layers", "flat");
         user.choose("Layer/Keep float");
+        user.click("Bias correction");
         VERIFY_CONTAINS(user.textOf("Measurement"), "Outdated: " + firstError);
         VERIFY_CONTAINS(user.textOf("Run status"), "Outdated");
         // It waits for the calibration that the edit has started.
         user.quantize();
         QCOMPARE(user.column("Runs", 1),
-                 QStringList({"output-mse, uint8, smoothed", "output-mse, uint8, 1 float, smoothed"}));
+                 QStringList({"output-mse, uint8", "output-mse, uint8, 1 float, no bias correction"}));
         QVERIFY(user.textOf("Measured error") != firstError);
         const std::string second = user.exportScales();
 
@@ -166,7 +170,8 @@ private slots:
         user.click("Trace its error");
         user.settle();
         QCOMPARE(currentTab(user), "Network");
-        QCOMPARE(user.document().session().attachments().trace()->model, "Run 1");
+        QCOMPARE(user.document().session().attachments().trace()->model,
+                 "Run 1 (" + firstError.toStdString() + " error)");
     }
 
     void savesAModelWithItsWeightsAndNeverOverAnInput()
@@ -245,7 +250,7 @@ private slots:
         QCOMPARE(user.column("Candidates", 2).back(), user.column("Candidates", 2).front());
 
         user.quantize();
-        QVERIFY(user.window().minimumSizeHint().height() <= 700);
+        QVERIFY(QRect(0, 0, 1366, 700).contains(QRect({}, user.window().minimumSizeHint())));
         QCOMPARE(user.column("Runs", 0), QStringList({"theirs.onnx", "Run 1"}));
         const std::vector<ui::Run>& runs = user.bench().runs.all();
         QVERIFY(runs[1].measured.error < runs[0].measured.error / 3);

@@ -8,6 +8,7 @@
 #include "ui/dialogs/paths_field.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/models/text_table_model.h"
+#include "ui/workbench/run_folder.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -111,6 +112,10 @@ ModelDialog::ModelDialog(QWidget* parent, const CaptureOrder& proposed,
     if (!proposed.dump.empty()) {
         addCaptureRows();
         m_dump->setPaths({proposed.dump});
+        connect(m_model, &PathsField::changed, this, [this] {
+            if (m_dump->path() == m_proposed.dump && !m_model->path().empty())
+                m_dump->setPaths({m_proposed.dump = dumpFileFor(m_model->path())});
+        });
     }
     // The lines wrap, and the buttons should not move as they do.
     m_verdict->setMinimumHeight(4 * fontMetrics().lineSpacing() + 20);

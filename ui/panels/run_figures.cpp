@@ -64,11 +64,13 @@ void RunFigures::display(const Run* run, bool isOutdated)
         m_figures[tile]->setText(figure);
         m_captions[tile]->setText(caption);
     };
-    set(Measured, shown(errorText(measured.error)), tr("measured error"));
-    set(Agreement, shareText(measured.agreement), tr("top-1 agreement"));
+    set(Measured, shown(errorText(measured.error)),
+        measured.isHeldOut ? tr("held-out error") : tr("measured error"));
+    set(Agreement, shareText(measured.agreement),
+        measured.isHeldOut ? tr("held-out top-1 agreement") : tr("top-1 agreement"));
     set(SpeedUp, speedUpText(measured),
-        tr("speed-up: %1 → %2 ms").arg(rounded(measured.floatMs), rounded(measured.quantizedMs)));
-    set(Predicted, shown(predictionText(run->predicted)), tr("predicted error"));
+        tr("speed: %1 → %2 ms").arg(rounded(measured.floatMs), rounded(measured.quantizedMs)));
+    set(Predicted, shown(predictionText(run->predicted)), tr("predicted, without weights"));
     set(Size, tr("%1 MB").arg(rounded(measured.quantizedBytes / 1e6)),
         tr("%1 of float's size").arg(shareText(measured.quantizedBytes / measured.floatBytes)));
     set(IntegerShare, shareText(measured.integerShare), tr("in integer kernels"));

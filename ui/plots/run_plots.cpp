@@ -65,7 +65,8 @@ void RunsPlot::paintOverlay(int, QPainter& painter, const Frame& frame)
     const QRectF slower(frame.rect.topLeft(), QPointF(frame.pixelX(1), frame.rect.bottom()));
     painter.fillRect(slower, withAlpha(theme.ink, 0.05));
     painter.setPen(theme.quietInk);
-    painter.drawText(slower.adjusted(6, 0, -6, -4), Qt::AlignRight | Qt::AlignBottom, tr("slower than float"));
+    painter.drawText(slower.adjusted(2, 0, -6, -4), Qt::AlignRight | Qt::AlignBottom | Qt::TextWordWrap,
+                     tr("slower than float"));
 
     QRegion taken;
     std::vector<const Run*> labelled{m_runs.selected()};

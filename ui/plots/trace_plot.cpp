@@ -129,6 +129,7 @@ void TracePlot::paintJumps(QPainter& painter, const Frame& frame) const
     const Theme theme = Theme::current();
     // The first is the lowest, so that no line crosses a label that runs to the right.
     double bottom = frame.rect.bottom() - 2;
+    std::vector<std::pair<QRectF, QString>> labels;
     for (const TracedTensor* jump : markedJumps()) {
         const QPointF foot(frame.pixelX(positionOf(*jump)), frame.pixelY(plotted(*jump->accumulated)));
         if (!frame.rect.contains(foot))
@@ -146,6 +147,10 @@ void TracePlot::paintJumps(QPainter& painter, const Frame& frame) const
         painter.setPen(QPen(theme.clipped, 1));
         painter.drawLine(
             QLineF(foot.x(), foot.y() + 6, foot.x(), box.left() > foot.x() ? box.bottom() - 2 : box.top()));
+        labels.emplace_back(box, text);
+    }
+    for (const auto& [box, text] : labels) {
+        painter.fillRect(box, blend(theme.paper, theme.accent, 0.08));
         painter.drawText(box, text);
     }
 }

@@ -116,8 +116,10 @@ void GraphView::offerColorings()
     if (document().forecast().isAvailable())
         m_coloring->addItem(tr("predicted error"), static_cast<int>(GraphColoring::PredictedError));
     m_coloring->addItem(tr("SQNR"), static_cast<int>(GraphColoring::Sqnr));
-    if (document().isOpen() && document().session().attachments().trace())
-        m_coloring->addItem(tr("traced SQNR"), static_cast<int>(GraphColoring::Accumulated));
+    if (const Trace* trace = document().isOpen() ? document().session().attachments().trace() : nullptr)
+        m_coloring->addItem(
+            tr("trace of %1").arg(fontMetrics().elidedText(shown(trace->model), Qt::ElideMiddle, 110)),
+            static_cast<int>(GraphColoring::Accumulated));
     m_coloring->setCurrentIndex(std::max(m_coloring->findData(former), 0));
 }
 

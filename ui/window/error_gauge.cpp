@@ -6,6 +6,7 @@
 #include "ui/document/document.h"
 
 #include <QBoxLayout>
+#include <QEvent>
 
 namespace calibscope::ui {
 namespace {
@@ -33,11 +34,25 @@ void display(const Forecast& forecast, QLabel* figure, QLabel* caveat)
     figure->parentWidget()->setToolTip(plainTip(tip.join('\n')));
 }
 
+class Gauge : public QWidget {
+public:
+    using QWidget::QWidget;
+
+    std::function<void()> recolor;
+
+protected:
+    void changeEvent(QEvent* event) override
+    {
+        if (event->type() == QEvent::PaletteChange && recolor)
+            recolor();
+    }
+};
+
 } // namespace
 
 QWidget* makeErrorGauge(Document& document, QWidget* parent)
 {
-    auto* gauge = new QWidget(parent);
+    auto* gauge = new Gauge(parent);
     auto* figure = named(new TextLabel(TextLabel::Heading), QObject::tr("Predicted output error"));
     auto* caveat = new TextLabel(TextLabel::Line);
     QFont large = figure->font();
@@ -60,6 +75,7 @@ QWidget* makeErrorGauge(Document& document, QWidget* parent)
     };
     QObject::connect(&document.forecast(), &Forecast::changed, gauge, refresh);
     QObject::connect(&document, &Document::changed, gauge, refresh);
+    gauge->recolor = refresh;
     gauge->hide();
     return gauge;
 }

@@ -59,9 +59,12 @@ void FileActions::open(const std::vector<Path>& paths)
     if (const auto first = stampOf(order.model.file), second = stampOf(order.quantized);
         first && second && first->size < second->size)
         std::swap(order.model.file, order.quantized);
-    order.dump =
-        unusedName(order.model.file.parent_path(), order.model.file.stem().string() + "-activations", ".h5");
+    // As after Cancel, or a failure.
+    if (order.model.file == m_lastModel.file && order.model.inputs.empty())
+        order.model = m_lastModel;
+    order.dump = dumpFileFor(order.model.file);
     new ModelDialog(m_window, order, [this](const CaptureOrder& accepted) {
+        m_lastModel = accepted.model;
         afterConsent([=, this] { m_bench.runner.open(accepted); });
     });
 }

@@ -70,6 +70,7 @@ private:
     Workbench& m_bench;
     Document& m_document;
     QWidget* m_window;
+    ModelSource m_lastModel;
 };
 
 } // namespace calibscope::ui

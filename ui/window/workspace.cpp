@@ -34,6 +34,7 @@ Workspace::Workspace(Workbench& bench)
     m_tabs->addTab(new PlannerView(document), tr("Planner"));
     m_tabs->addTab(graph, tr("Graph"));
     m_tabs->addTab(m_model, tr("Model"));
+    m_tabs->setUsesScrollButtons(false);
     auto* middle = new QWidget;
     auto* middleLayout = new QVBoxLayout(middle);
     middleLayout->setContentsMargins(0, 6, 0, 0);
@@ -73,8 +74,14 @@ Workspace::Workspace(Workbench& bench)
     connect(network, &NetworkView::layerOpened, this, goTo(DistributionTab));
     connect(graph, &GraphView::layerOpened, this, goTo(DistributionTab));
     connect(m_model, &ModelView::inputOpened, this, goTo(SamplesTab));
-    connect(&bench.runner, &ModelRunner::measured, this, goTo(ModelTab));
-    connect(&bench.runner, &ModelRunner::traced, this, showTrace);
+    connect(&bench.runner, &ModelRunner::quantizing, this, goTo(ModelTab));
+    connect(&bench.runner, &ModelRunner::inspecting, this, [this] { m_awaitsTrace = true; });
+    // Somebody who has gone on working must not have the view change under the pointer.
+    const auto stopWaiting = [this] { m_awaitsTrace = false; };
+    connect(m_tabs, &QTabWidget::currentChanged, this, stopWaiting);
+    connect(&document.focus(), &Focus::layerChanged, this, stopWaiting);
+    connect(&bench.runner, &ModelRunner::traced, this,
+            [this, showTrace] { m_awaitsTrace ? showTrace() : void(); });
     connect(m_findings, &FindingsPanel::revealed, this, [this, showTrace](const Observation& seen) {
         if (isFromTrace(seen))
             return showTrace();

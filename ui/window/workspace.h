@@ -35,6 +35,7 @@ private:
     QTabWidget* m_tabs;
     FindingsPanel* m_findings;
     ModelView* m_model;
+    bool m_awaitsTrace = false;
 };
 
 } // namespace calibscope::ui

@@ -106,13 +106,13 @@ void Attacher::offerImport(const Proposer::ImportPointer& file, const Scheme& fo
         m_notices.withdraw("imported");
     };
     Notice notice{"imported",
-                  tr("%1 is now a candidate. The table shows the chosen one.").arg(id),
+                  tr("The scales in %1 are now a candidate for each layer; your choices stay.").arg(id),
                   Severity::Hint,
                   {{tr("Use it in all layers"), [=] { adopt(tr("Apply %1 to all layers").arg(id), true); }}}};
     const Scheme& scheme = m_document.plan().scheme;
     const bool smooths = m_document.plan().recipe.smoothing.isOn();
     if (const auto usual = usualSchemeOf(*file, scheme); usual && (*usual != scheme || smooths)) {
-        notice.text += tr(" It is %1, and the others are %2%3.")
+        notice.text += tr(" They are %1, and the other candidates %2%3.")
                            .arg(shown(describe(*usual)), shown(describe(scheme)),
                                 smooths ? tr(" with smoothing") : QString());
         notice.actions.push_back(

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/formats/export.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 
 #include <QDir>
@@ -12,7 +13,7 @@ namespace {
 
 const char* const topic = "model";
 
-/// What tells a run from its neighbours.
+/// Its method and type, and where it departs from its target's choices.
 QString choicesOf(const Plan& plan)
 {
     QStringList facts{shown(plan.method.empty() ? defaultMethodFor(plan.scheme) : plan.method),
@@ -27,8 +28,19 @@ QString choicesOf(const Plan& plan)
         facts << QObject::tr("%1 edited").arg(plan.layers.size() - floats);
     if (!plan.selection.excludedSamples.empty())
         facts << QObject::tr("%1 excluded").arg(shown(counted(plan.selection.excludedSamples.size(), "sample")));
-    if (plan.recipe.smoothing.isOn())
-        facts << QObject::tr("smoothed");
+    Plan usual;
+    if (plan.target)
+        usual.startForModel(*plan.target, false);
+    if (plan.scheme != withType(usual.scheme, plan.scheme.type))
+        facts[1] = shown(describe(plan.scheme));
+    if (plan.placement != usual.placement)
+        facts << QObject::tr("placement %1").arg(shown(nameOf(plan.placement)));
+    if (plan.recipe.smoothing != usual.recipe.smoothing)
+        facts << QObject::tr("smoothing %1").arg(shown(nameOf(plan.recipe.smoothing)));
+    if (plan.recipe.weights != usual.recipe.weights)
+        facts << QObject::tr("%1 weights").arg(shown(nameOf(plan.recipe.weights)));
+    if (plan.recipe.biasCorrection != usual.recipe.biasCorrection)
+        facts << (plan.recipe.biasCorrection ? QObject::tr("bias correction") : QObject::tr("no bias correction"));
     return facts.join(", ");
 }
 
@@ -162,6 +174,7 @@ void ModelRunner::quantize()
         !calibration.isBusy() && !calibration.isComplete())
         m_document.resume();
     m_awaitsCalibration = true;
+    emit quantizing();
     emit changed();
     exportPlan();
 }
@@ -208,10 +221,15 @@ void ModelRunner::addRun(Run run, const QJsonObject& result)
     run.measured = measurementFrom(result);
     run.source = model();
     run.measured.warnings.replaceInStrings(shown(run.file.string()), run.title);
-    if (run.origin && run.origin->plan.target && !run.origin->plan.target->id.starts_with("onnxruntime"))
+    run.measured.warnings.replaceInStrings("; calibrate with --target onnxruntime-cpu", "");
+    const Target* target = run.origin ? run.origin->plan.target : nullptr;
+    const Target& fastest = findTarget("onnxruntime-cpu");
+    if (target && !target->id.starts_with("onnxruntime"))
         run.measured.warnings = {
             tr("It was run by ONNX Runtime on this CPU, which says little about its speed on %1.")
-                .arg(shown(run.origin->plan.target->title))};
+                .arg(shown(target->title))};
+    else if (run.origin && target != &fastest && run.measured.speedUp() < 1.1)
+        run.measured.warnings << tr("For a faster model, choose the target %1.").arg(shown(fastest.title));
     m_runs.add(std::move(run));
 }
 
@@ -241,7 +259,9 @@ void ModelRunner::trace(const Run& run)
 {
     if (mayStart())
         inspect({.quantized = run.file,
-                 .title = run.title,
+                 // A project keeps the trace, and its next session counts runs from 1 again.
+                 .title = run.origin ? tr("%1 (%2 error)").arg(run.title, shown(errorText(run.measured.error)))
+                                     : run.title,
                  .trace = resultFile(run.file.stem().string(), ".trace.json"),
                  .excludedSamples = (run.origin ? run.origin->plan : m_document.plan()).selection.excludedSamples},
                 tr("Trace %1").arg(run.title));
@@ -265,6 +285,7 @@ void ModelRunner::inspect(const Inspection& inspection, const QString& step)
             tr("To see where the error of %1 builds up, give its float model with File ▸ Model and inputs.");
         m_notices.post({"trace", hasModel() ? QString() : advice.arg(inspection.title), Severity::Hint});
     };
+    emit inspecting();
     ask(tr("%1 was not inspected").arg(inspection.title), inspectRequest(model(), inspection), runFolder(), take);
 }
 

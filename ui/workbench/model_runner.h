@@ -35,7 +35,9 @@ public:
 signals:
     /// Whether it is busy, or how far it has come.
     void changed();
+    void quantizing();
     void measured();
+    void inspecting();
     void traced();
     void saved(const QString& message);
     void logRequested(const QString& log);

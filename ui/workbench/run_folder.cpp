@@ -37,4 +37,9 @@ Path unusedName(const Path& folder, const std::string& stem, std::string_view ex
     return file;
 }
 
+Path dumpFileFor(const Path& model)
+{
+    return unusedName(model.parent_path(), model.stem().string() + "-activations", ".h5");
+}
+
 } // namespace calibscope::ui

@@ -23,4 +23,7 @@ private:
 /// With a number after the stem, if the name is taken.
 Path unusedName(const Path& folder, const std::string& stem, std::string_view extension);
 
+/// An unused name beside the model.
+Path dumpFileFor(const Path& model);
+
 } // namespace calibscope::ui

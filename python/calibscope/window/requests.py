@@ -163,7 +163,8 @@ class Request:
         for problem in report.problems:
             warnings.warn(problem, stacklevel=1)
         if report.missing:
-            warnings.warn(f"the dump lacks {listed(report.missing)}, left in floating point", stacklevel=1)
+            lacking = listed(report.missing, 2)
+            warnings.warn(f"{lacking} stayed float: the dump was captured for another placement", stacklevel=1)
         return self._measure(output, excluded)
 
     def _measure(self, quantized: Path, excluded: list[int]) -> Answer:
