@@ -11,6 +11,7 @@
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QTreeView>
 
 #include <numeric>
@@ -35,6 +36,11 @@ std::vector<TextTableModel::Heading> inputHeadings()
             {QObject::tr("From"), {}, Qt::AlignLeft},
             {QObject::tr("Error"), QObject::tr("Of its outputs, relative to the RMS of all inputs' outputs.")},
             {QObject::tr("Top-1"), QObject::tr("Whether its greatest output stays in its place.")}};
+}
+
+QString withoutFolder(QString name)
+{
+    return name.remove(QRegularExpression("/.*/"));
 }
 
 QString agreementOf(const InputError& input)
@@ -154,7 +160,8 @@ void ModelView::listWorstInputs()
     std::vector<TextTableModel::Row> rows;
     for (const size_t index : m_worstInputs) {
         const InputError& input = inputs[index];
-        rows.push_back({.cells = {input.title(), input.name, shown(errorText(input.error)), agreementOf(input)},
+        rows.push_back({.cells = {input.title(), withoutFolder(input.name), shown(errorText(input.error)),
+                                  agreementOf(input)},
                         .tip = input.name,
                         .chosen = index == m_bench.runs.pickedInput()});
     }

@@ -16,8 +16,10 @@ QString cleanedHome()
         // Age says nothing here: only the owner's being gone frees a lock.
         QLockFile owner(folder.filePath() + "/lock");
         owner.setStaleLockTime(0);
-        if (QFile::exists(owner.fileName()) && owner.tryLock())
+        if (QFile::exists(owner.fileName()) && owner.tryLock()) {
+            owner.unlock();
             QDir(folder.filePath()).removeRecursively();
+        }
     }
     return home.path();
 }
