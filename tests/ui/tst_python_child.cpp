@@ -4,6 +4,7 @@
 #include "ui/common/text.h"
 
 #include <QDialog>
+#include <QDir>
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
@@ -22,6 +23,17 @@ Path writeBarePython(const User& user, const std::string& name)
     writeAtomically(user.file(name), "#!/bin/sh\nexec '" + modelPython().toStdString() + "' -I -S \"$@\"\n");
     std::filesystem::permissions(user.file(name), std::filesystem::perms::owner_all);
     return user.file(name);
+}
+
+qint64 childOf(qint64 parent)
+{
+    for (const QString& process : QDir("/proc").entryList({"[0-9]*"}, QDir::Dirs)) {
+        QFile status("/proc/" + process + "/status");
+        if (status.open(QIODevice::ReadOnly) &&
+            status.readAll().contains("PPid:\t" + QByteArray::number(parent) + '\n'))
+            return process.toLongLong();
+    }
+    return 0;
 }
 
 QString logOf(const User& user)
@@ -131,12 +143,8 @@ private slots:
         QProcess program;
         program.start(ui::fromPath(resourceFolder() / "../../bin/calibscope"),
                       {ui::fromPath(user.file("model.onnx")), ui::fromPath(user.file("calibration.npy"))});
-        const auto childOfProgram = [&] {
-            QFile children(QString("/proc/%1/task/%1/children").arg(program.processId()));
-            return children.open(QIODevice::ReadOnly) ? children.readAll().trimmed().toLongLong() : 0;
-        };
-        QTRY_VERIFY_WITH_TIMEOUT(childOfProgram() > 0, patienceMs);
-        const qint64 orphan = childOfProgram();
+        QTRY_VERIFY_WITH_TIMEOUT(childOf(program.processId()) > 0, patienceMs);
+        const qint64 orphan = childOf(program.processId());
         program.kill();
         program.waitForFinished();
         QTRY_VERIFY_WITH_TIMEOUT(!isRunning(orphan), patienceMs);

@@ -9,6 +9,7 @@ import importlib
 import json
 import os
 import re
+import select
 import signal
 import sys
 import threading
@@ -41,10 +42,15 @@ def _is_met(module: str, requirement: str) -> bool:
     return _release(version) >= _release(requirement.partition(">=")[2])
 
 
-def _end_with_the_window() -> None:
-    """It keeps standard input open for as long as it lives."""
-    while os.read(0, 1024):
-        pass
+def _watch(answered: threading.Event, patience: float) -> None:
+    """Ends the process with the window, which keeps standard input open for as long as it lives.
+
+    The window reports a silence as long as `patience`, and by then the log shows where the work stands.
+    """
+    while not select.select([0], [], [], 0.4 * patience)[0] or os.read(0, 1024):
+        if not answered.is_set():
+            faulthandler.dump_traceback()
+        answered.clear()
     os.kill(os.getpid(), signal.SIGKILL)
 
 
@@ -54,12 +60,12 @@ def serve() -> None:
     os.dup2(2, 1)
     faulthandler.enable()
     request = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=_end_with_the_window, daemon=True).start()
+    answered = threading.Event()
+    threading.Thread(target=_watch, args=(answered, request["patience"]), daemon=True).start()
 
     def answer(key: str, value: Any) -> None:
         print(json.dumps({key: value}), file=answers, flush=True)
-        # The window reports a silence of this length, and the log then shows where the work stands.
-        faulthandler.dump_traceback_later(0.9 * request["patience"])
+        answered.set()
 
     if missing := [wanted for module, wanted in REQUIREMENTS.items() if not _is_met(module, wanted)]:
         answer("missing", missing)
