@@ -44,7 +44,7 @@ Path writeModel(const User& user)
         for (const char* name : {"norm", "mixed", "flat"})
             layers.push_back({own(name), {4, 50}, draw("student", 200, static_cast<unsigned>(layers.size()))});
     }
-    const Path dump = user.file("model.h5");
+    Path dump = user.file("model.h5");
     writeDump(dump, layers);
     writeAttribute(dump, tensor(7, "flat"), "scale_from", tensor(7, "mixed"));
     writeAttribute(dump, "/", "graph", QJsonDocument(QJsonObject{{"nodes", nodes}}).toJson().toStdString());

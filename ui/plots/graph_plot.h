@@ -24,7 +24,7 @@ public:
 
     QRectF pixelsOf(size_t box) const { return transform().mapRect(m_scene->layout.boxes[box]); }
     /// What its tooltip says.
-    QString describe(size_t box) const;
+    QString describe(size_t index) const;
 
     void resetView() override;
     void zoomBy(double factor) override;

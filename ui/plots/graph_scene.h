@@ -46,7 +46,7 @@ struct GraphScene {
     GraphLayout layout;
 
 private:
-    void addTensor(TensorId tensor, const Graph& layers);
+    void addTensor(TensorId id, const Graph& layers);
     std::optional<size_t> boxOf(std::optional<OperatorId> id) const;
     QString nameWithinBlock(TensorId tensor) const;
 };
