@@ -9,8 +9,7 @@ import pytest
 import torch
 from harness import report
 from networks import change_constant, node, normal, relative_error, run
-from onnxruntime.quantization.shape_inference import quant_pre_process
-from toolkit_models import WEIGHTS, by_onnxruntime, by_pytorch, pair, two_products
+from toolkit_models import WEIGHTS, by_onnxruntime, by_pytorch, folded_by_onnxruntime, pair, two_products
 
 import calibscope
 from calibscope.__main__ import main
@@ -97,9 +96,8 @@ def fixed_sequence(path):
 
 @pytest.mark.parametrize("make", [frozen_batch_norm, fixed_sequence])
 def test_what_onnx_runtime_folds_beforehand_is_no_error(tmp_path, make):
-    (model, x), prepared = make(tmp_path / "m.onnx"), tmp_path / "prepared.onnx"
-    quant_pre_process(model, prepared, skip_symbolic_shape=True)
-    found = calibscope.trace(model, by_onnxruntime(prepared, [{"x": x}], per_channel=True), x)
+    model, x = make(tmp_path / "m.onnx")
+    found = calibscope.trace(model, by_onnxruntime(folded_by_onnxruntime(model), [{"x": x}], per_channel=True), x)
     assert {"relu", "y"} <= set(found["layers"])
     assert min(item["accumulated_sqnr_db"] for item in found["layers"].values()) > 28
     assert [item["sqnr_db"] > 35 for item in found["weights"].values()] == [True, True]

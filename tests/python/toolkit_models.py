@@ -6,6 +6,7 @@ import warnings
 
 import networks
 import numpy as np
+import onnxruntime
 import torch
 from networks import node, normal, save
 from onnx import TensorProto, numpy_helper
@@ -14,6 +15,16 @@ from torch import nn
 from torch.ao import quantization as torch_quantization
 
 TORCHSCRIPT = {"dynamo": False} if torch.__version__ >= "2.5" else {}
+
+
+def folded_by_onnxruntime(model):
+    """As quant_pre_process does. In version 1.24 that drops the result unless it infers symbolic shapes."""
+    folded = model.with_name("folded.onnx")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(folded)
+    onnxruntime.InferenceSession(model, options)
+    return folded
 
 
 def by_onnxruntime(model, batches, **options):
