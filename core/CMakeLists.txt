@@ -39,6 +39,7 @@ add_core_folder(report PUBLIC core_session)
 
 # GCC vectorises plain loops only at -O3.
 set_source_files_properties(tensors/convert_kernels.cpp summary/selection.cpp summary/channel_profile.cpp
-    summary/smoothed_values.cpp methods/toolkits/kl_onnxruntime.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+    summary/smoothed_values.cpp summary/padded_rows.cpp summary/token_map.cpp methods/toolkits/kl_onnxruntime.cpp
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # Unoptimised, Eigen makes this search a hundred times slower.
 set_source_files_properties(methods/toolkits/mse_nvidia.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O2>)

@@ -9,6 +9,8 @@ std::string flagsFor(const Finding& finding)
     const Remedy& remedy = finding.worst().remedy;
     if (!remedy.excludeSamples.empty())
         return fmt::format("To exclude it: --exclude-sample {}", remedy.excludeSamples.front());
+    if (remedy.perToken)
+        return "To scale per token: --dynamic. To see what else helps: compare --precisions";
     if (remedy.smooth)
         return "To smooth: --smooth auto";
     if (finding.worst().cause == "predicted")
@@ -24,6 +26,8 @@ std::string flagsFor(const Warning& warning, const ReadOptions& current)
     const ReadOptions other = warning.otherReading.value_or(current);
     if (warning.code == "mask_values")
         return "To leave them out: --ignore-masks";
+    if (warning.code == "static_blocks")
+        return "For those: --dynamic, or --type mxfp8";
     if (other.batchLevel != current.batchLevel)
         return fmt::format("To merge them as batches: --batch-level {}", *other.batchLevel);
     if (other.readAs != current.readAs)

@@ -19,6 +19,7 @@ struct Arguments {
     std::optional<int> batchLevel;
     std::optional<int> layerAxis;
     std::optional<int> channelAxis;
+    std::optional<int> tokenAxis;
     std::optional<std::string> readAs;
     bool dropTrailingFill = false;
 
@@ -30,6 +31,8 @@ struct Arguments {
     bool powerOfTwo = false;
     std::optional<int> axis;
     std::optional<std::string> block;
+    std::optional<bool> dynamic;
+    std::optional<std::string> mxScale;
     std::vector<std::string> overrides;
     std::vector<std::string> groups;
 
@@ -46,6 +49,7 @@ struct Arguments {
     std::optional<double> pluginTimeout;
     std::vector<std::string> heldOut;
     bool exact = false;
+    bool precisions = false;
 
     std::vector<std::string> imports;
     std::string nameMap;
@@ -68,6 +72,7 @@ enum ExitStatus : int { Done = 0, NothingUsable = 1, WrongUsage = 2, SomeLayersF
 
 ExitStatus inspectCommand(const Arguments& arguments);
 ExitStatus compareCommand(const Arguments& arguments);
+ExitStatus comparePrecisionsCommand(const Arguments& arguments);
 ExitStatus calibrateCommand(const Arguments& arguments);
 ExitStatus diagnoseCommand(const Arguments& arguments);
 ExitStatus reportCommand(const Arguments& arguments);

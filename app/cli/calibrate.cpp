@@ -3,6 +3,8 @@
 #include "app/cli/run.h"
 #include "core/formats/export.h"
 
+#include <fmt/core.h>
+
 #include <ranges>
 
 namespace calibscope::cli {
@@ -13,6 +15,8 @@ ExitStatus calibrateCommand(const Arguments& arguments)
     const std::string option = format.option ? arguments.formatOptions.at(arguments.format) : "";
     if (format.option)
         format.option->check(option);
+    if (format.isBinary && (arguments.output.empty() || arguments.output == "-"))
+        throw UsageError(fmt::format("The format {} is binary: name a file with -o.", format.id));
 
     const Run run(arguments, Run::ChosenMethod);
     // Without a diagnosis, these are about faulty inputs alone.

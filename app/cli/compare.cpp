@@ -112,11 +112,11 @@ Json comparisonJson(const Run& run, const Results& results)
 std::vector<std::string> candidateCells(const Candidate& candidate, const Scheme& scheme, const Session& session)
 {
     std::vector<std::string> cells{"", candidate.label};
+    const auto end = [&](double value) { return candidate.hasRange() ? formatNumber(value) : ""; };
     if (candidate.hasNumbers()) {
-        cells.insert(cells.end(),
-                     {formatNumber(candidate.range.min), formatNumber(candidate.range.max), scaleText(candidate),
-                      candidate.regions ? "" : std::to_string(candidate.quantizer.zeroPoint),
-                      sqnrText(candidate.metrics), formatShare(candidate.metrics.clipped)});
+        cells.insert(cells.end(), {end(candidate.range.min), end(candidate.range.max), scaleText(candidate),
+                                   zeroPointText(candidate), sqnrText(candidate.metrics),
+                                   formatShare(candidate.metrics.clipped)});
         if (session.predicts())
             cells.push_back(predictionText(candidate.addedError()));
         if (session.heldOut()) {
@@ -195,6 +195,8 @@ std::string comparisonText(const Run& run, const Results& results)
 
 ExitStatus compareCommand(const Arguments& arguments)
 {
+    if (arguments.precisions)
+        return comparePrecisionsCommand(arguments);
     const Run run(arguments, Run::ComparedMethods);
     const Results results = sorted(run, arguments.sort);
     if (arguments.json)

@@ -20,14 +20,17 @@ Json findingToJson(const Finding& finding)
     Json details = Json::array();
     std::set<uint64_t> samples;
     std::set<uint64_t> channels;
+    std::set<uint64_t> tokens;
     for (const auto& [index, name, observation, predicted, quiet] : finding.sightings) {
         layers.push_back(name);
         samples.insert(observation.samples.begin(), observation.samples.end());
         channels.insert(observation.channels.begin(), observation.channels.end());
+        tokens.insert(observation.tokens.begin(), observation.tokens.end());
         details.push_back({{"layer", name},
                            {"severity", nameOf(observation.severity)},
                            {"samples", observation.samples},
                            {"channels", observation.channels},
+                           {"tokens", observation.tokens},
                            {"seen", observation.seen}});
         addPrediction(details.back(), predicted);
     }
@@ -36,6 +39,7 @@ Json findingToJson(const Finding& finding)
               {"layers", layers},
               {"samples", samples},
               {"channels", channels},
+              {"tokens", tokens},
               {"message", finding.message},
               {"details", details}};
     addPrediction(json, finding.predicted());

@@ -27,6 +27,8 @@ Json layerToJson(const Dump& dump, const LayerResult& result)
               {"dtype", info.storedType},
               {"sample_axis", orNull(info.axes[AxisRole::Sample])},
               {"channel_axis", orNull(info.axes[AxisRole::Channel])}};
+    if (const auto axis = info.axes[AxisRole::Token])
+        json.update({{"token_axis", *axis}, {"tokens", info.longestSequence}});
     if (!info.opType.empty())
         json["op_type"] = info.opType;
     if (!info.scaleFrom.empty())

@@ -42,6 +42,7 @@ void addReading(CLI::App& app, Arguments& to)
         ->type_name("N");
     app.add_option("--layer-axis", to.layerAxis, "Each index of this axis is a layer")->type_name("N");
     app.add_option("--channel-axis", to.channelAxis, "Channels lie along this axis")->type_name("N");
+    app.add_option("--token-axis", to.tokenAxis, "Token positions lie along this axis")->type_name("N");
     app.add_option("--read-as", to.readAs, "What integers or opaque bytes of that size hold, such as bfloat16")
         ->type_name("TYPE");
     app.add_flag("--drop-trailing-fill", to.dropTrailingFill,
@@ -79,7 +80,7 @@ void addSideFiles(CLI::App& app, Arguments& to)
 
 void addRecipe(CLI::App& app, Arguments& to)
 {
-    app.option_defaults()->group("Recipe, for a dump captured from an ONNX model");
+    app.option_defaults()->group("Recipe, for a dump of an ONNX model or of Linear inputs");
     app.add_option("--placement", to.placement, "Quantize every layer, or only those that integer kernels need")
         ->type_name("all|compute");
     addRepeatable(app, "--smooth", to.smooth, "Move the imbalance of channels into the weights; repeatable")
@@ -109,7 +110,8 @@ void addCalibration(CLI::App& app, Arguments& to)
     app.option_defaults()->group("Scheme");
     app.add_option("--target", to.target, "Start from a toolkit's usual choices: " + idsOf(targets()))
         ->type_name("NAME");
-    app.add_option("--type", to.type, "int2..int16, uint2..uint16, fp8-e4m3 or fp8-e5m2; int8 by default")
+    app.add_option("--type", to.type,
+                   "int2..int16, uint2..uint16, fp8-e4m3, fp8-e5m2, mxfp8, mxfp4 or nvfp4; int8 by default")
         ->type_name("T");
     auto* symmetric =
         app.add_flag("--symmetric", to.symmetric, "Zero point 0; the default unless the type is unsigned");
@@ -118,9 +120,15 @@ void addCalibration(CLI::App& app, Arguments& to)
     app.add_flag("--power-of-two", to.powerOfTwo, "The scale is a power of two");
     auto* axis =
         app.add_option("--axis", to.axis, "A scale for each index of this axis; min-max only")->type_name("N");
-    app.add_option("--block", to.block, "A scale for each block of this shape; min-max only")
-        ->type_name("AxB")
-        ->excludes(axis);
+    auto* block = app.add_option("--block", to.block,
+                                 "A static scale for each block of this shape, for weights; min-max only")
+                      ->type_name("AxB")
+                      ->excludes(axis);
+    app.add_flag("--dynamic,!--no-dynamic", to.dynamic, "A min-max scale for each token, computed at run time")
+        ->excludes(axis, block);
+    app.add_option("--mx-scale", to.mxScale,
+                   "How an MX block's scale is rounded; floor, as OCP has it, by default")
+        ->type_name("floor|ceil");
     addRepeatable(app, "--override", to.overrides, "Another type, or float, for the layers that match; repeatable")
         ->type_name("GLOB=T");
     addRepeatable(app, "--group", to.groups, "The layers that match share one scale; repeatable")
@@ -185,6 +193,9 @@ int run(int argc, char** argv)
     CLI::App& compare = add("compare", "Show each method's range and error, layer by layer", compareCommand);
     addRepeatable(compare, "--method", arguments.compared, "ID[:KEY=VALUE,...]; repeatable; our own by default")
         ->type_name("M");
+    compare.add_flag(
+        "--precisions", arguments.precisions,
+        "Compare static, smoothed and per-token int8, fp8, MXFP8, MXFP4 and NVFP4 instead of methods");
     compare.add_flag("--exact", arguments.exact, "Measure errors on the values instead of estimating them");
     compare
         .add_option("--sort", arguments.sort,
@@ -212,6 +223,8 @@ int run(int argc, char** argv)
 
     CLI::App& report = add("report", "Write choices, findings and plots as one HTML page", reportCommand);
     addMethod(report, arguments);
+    report.add_flag("--precisions", arguments.precisions,
+                    "Also compare precisions, as is done anyway for a dump with tokens");
     addOutput(report, arguments);
     addCalibration(report, arguments);
 

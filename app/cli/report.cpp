@@ -7,7 +7,10 @@ namespace calibscope::cli {
 ExitStatus reportCommand(const Arguments& arguments)
 {
     const Run run(arguments, Run::ComparedMethods, true);
-    run.deliver(writeReport(run.session(), run.results()));
+    const auto precisions = arguments.precisions || offersPrecisions(run.session())
+                                ? std::optional(run.comparePrecisions())
+                                : std::nullopt;
+    run.deliver(writeReport(run.session(), run.results(), precisions ? &*precisions : nullptr));
     return run.finish();
 }
 

@@ -46,6 +46,14 @@ void Run::predictRemedies()
     calibscope::predictRemedies(m_session, m_results, m_overview.findings, {pool, {}, &line.progress()});
 }
 
+PrecisionComparison Run::comparePrecisions() const
+{
+    WorkerPool pool(m_arguments.threads);
+    ProgressLine line;
+    return calibscope::comparePrecisions(m_session, m_session.graph().matching(m_arguments.layers),
+                                         {pool, {}, &line.progress()});
+}
+
 Session Run::open()
 {
     const MethodRegistry methods = registryFor(m_arguments);
@@ -71,7 +79,7 @@ std::vector<LayerRequest> Run::requests(bool diagnose) const
         // Methods that were named, or that stand in for a choice nobody made, are all that is wanted.
         const bool onlyCompares = m_depth == ComparedMethods && !diagnose &&
                                   (!m_arguments.compared.empty() || !m_session.units().hasChosenMethod(layer));
-        if (onlyCompares) {
+        if (onlyCompares && request.unit.scheme.isCalibrated()) {
             request.proposers.resize(m_session.plan().compared.size());
             request.unit.choice = {};
         }

@@ -4,6 +4,7 @@
 #include "app/cli/budget.h"
 #include "core/base/json.h"
 #include "core/session/overview.h"
+#include "core/session/precision_comparison.h"
 
 namespace calibscope::cli {
 
@@ -24,6 +25,7 @@ public:
     std::optional<PlannerRecord> planner() const;
     /// Works out what each finding's remedy would gain.
     void predictRemedies();
+    PrecisionComparison comparePrecisions() const;
 
     /// On standard error now, and in the JSON.
     void warn(Warning warning);

@@ -24,6 +24,8 @@ void applyReadingFlags(const Arguments& arguments, ReadOptions& reading)
         reading.layerAxis = arguments.layerAxis;
     if (arguments.channelAxis)
         reading.channelAxis = arguments.channelAxis;
+    if (arguments.tokenAxis)
+        reading.tokenAxis = arguments.tokenAxis;
     reading.dropTrailingFill |= arguments.dropTrailingFill;
     if (!arguments.readAs)
         return;
@@ -53,6 +55,10 @@ SchemeChange schemeChangeFor(const Arguments& arguments)
         change.granularity = Granularity{arguments.axis};
     if (arguments.block)
         change.granularity = Granularity{.block = parseBlock(*arguments.block)};
+    if (arguments.dynamic)
+        change.granularity = Granularity{.perToken = *arguments.dynamic};
+    if (arguments.mxScale)
+        change.mxCeil = isMxCeil(*arguments.mxScale);
     return change;
 }
 
@@ -67,6 +73,9 @@ bool followsImport(const Arguments& arguments)
 void checkMethodFlags(const Arguments& arguments, const Proposers& proposers, const Scheme& scheme)
 {
     const auto method = arguments.method ? proposers.require(*arguments.method).method() : nullptr;
+    if (method && !scheme.isCalibrated() && method->id != defaultMethodFor(scheme))
+        throw UsageError(fmt::format("The scales of {} are computed at run time, so {} has nothing to calibrate.",
+                                     describe(scheme), *arguments.method));
     if (method && !scheme.granularity.perTensor() && !method->fromRange && !method->isCustom)
         throw UsageError(fmt::format("--axis and --block need a min-max method, not {}.", *arguments.method));
     for (const std::string& label : arguments.compared)
@@ -79,13 +88,16 @@ void applyMethodFlags(const Arguments& arguments, const AttachedFiles& attached,
     const auto imported = std::span(ids).last(arguments.imports.size());
     if (arguments.method)
         plan.chooseForAll(*arguments.method);
+    else if (arguments.precisions && arguments.compared.size() == 1)
+        plan.chooseForAll(arguments.compared[0]);
     else if (arguments.choosesMethod && imported.size() == 1)
         plan.chooseForAll(imported[0]);
     else if (arguments.choosesMethod && !imported.empty())
         throw UsageError(fmt::format("Say with --method which to use: {}.", join(imported, " or ")));
     if (!arguments.compared.empty())
         plan.compared = arguments.compared;
-    else if (!plan.scheme.granularity.perTensor() && plan.compared == ownMethodIds())
+    else if ((!plan.scheme.granularity.perTensor() || !plan.scheme.isCalibrated()) &&
+             plan.compared == ownMethodIds())
         plan.compared = {defaultMethodFor(plan.scheme)};
     for (const std::string& id : imported)
         plan.setCompared(id, true);
@@ -219,8 +231,9 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
         project.heldOut.clear();
 
     // A group's members are summarized for its scale and again for their errors. Most groups fit in here.
+    // Precisions share a layer's Summary likewise.
     const bool hasGroups = !arguments.groups.empty() || !project.plan.groups.empty();
-    Session session(project, methods, {.summaries = hasGroups ? size_t{32} << 20 : 0});
+    Session session(project, methods, {.summaries = hasGroups || arguments.precisions ? size_t{32} << 20 : 0});
     if (!arguments.heldOut.empty())
         session = session.with(session.openHeldOut({arguments.heldOut.begin(), arguments.heldOut.end()}));
     session = session.with(session.readAttachments(attached));

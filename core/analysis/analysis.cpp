@@ -121,8 +121,18 @@ ErrorShares errorSharesOf(const Activations& activations, const LayerSlice& slic
 {
     const SliceReader reader(activations, job);
     const OpenSlice open = reader.open(slice);
+    const bool weighted = open.summary->importance.isUsable();
+    if (scales.dynamic)
+        return measureErrorShares(reader.scanOf(open), *scales.dynamic, weighted);
     return measureErrorShares(reader.scanOf(open), Regions(scales.granularity(), open.info().shape),
-                              scales.quantizers(), open.summary->importance.isUsable());
+                              scales.quantizers(), weighted);
+}
+
+TokenMap tokenMapOf(const Activations& activations, const LayerSlice& slice, const Job& job)
+{
+    const SliceReader reader(activations, job);
+    const OpenSlice open = reader.open(slice);
+    return mapTokens(reader.scanOf(open));
 }
 
 } // namespace calibscope

@@ -6,6 +6,7 @@
 #include "core/analysis/job.h"
 #include "core/analysis/result.h"
 #include "core/summary/error_shares.h"
+#include "core/summary/token_map.h"
 
 namespace calibscope {
 
@@ -33,5 +34,8 @@ std::shared_ptr<const Distribution> distributionOf(const Activations& activation
 /// Of the error that these quantizers cause in the slice. Throws Error and Cancelled.
 ErrorShares errorSharesOf(const Activations& activations, const LayerSlice& slice, const Proposal& scales,
                           const Job& job);
+
+/// Throws Error and Cancelled.
+TokenMap tokenMapOf(const Activations& activations, const LayerSlice& slice, const Job& job);
 
 } // namespace calibscope

@@ -10,7 +10,7 @@ namespace {
 double mseWhenMeasured(const SliceReader& reader, const OpenSlice& open, const Harm& harm)
 {
     const Scheme scheme = harm.measuredWith.value_or(Scheme{});
-    if (harm.smoothed != bool(open.factors) || !scheme.granularity.perTensor() || scheme.type == keptFloat)
+    if (harm.smoothed != bool(open.factors) || !scheme.hasOneScale() || scheme.type == keptFloat)
         return 0;
     if (harm.measuredAt)
         return estimateMetrics(*open.distribution, *harm.measuredAt).mse();

@@ -36,7 +36,8 @@ std::optional<Failure> attempt(const Dump& dump, LayerId layer, Work work)
 }
 
 /// Replaces a member's own candidates by the group's, measured on this member.
-void shareScales(const LayerRequest& request, const GroupCandidates& group, Owner& member)
+void shareScales(const SliceReader& reader, const LayerRequest& request, const GroupCandidates& group,
+                 Owner& member)
 {
     for (size_t i = 0; i < group.size(); ++i) {
         Candidate& own = member.candidates[i];
@@ -48,7 +49,7 @@ void shareScales(const LayerRequest& request, const GroupCandidates& group, Owne
         if (member.open.factors)
             shared.error = "The group's scale is for this layer without the imported smoothing";
         if (shared.hasNumbers())
-            shared.metrics = estimateMetrics(*member.open.distribution, shared.quantizer);
+            shared.metrics = metricsOn(reader.scanOf(member.open), *member.open.distribution, shared);
         if (own.hasNumbers())
             shared.alone = own.metrics;
         own = std::move(shared);
@@ -72,7 +73,7 @@ Owner calibrateOwner(const SliceReader& reader, const LayerRequest& request, con
     owner.failure = attempt(reader.activations().dump(), request.ownerOrSelf().id, [&] {
         owner.open = reader.open(request.ownerOrSelf(), isRequested).withDistribution();
         owner.candidates = proposeAlone(reader, request, owner.open);
-        shareScales(request, group, owner);
+        shareScales(reader, request, group, owner);
         if (request.exact)
             measureOnValues(reader, owner.open, owner.candidates);
         owner.meanImportance = coarseImportanceOf(reader, owner.open, request.harm);
@@ -85,13 +86,14 @@ Owner calibrateOwner(const SliceReader& reader, const LayerRequest& request, con
 }
 
 /// The ties are ONNX Runtime's, and another toolkit's file need not follow them.
-void preferOwnEntry(Candidate own, Candidate& owners)
+void preferOwnEntry(Candidate own, Candidate& owners, bool isCopy)
 {
     owners.statedRecipe = own.statedRecipe;
-    const bool ownersServes = owners.hasNumbers() && !owners.regions;
-    if (ownersServes && (!own.hasNumbers() || own.quantizer == owners.quantizer))
+    const bool ownersServes = owners.hasNumbers() && (owners.hasOneScale() || (isCopy && owners.dynamic));
+    if (ownersServes &&
+        (!own.hasNumbers() || (own.quantizer == owners.quantizer && own.dynamic == owners.dynamic)))
         return;
-    if (ownersServes)
+    if (ownersServes && !isCopy)
         own.notes.push_back(fmt::format("ONNX Runtime would use the scale of {} instead.", owners.scaleFrom));
     owners = std::move(own);
 }
@@ -99,6 +101,7 @@ void preferOwnEntry(Candidate own, Candidate& owners)
 std::vector<Candidate> followOwner(const SliceReader& reader, const LayerRequest& request, const Owner& owner,
                                    const OpenSlice& open)
 {
+    const bool isCopy = reader.activations().graph().originalOf(request.layer()) != request.layer();
     std::vector<Candidate> candidates;
     for (size_t i = 0; i < request.proposers.size(); ++i) {
         const Proposer& proposer = request.proposers[i];
@@ -108,14 +111,14 @@ std::vector<Candidate> followOwner(const SliceReader& reader, const LayerRequest
         candidate.alone.reset();
         if (owner.failure)
             candidate.error = "The layer that owns its scale failed. " + owner.failure->message;
-        if (candidate.regions && !candidate.imported)
+        if (!candidate.hasOneScale() && !candidate.imported && !isCopy)
             candidate.error = "The layer that owns its scale has more than one";
         if (candidate.hasNumbers() && !open.factors.hasValuesOf(owner.open.factors))
             candidate.error = "The layer that owns its scale is not smoothed as this one is";
-        if (candidate.hasNumbers() && !open.info().fused)
+        if (candidate.hasNumbers() && candidate.hasOneScale() && !open.info().fused && !isCopy)
             candidate.metrics = estimateMetrics(*open.distribution, candidate.quantizer);
         if (proposer.file())
-            preferOwnEntry(importedCandidate(reader, request, proposer, open), candidate);
+            preferOwnEntry(importedCandidate(reader, request, proposer, open), candidate, isCopy);
     }
     if (request.exact)
         measureOnValues(reader, open, candidates);
@@ -127,7 +130,7 @@ std::vector<Candidate> followOwner(const SliceReader& reader, const LayerRequest
     return candidates;
 }
 
-Observations diagnose(const LayerDetail& detail)
+Observations diagnose(const SliceReader& reader, const LayerDetail& detail)
 {
     const LayerResult& result = detail.result;
     const ScaleUnit& unit = result.unit();
@@ -143,9 +146,18 @@ Observations diagnose(const LayerDetail& detail)
         options.emplace();
     const Scheme scheme = chosen ? withType(unit.scheme, chosen->quantizer.grid.type) : unit.scheme;
     const LayerRequest& request = result.request;
-    return observe({detail.info, *detail.summary, *detail.distribution, scheme, chosen,
-                    options ? &*options : nullptr, request.fallback, request.maySmooth,
-                    !std::holds_alternative<std::monostate>(request.slice.smoothing)});
+    // The axis that the user looks along is no fact about the layer.
+    const auto summary = request.slice.axes == Axes{}
+                             ? detail.summary
+                             : reader
+                                   .open({request.layer(),
+                                          request.slice.selection,
+                                          {},
+                                          result.factors ? SliceSmoothing(result.factors) : SliceSmoothing()})
+                                   .summary;
+    return observe({reader.activations().dump().infoOf(request.layer()), *summary, *detail.distribution, scheme,
+                    chosen, options ? &*options : nullptr, request.fallback, request.maySmooth,
+                    !std::holds_alternative<std::monostate>(request.slice.smoothing), request.mayBeDynamic});
 }
 
 void addRecipe(const SliceReader& reader, const OpenSlice& open, LayerDetail& detail)
@@ -173,7 +185,10 @@ LayerDetail evaluate(const SliceReader& reader, const LayerRequest& request, con
     const bool isOwner = request.isQuantized() && !request.owner;
     if (isOwner && owner.failure)
         throw Error(owner.failure->cause, owner.failure->message);
-    OpenSlice open = isOwner ? owner.open : reader.open(request.slice, true);
+    LayerSlice slice = request.slice;
+    if (request.isQuantized() && !owner.failure && reader.activations().graph().originalOf(slice.id) != slice.id)
+        slice.smoothing = owner.open.factors;
+    OpenSlice open = isOwner ? owner.open : reader.open(slice, true);
     if (request.isQuantized() || request.diagnose)
         open = std::move(open).withDistribution();
     LayerDetail detail{
@@ -193,7 +208,7 @@ LayerDetail evaluate(const SliceReader& reader, const LayerRequest& request, con
     addRecipe(reader, open, detail);
     if (request.diagnose) {
         result.sketch = Sketch(*open.distribution, open.summary->range());
-        result.observations = diagnose(detail);
+        result.observations = diagnose(reader, detail);
     } else if (isOwner) {
         result.observations =
             observeSamples({detail.info, *open.summary, *open.distribution, request.unit.scheme});

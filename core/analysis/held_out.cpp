@@ -13,10 +13,8 @@ std::shared_ptr<const Distribution> measure(const SliceReader& reader, const std
     const LayerSlice slice{
         *layer, {.ignoreMasks = result.request.slice.selection.ignoreMasks}, {}, result.factors};
     const OpenSlice open = reader.open(slice).withDistribution();
-    for (Candidate* candidate : candidates) {
-        candidate->heldOut = candidate->regions ? measureRegionScales(reader.scanOf(open), *candidate->regions)
-                                                : estimateMetrics(*open.distribution, candidate->quantizer);
-    }
+    for (Candidate* candidate : candidates)
+        candidate->heldOut = metricsOn(reader.scanOf(open), *open.distribution, *candidate);
     return open.distribution;
 }
 

@@ -8,7 +8,9 @@ std::optional<ModelError> modelErrorOf(const Results& results, std::string_view 
     bool predicts = false;
     for (const SharedResult& result : results) {
         predicts |= result->predicts;
-        const Candidate* candidate = label.empty() ? result->chosen() : result->find(label);
+        const Candidate* candidate =
+            label.empty() || (!result->unit().scheme.isCalibrated() && !result->find(label)) ? result->chosen()
+                                                                                             : result->find(label);
         const NumberType type =
             candidate && candidate->imported ? candidate->quantizer.grid.type : result->unit().scheme.type;
         if (type == keptFloat || (candidate ? !candidate->scaleFrom.empty() : result->request.owner.has_value()))

@@ -58,6 +58,14 @@ std::vector<std::optional<Candidate>> proposeByMethods(const SliceReader& reader
     return candidates;
 }
 
+Candidate byHand(const SliceReader& reader, const OpenSlice& open, const Scheme& scheme, Range range)
+{
+    Candidate candidate = manualCandidate(*open.distribution, scheme, range);
+    if (candidate.dynamic)
+        candidate.metrics = metricsOn(reader.scanOf(open), *open.distribution, candidate);
+    return candidate;
+}
+
 /// A scale means nothing on values that were divided by other factors.
 void requireSameFactors(const Proposal& entry, const OpenSlice& open)
 {
@@ -89,7 +97,7 @@ std::vector<Candidate> proposeAlone(const SliceReader& reader, const LayerReques
         if (byMethods[i])
             candidates.push_back(std::move(*byMethods[i]));
         else if (proposer.range())
-            candidates.push_back(manualCandidate(*open.distribution, scheme, *proposer.range()));
+            candidates.push_back(byHand(reader, open, scheme, *proposer.range()));
         else if (proposer.file())
             candidates.push_back(importedCandidate(reader, request, proposer, open));
         else
@@ -105,6 +113,8 @@ std::vector<std::optional<Candidate>> proposeForGroup(const SliceReader& reader,
 {
     const GroupSlice group{request.unit.calibratedOn, request.slice.selection};
     Scheme scheme = request.unit.scheme;
+    if (!scheme.isCalibrated())
+        return {};
     scheme.granularity = {};
     try {
         return proposeByMethods(reader, request, group, scheme,
@@ -130,9 +140,9 @@ Candidate importedCandidate(const SliceReader& reader, const LayerRequest& reque
         requireSameFactors(entry, open);
         return entry;
     });
-    if (request.unit.ownScheme && candidate.hasNumbers() && !candidate.regions &&
-        (scheme.powerOfTwo || candidate.schemeUnder(scheme) != scheme)) {
-        candidate = manualCandidate(*open.distribution, scheme, candidate.range);
+    if (request.unit.ownScheme && candidate.hasNumbers() && !candidate.regions && candidate.hasRange() &&
+        scheme.isCalibrated() && (scheme.powerOfTwo || candidate.schemeUnder(scheme) != scheme)) {
+        candidate = byHand(reader, open, scheme, candidate.range);
         candidate.notes.emplace_back("The file's range, in this layer's own scheme.");
     }
     candidate.label = file.label;

@@ -54,7 +54,8 @@ struct LayerRequest {
     bool beforeSmoothing = false;      ///< The detail of a smoothed layer also has its values as they were.
     std::optional<WeightType> weights; ///< If the layer has any, and an export must state them.
     bool channelMeans = false;         ///< For bias correction.
-    bool maySmooth = false;            ///< For the diagnoses, as is the next.
+    bool maySmooth = false;            ///< For the diagnoses, as are the next two.
+    bool mayBeDynamic = false;
     Fallback fallback;
     std::optional<Harm> harm; ///< Of `ownerOrSelf`, for a coarse prediction where it has no importance.
 

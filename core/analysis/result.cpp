@@ -39,7 +39,7 @@ size_t LayerResult::memoryUse() const
 Candidate LayerDetail::withRange(Range range) const
 {
     Candidate candidate = manualCandidate(judged(), result.unit().scheme, range);
-    if (!rounded)
+    if (!rounded || candidate.dynamic)
         return candidate;
     Metrics inOwner =
         rounded.get() == &judged() ? candidate.metrics : estimateMetrics(*rounded, candidate.quantizer);

@@ -59,6 +59,7 @@ struct LayerDetail {
     /// Whether its candidates have predictions.
     bool predictsRanges() const { return rounded && (rounded->weighted || result.meanImportance); }
     /// The candidate that this range would be if it were set by hand, without reading anything.
+    /// For NVFP4 it therefore has no metrics.
     Candidate withRange(Range range) const;
 };
 

@@ -115,11 +115,12 @@ FoundFactors SliceReader::factorsOf(const LayerSlice& slice) const
     const auto* goal = std::get_if<SmoothingGoal>(&slice.smoothing);
     if (!goal)
         return {};
-    const LayerSlice whole = inAllChannels(slice);
+    LayerSlice whole = inAllChannels(slice);
+    whole.id = m_activations.graph().originalOf(slice.id);
     return *m_activations.cache().factors.get(whole, m_job.stop, [&]() -> FoundFactors {
         WeightProfile weights;
         try {
-            weights = readWeights(m_activations.dump(), slice.id, *m_files);
+            weights = readWeights(m_activations.dump(), whole.id, *m_files);
         } catch (const Error& error) {
             return {.failure = error.what()};
         }

@@ -34,6 +34,12 @@ Json layerToJson(const StoredLayer& layer)
               {"size", layer.size},
               {"origins", layer.originCount},
               {"lacking", layer.lacking}};
+    if (const auto axis = info.axes[AxisRole::Token])
+        json.update({{"token_axis", *axis}, {"tokens", info.longestSequence}});
+    if (info.sameTensor)
+        json["same_tensor"] = true;
+    if (!info.cachedBy.empty())
+        json["cached_by"] = info.cachedBy;
     if (info.kernel.role)
         json["kernel_role"] = nameOf(*info.kernel.role);
     if (info.kernel.macs > 0)
@@ -80,6 +86,9 @@ StoredLayer layerFrom(const JsonNode& node)
     info.hasGaps = node["gaps"].flag();
     info.scaleFrom = node["scale_from"].text();
     info.fused = node["fused"].flag();
+    info.longestSequence = countFrom(node["tokens"]);
+    info.sameTensor = node["same_tensor"].flag();
+    info.cachedBy = node["cached_by"].text();
     info.kernel = {.role = kernelRoleNamed(node["kernel_role"].text()),
                    .macs = countFrom(node["macs"]),
                    .producerInput = node["producer_input"].text(),

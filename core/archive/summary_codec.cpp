@@ -63,13 +63,19 @@ void readCounts(ByteReader& in, uint64_t endKey, std::vector<uint32_t>& keys, st
     }
 }
 
-void writePart(ByteWriter& out, const SignedPart& part)
+std::span<const AxisRole> storedRoles(bool hasTokens)
+{
+    static_assert(axisRoles.back() == AxisRole::Token);
+    return std::span(axisRoles).first(axisRoles.size() - (hasTokens ? 0 : 1));
+}
+
+void writePart(ByteWriter& out, const SignedPart& part, bool hasTokens)
 {
     writeCounts(out, part.keys, part.counts);
     for (const Extreme& extreme : part.extremes) {
         out.floats({&extreme.value, 1});
-        out.varint(extreme.at[AxisRole::Sample]);
-        out.varint(extreme.at[AxisRole::Channel]);
+        for (const AxisRole role : storedRoles(hasTokens))
+            out.varint(extreme.at[role]);
     }
 }
 
@@ -78,7 +84,7 @@ uint64_t totalOf(const SignedPart& part)
     return std::accumulate(part.counts.begin(), part.counts.end(), uint64_t{0});
 }
 
-SignedPart readPart(ByteReader& in, float sign)
+SignedPart readPart(ByteReader& in, float sign, bool hasTokens)
 {
     SignedPart part;
     readCounts(in, bins::keyOf(HUGE_VALF), part.keys, part.counts);
@@ -86,8 +92,8 @@ SignedPart readPart(ByteReader& in, float sign)
     size_t bin = part.keys.size();
     for (uint64_t leftInBin = 0; Extreme & extreme : part.extremes) {
         in.floats({&extreme.value, 1});
-        extreme.at[AxisRole::Sample] = in.varint(mostValues);
-        extreme.at[AxisRole::Channel] = in.varint(mostValues);
+        for (const AxisRole role : storedRoles(hasTokens))
+            extreme.at[role] = in.varint(mostValues);
         leftInBin = (leftInBin == 0 ? part.counts[--bin] : leftInBin) - 1;
         require(sign * extreme.value > 0 && bins::keyOf(extreme.value) == part.keys[bin]);
     }
@@ -192,7 +198,7 @@ void readImportance(ByteReader& in, Summary& summary)
 
 } // namespace
 
-std::string encodeSummary(const Summary& summary)
+std::string encodeSummary(const Summary& summary, bool hasTokens)
 {
     ByteWriter out;
     for (const uint64_t count : {summary.zeros, summary.nan, summary.inf, summary.masked})
@@ -202,20 +208,20 @@ std::string encodeSummary(const Summary& summary)
     out.floats({&summary.leastMagnitude, 1});
     writeSum(out, summary.sum);
     writeSum(out, summary.sumOfSquares);
-    writePart(out, summary.negative);
-    writePart(out, summary.positive);
+    writePart(out, summary.negative, hasTokens);
+    writePart(out, summary.positive, hasTokens);
 
     out.varint(summary.droppedSum);
     out.varint(summary.distinct.complete ? 1 : 0);
     writeCounts(out, summary.distinct.bits, summary.distinct.counts);
-    writeExtents(out, summary.extents[AxisRole::Sample]);
-    writeExtents(out, summary.extents[AxisRole::Channel]);
+    for (const AxisRole role : storedRoles(hasTokens))
+        writeExtents(out, summary.extents[role]);
     if (summary.importance.covered > 0)
         writeImportance(out, summary);
     return out.bytes();
 }
 
-Summary decodeSummary(std::string_view bytes)
+Summary decodeSummary(std::string_view bytes, bool hasTokens)
 {
     ByteReader in(bytes);
     Summary summary;
@@ -226,8 +232,8 @@ Summary decodeSummary(std::string_view bytes)
     in.floats({&summary.leastMagnitude, 1});
     summary.sum = readSum(in);
     summary.sumOfSquares = readSum(in);
-    summary.negative = readPart(in, -1);
-    summary.positive = readPart(in, 1);
+    summary.negative = readPart(in, -1, hasTokens);
+    summary.positive = readPart(in, 1, hasTokens);
     summary.count = summary.zeros + totalOf(summary.negative) + totalOf(summary.positive);
     require(summary.count > 0
                 ? std::isfinite(summary.min) && std::isfinite(summary.max) && summary.min <= summary.max
@@ -240,8 +246,8 @@ Summary decodeSummary(std::string_view bytes)
     summary.distinct.complete = in.varint(1) == 1;
     readCounts(in, uint64_t{1} << 32, summary.distinct.bits, summary.distinct.counts);
     checkDistinct(summary);
-    summary.extents[AxisRole::Sample] = readExtents(in, summary.range());
-    summary.extents[AxisRole::Channel] = readExtents(in, summary.range());
+    for (const AxisRole role : storedRoles(hasTokens))
+        summary.extents[role] = readExtents(in, summary.range());
     if (in.remaining() > 0)
         readImportance(in, summary);
     require(in.remaining() == 0);

@@ -7,10 +7,11 @@
 
 namespace calibscope::archive {
 
-std::string encodeSummary(const Summary& summary);
+/// The record does not say whether its layer has a token axis; the catalog does.
+std::string encodeSummary(const Summary& summary, bool hasTokens = false);
 
 /// Throws Malformed unless the parts agree with each other as those of a real Summary do, since the methods rely
 /// on that.
-Summary decodeSummary(std::string_view bytes);
+Summary decodeSummary(std::string_view bytes, bool hasTokens = false);
 
 } // namespace calibscope::archive

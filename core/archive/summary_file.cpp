@@ -10,7 +10,7 @@
 namespace calibscope::archive {
 namespace {
 
-constexpr uint64_t formatVersion = 3;
+constexpr uint64_t formatVersion = 4;
 constexpr uint64_t headerSize = summarySignature.size() + 4;
 constexpr uint64_t trailerSize = 8 + 4;
 constexpr uint64_t largestRecord = uint64_t{32} << 20;
@@ -18,8 +18,10 @@ constexpr uint64_t largestCatalog = uint64_t{256} << 20;
 
 uint64_t versionFor(const Dump& dump)
 {
-    if (dump.hasImportance || dump.hasMeanImportance)
+    if (dump.hasTokens)
         return formatVersion;
+    if (dump.hasImportance || dump.hasMeanImportance)
+        return 3;
     return dump.kernelRecords.roles || dump.kernelRecords.macs > 0 ? 2 : 1;
 }
 
@@ -76,7 +78,7 @@ SummaryWriter::SummaryWriter(const Path& path, const Dump& dump) : m_file(path)
 
 void SummaryWriter::add(const Summary& summary, StoredLayer& layer)
 {
-    const std::string record = compress(encodeSummary(summary));
+    const std::string record = compress(encodeSummary(summary, layer.info.axes[AxisRole::Token].has_value()));
     const std::lock_guard lock(m_mutex);
     layer.offset = m_size;
     layer.size = record.size();
@@ -123,7 +125,8 @@ Summary readSummary(const DumpFile& file, const StoredLayer& layer)
             throw failure(Cause::FileChanged, "the file changed after it was opened. Open it again.");
     };
     try {
-        Summary summary = decodeSummary(recordAt(input, layer.offset, layer.size, largestRecord));
+        Summary summary = decodeSummary(recordAt(input, layer.offset, layer.size, largestRecord),
+                                        layer.info.axes[AxisRole::Token].has_value());
         const auto fits = [&](AxisRole role) { return summary.extents[role].length == layer.info.lengthOf(role); };
         if (summary.count > 0 && !std::ranges::all_of(axisRoles, fits))
             throw Malformed("its shape does not fit its records");

@@ -24,6 +24,10 @@ void join(LayerInfo& info, const LayerInfo& more)
         info.axes[AxisRole::Channel] == joinAxis ||
         info.lengthOf(AxisRole::Channel) != more.lengthOf(AxisRole::Channel))
         info.axes[AxisRole::Channel].reset();
+    if (!sameRank || info.axes[AxisRole::Token] != more.axes[AxisRole::Token] ||
+        info.axes[AxisRole::Token] == joinAxis)
+        info.axes[AxisRole::Token].reset();
+    info.longestSequence = std::max(info.longestSequence, more.longestSequence);
     for (size_t axis = 0; sameRank && axis < info.shape.size(); ++axis) {
         uint64_t& extent = info.shape[axis];
         extent = axis == joinAxis             ? extent + more.shape[axis]
@@ -195,26 +199,28 @@ void SummarySet::traceOrigins(const OriginIndices& indices)
 Summary SummarySet::read(size_t layer) const
 {
     const LayerInfo& info = m_catalog.layers[layer].info;
-    AxisExtents samples(info.lengthOf(AxisRole::Sample));
-    AxisExtents channels(info.lengthOf(AxisRole::Channel));
+    ByRole<AxisExtents> extents;
+    for (const AxisRole role : axisRoles)
+        extents[role] = AxisExtents(info.lengthOf(role));
     Summary total;
     for (const Piece& piece : m_pieces[layer]) {
         Summary part = readSummary(m_files[piece.file], piece.stored);
         const auto renumber = [&](uint64_t sample) { return piece.shift + m_numbering.maps[piece.file](sample); };
-        place(part.extents[AxisRole::Sample], renumber, samples);
-        place(part.extents[AxisRole::Channel], std::identity(), channels);
+        place(part.extents[AxisRole::Sample], renumber, extents[AxisRole::Sample]);
+        for (const AxisRole role : {AxisRole::Channel, AxisRole::Token})
+            place(part.extents[role], std::identity(), extents[role]);
         for (SignedPart* side : {&part.negative, &part.positive}) {
             for (Extreme& extreme : side->extremes) {
-                extreme.at[AxisRole::Sample] =
-                    info.axes[AxisRole::Sample] ? renumber(extreme.at[AxisRole::Sample]) : 0;
-                extreme.at[AxisRole::Channel] = info.axes[AxisRole::Channel] ? extreme.at[AxisRole::Channel] : 0;
+                for (const AxisRole role : axisRoles) {
+                    uint64_t& index = extreme.at[role];
+                    index = !info.axes[role] ? 0 : role == AxisRole::Sample ? renumber(index) : index;
+                }
             }
             std::ranges::sort(side->extremes, isMoreExtreme);
         }
         total.merge(part);
     }
-    total.extents[AxisRole::Sample] = std::move(samples);
-    total.extents[AxisRole::Channel] = std::move(channels);
+    total.extents = std::move(extents);
     return total;
 }
 

@@ -16,6 +16,7 @@ struct Remedy {
     std::optional<bool> symmetric;
     std::string method;
     bool smooth = false;
+    bool perToken = false;
 };
 
 struct Observation {
@@ -28,6 +29,7 @@ struct Observation {
     std::vector<uint64_t> samples;
     std::vector<uint64_t> channels;
     std::string cause; ///< Tells apart causes that share a code.
+    std::vector<uint64_t> tokens;
 };
 
 struct LayerFacts {
@@ -40,15 +42,22 @@ struct LayerFacts {
     Fallback fallback;
     bool maySmooth = false;      ///< It is not smoothed, and could be.
     bool smoothingTried = false; ///< It is smoothed, or no alpha helped.
+    bool mayBeDynamic = false;   ///< Nothing says that it will be deployed without run-time scales.
 
     /// The one scale that all values share, if there is one.
-    const Quantizer* tensorQuantizer() const { return chosen && !chosen->regions ? &chosen->quantizer : nullptr; }
+    const Quantizer* tensorQuantizer() const
+    {
+        return chosen && chosen->hasOneScale() ? &chosen->quantizer : nullptr;
+    }
+    /// An index along the token axis is no channel, whatever the user calls it.
+    bool hasChannels() const { return info.axes[AxisRole::Channel] != info.axes[AxisRole::Token]; }
 };
 
 using Observations = std::vector<Observation>;
 
 void findOutlierSamples(const LayerFacts& layer, Observations& found);
 void findDeadLayer(const LayerFacts& layer, Observations& found);
+void findOutlierTokens(const LayerFacts& layer, Observations& found);
 void findErasedChannels(const LayerFacts& layer, Observations& found);
 void findOutlierChannels(const LayerFacts& layer, Observations& found);
 void findHeavyClipping(const LayerFacts& layer, Observations& found);
@@ -64,6 +73,9 @@ std::string fallbackAdvice(const Fallback& fallback);
 /// For a layer whose channels differ too much for one scale. It offers smoothing if that can help, and else the
 /// fallback or `otherwise`.
 void adviseOnChannels(const LayerFacts& layer, std::string_view otherwise, Observation& observation);
+
+/// For one whose range is set by a few tokens. It offers scales per token where those can be deployed.
+void adviseOnTokens(const LayerFacts& layer, Observation& observation);
 
 /// "channel 3", "channels 3, 9, 12 and 40 more".
 std::string numbered(std::string_view noun, std::span<const uint64_t> indices);

@@ -3,6 +3,7 @@
 
 #include "core/base/numbers.h"
 #include "core/findings/diagnosis.h"
+#include "core/findings/outlier_tokens.h"
 
 #include <fmt/core.h>
 
@@ -31,7 +32,7 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
 {
     const AxisExtents& channels = layer.summary.extents[AxisRole::Channel];
     const Quantizer* quantizer = layer.tensorQuantizer();
-    if (!quantizer)
+    if (!quantizer || !layer.hasChannels())
         return;
     const ErasedChannels rule(layer.summary, *quantizer);
     std::vector<uint64_t> erased;
@@ -52,6 +53,8 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
                                          erased.size(), live, numbered("channel", erased),
                                          erased.size() == 1 ? "keeps" : "keep", formatNumber(quantizer->scale, 3)),
                      .channels = std::move(erased)});
+    if (!OutlierTokens(layer.summary.extents[AxisRole::Token]).peaks.empty())
+        return adviseOnTokens(layer, found.back());
     adviseOnChannels(layer, "split the tensor so that small channels get a scale of their own", found.back());
 }
 

@@ -22,6 +22,16 @@ std::string fallbackAdvice(const Fallback& fallback)
                                          : fmt::format("use 16 bits (but {})", fallback.costOf16Bits);
 }
 
+void adviseOnTokens(const LayerFacts& layer, Observation& observation)
+{
+    if (!layer.mayBeDynamic)
+        return adviseOnChannels(layer, "compute a scale for each token, if the runtime can", observation);
+    observation.advice = "give each token a scale of its own at run time, or use fp8. Do not clip such values: "
+                         "the model relies on them";
+    observation.remedy = {.title = "Scale per token", .perToken = true};
+    observation.cause = "tokens";
+}
+
 void adviseOnChannels(const LayerFacts& layer, std::string_view otherwise, Observation& observation)
 {
     // Factors along another axis would not bring these channels together.

@@ -12,7 +12,8 @@ namespace calibscope {
 void findFewSamples(const LayerFacts& layer, Observations& found)
 {
     const std::vector<Peak> peaks = peaksOf(layer.summary.extents[AxisRole::Sample]);
-    if (!layer.chosen || peaks.size() < 6 || layer.summary.extents[AxisRole::Sample].runShift > 0)
+    if (!layer.chosen || !layer.chosen->hasRange() || peaks.size() < 6 ||
+        layer.summary.extents[AxisRole::Sample].runShift > 0)
         return;
     std::vector<uint64_t> carrying;
     for (size_t i = 0; i < peaks.size() && peaks[i].magnitude > peaks[0].magnitude / 2; ++i)

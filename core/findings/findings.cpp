@@ -18,12 +18,13 @@ struct Diagnosis {
 };
 
 /// Findings of equal severity come in this order.
-constexpr std::array<Diagnosis, 11> diagnoses{{
+constexpr std::array<Diagnosis, 12> diagnoses{{
     {"outlier_sample", findOutlierSamples},
     {errorJumpCode, nullptr},
     {weightErrorCode, nullptr},
     {"harmful_layers", nullptr},
     {"dead_layer", findDeadLayer},
+    {"outlier_tokens", findOutlierTokens},
     {"erased_channels", findErasedChannels},
     {"heavy_clipping", findHeavyClipping},
     {"outlier_channels", findOutlierChannels},

@@ -10,7 +10,7 @@ namespace calibscope {
 
 void findHeavyClipping(const LayerFacts& layer, Observations& found)
 {
-    if (!layer.chosen)
+    if (!layer.chosen || !layer.chosen->hasRange())
         return;
     // With fewer bits even the best range clips more: about 1% at 4 bits, 7% at 2.
     const double tolerated = 0.01 * std::exp2(0.75 * std::max(8 - layer.scheme.type.bits, 0));

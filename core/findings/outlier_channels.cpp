@@ -1,20 +1,37 @@
 // A transformer's few huge channels set the scale for hundreds of ordinary ones.
 #include "core/base/numbers.h"
 #include "core/findings/diagnosis.h"
-#include "core/summary/axis_analysis.h"
+#include "core/findings/outlier_tokens.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace calibscope {
+namespace {
+
+/// What only outlier tokens reach is their finding. The other tokens' peak lies in some channel, though, and if
+/// none peaks there, it is one of those that reach beyond.
+void leaveOutTokens(const OutlierTokens& tokens, std::vector<Peak>& channels)
+{
+    if (tokens.peaks.empty())
+        return;
+    if (std::ranges::count(channels, tokens.restPeak, &Peak::magnitude) > 0)
+        std::erase_if(channels, [&](const Peak& peak) { return peak.magnitude > tokens.restPeak; });
+    for (Peak& peak : channels)
+        peak.magnitude = std::min(peak.magnitude, tokens.restPeak);
+}
+
+} // namespace
 
 void findOutlierChannels(const LayerFacts& layer, Observations& found)
 {
     constexpr double leastRatio = 8;
     std::vector<Peak> peaks = peaksOf(layer.summary.extents[AxisRole::Channel]);
     std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
-    if (!layer.tensorQuantizer() || layer.scheme.type.bits == 16 || peaks.size() < 2)
+    leaveOutTokens(OutlierTokens(layer.summary.extents[AxisRole::Token]), peaks);
+    if (!layer.tensorQuantizer() || !layer.hasChannels() || layer.scheme.type.bits == 16 || peaks.size() < 2)
         return;
     // Measured against a channel that is wide but ordinary, since after a ReLU the median one may be nearly
     // silent.

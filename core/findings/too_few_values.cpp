@@ -20,7 +20,7 @@ double valuesNeeded(std::string_view id, const Options& options)
 
 void findTooFewValues(const LayerFacts& layer, Observations& found)
 {
-    if (!layer.chosen || !layer.options || layer.chosen->regions)
+    if (!layer.chosen || !layer.options || layer.chosen->regions || !layer.chosen->hasRange())
         return;
     const std::string_view id = methodId(layer.chosen->label);
     const double needed = valuesNeeded(id, *layer.options);

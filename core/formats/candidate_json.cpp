@@ -12,20 +12,8 @@ Json listOf(const std::vector<Item>& items, Member Item::*member)
     return list;
 }
 
-void addMetrics(Json& object, const Metrics& metrics)
+void addStaticScales(Json& object, const Candidate& candidate)
 {
-    object["sqnr_db"] = orNull(metrics.sqnrDb());
-    object["mse"] = metrics.mse();
-    object["clipped"] = metrics.clipped;
-}
-
-} // namespace
-
-void addCandidateNumbers(Json& object, const Candidate& candidate)
-{
-    object["method"] = candidate.label;
-    if (!candidate.scaleFrom.empty())
-        object["scale_from"] = candidate.scaleFrom;
     const RegionScales* regions = candidate.regions.get();
     if (regions && regions->granularity.axis)
         object["axis"] = *regions->granularity.axis;
@@ -36,6 +24,37 @@ void addCandidateNumbers(Json& object, const Candidate& candidate)
     object["scale"] = regions ? listOf(regions->quantizers, &Quantizer::scale) : Json(candidate.quantizer.scale);
     object["zero_point"] =
         regions ? listOf(regions->quantizers, &Quantizer::zeroPoint) : Json(candidate.quantizer.zeroPoint);
+}
+
+void addDynamicScales(Json& object, const Candidate& candidate)
+{
+    object["dynamic"] = true;
+    if (candidate.dynamic->grid.type.isMx())
+        object["mx_scale"] = mxScaleName(candidate.dynamic->mxCeil);
+    if (candidate.hasRange())
+        object.update({{"min", candidate.range.min},
+                       {"max", candidate.range.max},
+                       {"global_scale", candidate.dynamic->globalScale}});
+}
+
+} // namespace
+
+void addMetrics(Json& object, const Metrics& metrics)
+{
+    object["sqnr_db"] = orNull(metrics.sqnrDb());
+    object["mse"] = metrics.mse();
+    object["clipped"] = metrics.clipped;
+}
+
+void addCandidateNumbers(Json& object, const Candidate& candidate)
+{
+    object["method"] = candidate.label;
+    if (!candidate.scaleFrom.empty())
+        object["scale_from"] = candidate.scaleFrom;
+    if (candidate.dynamic)
+        addDynamicScales(object, candidate);
+    else
+        addStaticScales(object, candidate);
     addMetrics(object, candidate.metrics);
     addPrediction(object, candidate.addedError());
     for (const auto& [key, metrics] : {std::pair("held_out", candidate.heldOut), {"alone", candidate.alone}}) {

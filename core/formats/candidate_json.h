@@ -13,4 +13,7 @@ void addCandidateNumbers(Json& object, const Candidate& candidate);
 void addPrediction(Json& object, const std::optional<Prediction>& predicted);
 void addModelError(Json& object, const std::optional<ModelError>& predicted);
 
+/// "sqnr_db", "mse" and "clipped".
+void addMetrics(Json& object, const Metrics& metrics);
+
 } // namespace calibscope

@@ -33,8 +33,11 @@ Export exportScales(ScaleTable table, const ScaleFormat& format, const NameMap& 
             entry.candidate = &copy;
         }
     }
+    const std::string title = fmt::format("The format {}", format.id);
+    if (!format.holdsDynamic)
+        scales::Demands(table, title).noDynamic();
     if (!format.holdsSmoothing)
-        scales::Demands(table, fmt::format("The format {}", format.id)).noSmoothing();
+        scales::Demands(table, title).noSmoothing();
     Export result{format.write(table, option)};
     if (format.advise)
         result.advice = format.advise(table);

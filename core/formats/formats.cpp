@@ -11,9 +11,9 @@ namespace calibscope {
 std::span<const ScaleFormat> scaleFormats()
 {
     static const std::array all{
-        jsonFormat(),     csvFormat(),      onnxRuntimeFormat(), onnxRuntimeCalibrationFormat(),
-        aimet061Format(), aimet100Format(), aimet200Format(),    tensorRtFormat(),
-        ppqFormat(),      paddleFormat(),
+        jsonFormat(),     csvFormat(),      onnxRuntimeFormat(),       onnxRuntimeCalibrationFormat(),
+        aimet061Format(), aimet100Format(), aimet200Format(),          tensorRtFormat(),
+        ppqFormat(),      paddleFormat(),   compressedTensorsFormat(),
     };
     return all;
 }

@@ -28,13 +28,18 @@ struct ScaleFormat {
     std::string_view extension;
     /// Throws an Error that names the layers and the remedy, if it cannot express them.
     std::string (*write)(const ScaleTable&, std::string_view option);
-    /// Returns false for a file of another format. Throws Malformed if the file as a whole is.
+    /// Returns false for a file of another format. Throws Malformed if the file as a whole is. Optional.
     bool (*read)(const ScaleFile&, ScaleRules&);
     /// Optional. What the user must do for this export to take effect.
     std::string (*advise)(const ScaleTable&) = nullptr;
     std::optional<FormatOption> option;
     bool holdsSmoothing = false;
+    bool holdsDynamic = false;
+    bool isBinary = false;
 };
+
+/// In the metadata of the safetensors files that we write, which tells them from models and dumps.
+constexpr std::string_view safetensorsMark = "calibscope-scales";
 
 /// Those that can be exported. The first is the default.
 std::span<const ScaleFormat> scaleFormats();
@@ -56,5 +61,6 @@ ScaleFormat aimet200Format();
 ScaleFormat tensorRtFormat();
 ScaleFormat ppqFormat();
 ScaleFormat paddleFormat();
+ScaleFormat compressedTensorsFormat();
 
 } // namespace calibscope

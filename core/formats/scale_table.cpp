@@ -17,8 +17,8 @@ ScaleTable scaleTableOf(const Dump& dump, const Plan& plan, const Results& resul
         } else if (result->failure) {
             table.omitted.emplace_back(name, *result->failure);
         } else if (chosen->isExportable()) {
-            table.entries.push_back(
-                {name, scheme, chosen, result->factors, result->weights, result->channelMeans});
+            table.entries.push_back({name, scheme, chosen, result->factors, result->weights, result->channelMeans,
+                                     dump.infoOf(result->layer()).cachedBy});
         } else {
             const std::string& why = chosen->hasNumbers() ? chosen->obstacle : chosen->error;
             const std::string reason =

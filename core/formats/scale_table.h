@@ -11,6 +11,7 @@ struct ScaleEntry {
     Factors factors;
     std::optional<WeightType> weights;
     std::span<const double> channelMeans;
+    std::string_view cachedBy;
 
     NumberType type() const { return candidate ? candidate->quantizer.grid.type : keptFloat; }
     bool isSymmetric() const { return candidate->schemeUnder(scheme).symmetric; }
@@ -28,7 +29,7 @@ struct PlannerRecord {
     std::vector<NamedPoint> curve;
 };
 
-/// What gets exported. It points into the results.
+/// What gets exported. It points into the results and the dump.
 struct ScaleTable {
     std::vector<ScaleEntry> entries;
     Failures omitted;

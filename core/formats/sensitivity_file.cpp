@@ -19,7 +19,7 @@ Sensitivity parseSensitivity(std::string_view text)
         scheme.symmetric = layer["symmetric"].flag(scheme.symmetric);
         scheme.granularity = scales::granularityFrom(layer);
         harm.smoothed = layer["smoothed"].flag();
-        if (layer["scale"] && scheme.granularity.perTensor() && scheme.type != keptFloat)
+        if (layer["scale"] && scheme.hasOneScale() && scheme.type != keptFloat)
             harm.measuredAt = {gridOf(scheme), scales::scaleFrom(layer["scale"]),
                                scales::zeroPointFrom(layer["zero_point"])};
     });

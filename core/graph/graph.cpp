@@ -30,6 +30,10 @@ Graph::Graph(const Dump& dump, PlacedRoles placed)
 
     Indexed<LayerId, std::vector<LayerId>> tied(m_nodes.size());
     for (const LayerId layer : layers()) {
+        const LayerInfo& info = dump.infoOf(layer);
+        const LayerInfo& owner = dump.infoOf(ownerOf(layer));
+        m_nodes[layer].isCopy = info.sameTensor && ownerOf(layer) != layer && info.scaleFrom == owner.name &&
+                                info.shape == owner.shape && info.kernel.axis == owner.kernel.axis;
         std::vector<LayerId>& list = tied[ownerOf(layer)];
         list.insert(ownerOf(layer) == layer ? list.begin() : list.end(), layer);
     }
@@ -59,6 +63,14 @@ void Graph::followTies(const Dump& dump)
             m_nodes[layer].owner = circular ? layer : owner;
         }
     }
+}
+
+LayerList Graph::withCopies(LayerId owner) const
+{
+    std::vector<LayerId> layers;
+    std::ranges::copy_if(withTied(owner), std::back_inserter(layers),
+                         [&](LayerId layer) { return originalOf(layer) == owner; });
+    return LayerList(std::move(layers));
 }
 
 std::vector<std::string> Graph::namesOf(std::span<const LayerId> layers) const

@@ -32,8 +32,11 @@ public:
 
     /// Where the layer's chain of ties ends: at the layer itself if it has none, or if the chain is circular.
     LayerId ownerOf(LayerId layer) const { return m_nodes[layer].owner; }
+    /// For a *copy*, which is its owner's very tensor under another reader's name: that owner. Else the layer.
+    LayerId originalOf(LayerId layer) const { return m_nodes[layer].isCopy ? ownerOf(layer) : layer; }
     /// An owner, and then the layers that are tied to it.
     const LayerList& withTied(LayerId owner) const { return m_nodes[owner].withTied; }
+    LayerList withCopies(LayerId owner) const;
     /// Whether its ties lead into a cycle, so that none of them counts.
     bool hasCircularTies(LayerId layer) const { return m_nodes[layer].circular; }
 
@@ -45,6 +48,7 @@ private:
         uint64_t kernelLength = 0;
         bool placed = true;
         bool circular = false;
+        bool isCopy = false;
         LayerList withTied;
     };
 

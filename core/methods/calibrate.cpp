@@ -25,7 +25,12 @@ ExactCountRequest requestOf(const Method& method, const MethodInput& input)
 {
     ExactCountRequest request;
     requireValues(input.summary);
-    if (!input.scheme.granularity.perTensor() && !method.isCustom) {
+    if (input.scheme.isDynamic()) {
+        if (!input.scheme.isCalibrated() && method.id != defaultMethodFor(input.scheme))
+            refuse("Its scales are computed at run time, so there is nothing to calibrate");
+        if (!method.source.empty())
+            refuse("Only calibscope's own methods calibrate NVFP4");
+    } else if (!input.scheme.granularity.perTensor() && !method.isCustom) {
         if (!method.fromRange)
             refuse("Only min-max methods give a scale for each channel or block");
         if (input.layer.hasGaps && !input.scheme.granularity.block.empty())
@@ -56,8 +61,21 @@ Proposal proposePerRegion(const Method& method, const MethodInput& input)
     return proposal;
 }
 
+Proposal proposeForRunTime(const Method& method, const MethodInput& input)
+{
+    if (method.fromRange)
+        return proposeDynamic(input.summary.range(), input.scheme);
+    // NVFP4's threshold is where its blocks' scales saturate, and those are e4m3. KL needs even steps.
+    const Scheme standIn{method.hasCurve ? NumberType{} : NumberType{NumberType::E4M3}};
+    const Proposal chosen = method.choose(
+        {input.layer, input.summary, input.distribution, standIn, input.options, input.exactCounts, input.stop});
+    return proposeDynamic(chosen.range, input.scheme);
+}
+
 Proposal propose(const Method& method, const MethodInput& input)
 {
+    if (input.scheme.isDynamic())
+        return proposeForRunTime(method, input);
     if (!method.fromRange)
         return method.choose(input);
     if (!input.scheme.granularity.perTensor())
@@ -81,7 +99,7 @@ void checkQuantizers(Candidate& candidate)
 
 void noteCircumstances(Candidate& candidate, const Summary& summary, const Method* method)
 {
-    if (candidate.metrics.clipped >= heavyClipping)
+    if (candidate.metrics.clipped >= heavyClipping && !candidate.dynamic)
         candidate.notes.push_back(fmt::format("Clips {} of the values.", formatShare(candidate.metrics.clipped)));
     if (summary.nan + summary.inf > 0 && method && !method->source.empty() && !method->isCustom)
         candidate.notes.push_back(
@@ -95,7 +113,7 @@ void accept(Candidate& candidate, Proposal proposal, const Scan& scan, const Dis
 {
     static_cast<Proposal&>(candidate) = std::move(proposal);
     checkQuantizers(candidate);
-    if (!candidate.regions)
+    if (candidate.hasOneScale())
         candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
     else if (!scan.values.holdsValues())
         refuse(needsDumpText("It"));
@@ -167,7 +185,8 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
         Candidate& candidate = candidates[i];
         attempt(candidate,
                 [&] { accept(candidate, propose(*methods[i].method, inputFor(methods[i])), scan, distribution); });
-        if (candidate.regions)
+        // A group's pooled values have no shape. Its scales are measured on each member.
+        if (!candidate.hasOneScale() && !scan.values.info().shape.empty())
             unmeasured.push_back(&candidate);
     }
     measureCandidates(scan, unmeasured);
@@ -190,7 +209,7 @@ Candidate adoptImported(const Scan& scan, const Summary& summary, const Distribu
                                entry.quantizers().size(), needed));
         accept(candidate, std::move(entry), scan, distribution);
     });
-    if (candidate.regions)
+    if (!candidate.hasOneScale())
         measureCandidates(scan, std::array{&candidate});
     noteCircumstances(candidate, summary, nullptr);
     return candidate;
@@ -198,6 +217,8 @@ Candidate adoptImported(const Scan& scan, const Summary& summary, const Distribu
 
 Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme, Range range)
 {
+    if (scheme.type.hasBlocks())
+        return {proposeDynamic(range, scheme), std::string(manualLabel)};
     Candidate candidate{proposeRange(range, scheme), std::string(manualLabel)};
     candidate.metrics = estimateMetrics(distribution, candidate.quantizer);
     return candidate;
@@ -208,6 +229,15 @@ void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates)
     const auto isPending = [](const Candidate* candidate) {
         return candidate->hasNumbers() && !candidate->metrics.exact;
     };
+    std::vector<Candidate*> dynamic;
+    std::vector<DynamicQuantizer> quantizers;
+    for (Candidate* candidate : candidates) {
+        if (isPending(candidate) && candidate->dynamic)
+            quantizers.push_back(*dynamic.emplace_back(candidate)->dynamic);
+    }
+    for (size_t i = 0; const Metrics& metrics : measureExactly(scan, quantizers))
+        dynamic[i++]->metrics = metrics;
+
     for (const Candidate* first : candidates) {
         if (!isPending(first))
             continue;
@@ -226,12 +256,16 @@ void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates)
     }
 }
 
-Metrics measureRegionScales(const Scan& scan, const RegionScales& scales)
+Metrics metricsOn(const Scan& scan, const Distribution& distribution, const Proposal& scales)
 {
-    const Regions regions(scales.granularity, scan.values.info().shape);
-    if (regions.count() != scales.quantizers.size())
-        refuse(fmt::format("Its shape needs {} scales, not {}", regions.count(), scales.quantizers.size()));
-    return measureExactly(scan, regions, {&scales.quantizers, 1})[0];
+    if (scales.dynamic)
+        return measureExactly(scan, {&*scales.dynamic, 1})[0];
+    if (!scales.regions)
+        return estimateMetrics(distribution, scales.quantizer);
+    const Regions regions(scales.granularity(), scan.values.info().shape);
+    if (regions.count() != scales.quantizers().size())
+        refuse(fmt::format("Its shape needs {} scales, not {}", regions.count(), scales.quantizers().size()));
+    return measureExactly(scan, regions, {&scales.regions->quantizers, 1})[0];
 }
 
 } // namespace calibscope

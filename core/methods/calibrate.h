@@ -35,14 +35,16 @@ std::vector<Candidate> calibrate(const Scan& scan, const Summary& summary, const
 Candidate adoptImported(const Scan& scan, const Summary& summary, const Distribution& distribution,
                         const std::function<Proposal()>& lookUp);
 
-/// A range that the user set, with one scale for the whole tensor.
+/// A range that the user set, with one scale for the whole tensor. For NVFP4 it gives the global scale, and the
+/// candidate still needs `measureCandidates`.
 Candidate manualCandidate(const Distribution& distribution, const Scheme& scheme, Range range);
 
 /// Replaces estimated metrics with those of quantizing the real values.
 void measureCandidates(const Scan& scan, std::span<Candidate* const> candidates);
 
-/// Measures per-region scales on another layer. Throws Error if its shape does not fit them.
-Metrics measureRegionScales(const Scan& scan, const RegionScales& scales);
+/// What the scales do to another layer: estimated if there is one, and else measured. Throws Error if the layer's
+/// shape does not fit them.
+Metrics metricsOn(const Scan& scan, const Distribution& distribution, const Proposal& scales);
 
 /// It will `refuse` a scale that is not positive and finite.
 void requireScale(float scale);

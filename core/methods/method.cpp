@@ -10,6 +10,11 @@ Scheme proposedScheme(const Proposal& proposal, Scheme asked)
     asked.type = proposal.quantizer.grid.type;
     asked.symmetric = asked.symmetric && std::ranges::all_of(proposal.quantizers(), isCentred);
     asked.granularity = proposal.granularity();
+    if (proposal.dynamic) {
+        asked.symmetric = proposal.dynamic->symmetric;
+        asked.mxCeil = asked.type.isMx() ? proposal.dynamic->mxCeil : asked.mxCeil;
+        asked.powerOfTwo = false;
+    }
     return asked;
 }
 
@@ -33,6 +38,13 @@ Proposal proposalFromRegions(RegionScales regions)
     proposal.quantizer = regions.quantizers[widest];
     proposal.regions = std::make_shared<RegionScales>(std::move(regions));
     return proposal;
+}
+
+Proposal proposeDynamic(Range range, const Scheme& scheme)
+{
+    return {.range = fitRange(range, scheme),
+            .quantizer = {gridOf(scheme)},
+            .dynamic = dynamicQuantizerFor(range, scheme)};
 }
 
 } // namespace calibscope

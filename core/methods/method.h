@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/methods/options.h"
+#include "core/quant/dynamic_quantizer.h"
 #include "core/quant/factors.h"
 #include "core/quant/recipe.h"
 #include "core/summary/distribution.h"
@@ -52,12 +53,20 @@ struct Proposal {
     std::optional<int> indexLow;
     Factors factors;           ///< Of a file's entry, whose scale is that of the values divided by them.
     RecipeChange statedRecipe; ///< What a file's entry says of weights and bias correction.
+    /// Scales computed at run time. Of `quantizer`, only the grid counts then, and `range` for NVFP4 alone.
+    std::optional<DynamicQuantizer> dynamic;
 
+    bool hasOneScale() const { return !regions && !dynamic; }
+    /// Whether `range` was chosen, by a method or by hand.
+    bool hasRange() const { return !dynamic || dynamic->grid.type.family == NumberType::NvFp4; }
     std::span<const Quantizer> quantizers() const
     {
         return regions ? std::span(regions->quantizers) : std::span(&quantizer, 1);
     }
-    Granularity granularity() const { return regions ? regions->granularity : Granularity{}; }
+    Granularity granularity() const
+    {
+        return regions ? regions->granularity : Granularity{.perToken = dynamic && dynamic->blockLength() == 0};
+    }
 };
 
 /// `asked`, with the type, symmetry and granularity that the proposal really has.
@@ -67,6 +76,9 @@ Scheme importedScheme(const Proposal& entry, Scheme asked);
 
 /// Sums up per-region scales, of which there is at least one.
 Proposal proposalFromRegions(RegionScales regions);
+
+/// The scheme is dynamic.
+Proposal proposeDynamic(Range range, const Scheme& scheme);
 
 struct Method {
     std::string id;

@@ -91,7 +91,7 @@ std::vector<std::string> ownMethodIds()
 
 std::string defaultMethodFor(const Scheme& scheme)
 {
-    return scheme.granularity.perTensor() ? "mse" : "minmax";
+    return scheme.hasOneScale() ? "mse" : "minmax";
 }
 
 } // namespace calibscope

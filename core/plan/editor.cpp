@@ -104,7 +104,7 @@ void PlanEditor::changeRecipe(Layers layers, const RecipeChange& change)
     };
     const Recipe& document = m_plan.recipe;
     for (size_t i = 0; i < layers.size(); ++i) {
-        m_plan.changeEntry(m_graph.nameOf(layers[i]), [&](LayerPlan& entry) {
+        m_plan.changeEntry(m_graph.nameOf(m_graph.originalOf(layers[i])), [&](LayerPlan& entry) {
             RecipeChange& own = entry.recipe;
             set(own.smoothing, change.smoothing, document.smoothing,
                 recipes[i].canSmooth() || !document.smoothing.isOn());
@@ -119,7 +119,7 @@ void PlanEditor::reset(Layers layers)
 {
     changeUnits(layers, [](LayerPlan& entry) { entry = {.recipe = entry.recipe}; });
     for (const LayerId layer : layers)
-        m_plan.changeEntry(m_graph.nameOf(layer), [](LayerPlan& entry) { entry.recipe = {}; });
+        m_plan.changeEntry(m_graph.nameOf(m_graph.originalOf(layer)), [](LayerPlan& entry) { entry.recipe = {}; });
 }
 
 void PlanEditor::setAxis(LayerId layer, AxisRole role, size_t axis)
@@ -162,6 +162,8 @@ void PlanEditor::applyRemedy(const Finding& finding)
         changeRecipe(layers, {.smoothing = Smoothing{Smoothing::Auto}});
     if (remedy.type || remedy.symmetric)
         changeScheme(layers, {.type = remedy.type, .symmetric = remedy.symmetric});
+    if (remedy.perToken)
+        changeScheme(layers, {.granularity = Granularity{.perToken = true}});
 }
 
 } // namespace calibscope

@@ -16,6 +16,7 @@ public:
 
     Plan& plan() const { return m_plan; }
     const Graph& graph() const { return m_graph; }
+    const Proposers& proposers() const { return m_proposers; }
     /// Valid until the next edit.
     Units units() const { return {m_plan, m_graph, m_proposers}; }
 

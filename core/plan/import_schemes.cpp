@@ -9,7 +9,8 @@ std::optional<Scheme> schemeOfEntry(const ImportedScales& file, const std::strin
 {
     try {
         Scheme scheme = importedScheme(file.entryOf(layer, asked), asked);
-        scheme.granularity = asked.granularity;
+        if (!scheme.isDynamic())
+            scheme.granularity = asked.granularity;
         scheme.fullRange &= scheme.symmetric;
         return scheme.type == keptFloat ? std::nullopt : std::optional(scheme);
     } catch (const Error&) {

@@ -6,17 +6,18 @@ namespace {
 constexpr std::string_view staysFloat = "it stays float";
 constexpr std::string_view noProduct = "the dump records no product with a constant weight that reads it";
 
-std::string_view smoothingObstacle(const KernelUse& kernel, const ScaleUnit& unit)
+std::string_view smoothingObstacle(const Graph& graph, LayerId layer, const ScaleUnit& unit)
 {
+    const KernelUse& kernel = graph.kernelOf(layer);
     if (unit.scheme.type == keptFloat)
         return staysFloat;
     if (!kernel.hasWeights)
         return "the dump has no weights for it";
     if (unit.choice.file())
         return "its scale is imported, and the file decides";
-    if (unit.appliesTo.size() > 1)
+    if (std::ranges::any_of(unit.appliesTo, [&](LayerId other) { return graph.originalOf(other) != layer; }))
         return "it shares its scale with other layers";
-    return unit.scheme.granularity.perTensor() ? "" : "it has more than one scale";
+    return unit.scheme.hasOneScale() || unit.scheme.isDynamic() ? "" : "it has more than one scale";
 }
 
 std::string_view weightsObstacle(const KernelUse& kernel, const ScaleUnit& unit)
@@ -70,10 +71,12 @@ Factors importedFactors(const Graph& graph, LayerId layer, const ScaleUnit& unit
 LayerRecipe recipeOf(const Units& units, LayerId layer)
 {
     const Graph& graph = units.graph();
+    layer = graph.originalOf(layer);
     const KernelUse& kernel = graph.kernelOf(layer);
     const ScaleUnit unit = units.unitOf(layer);
     LayerRecipe recipe{units.plan().entryOf(graph.nameOf(layer)).recipe.appliedTo(units.plan().recipe),
-                       smoothingObstacle(kernel, unit), weightsObstacle(kernel, unit), biasObstacle(kernel, unit)};
+                       smoothingObstacle(graph, layer, unit), weightsObstacle(kernel, unit),
+                       biasObstacle(kernel, unit)};
     if (const Factors imported = importedFactors(graph, layer, unit))
         recipe.smoothing = imported;
     else if (recipe.canSmooth() && recipe.asked.smoothing.isOn())

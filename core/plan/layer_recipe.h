@@ -24,6 +24,7 @@ struct LayerRecipe {
     bool canCorrectBias() const { return biasObstacle.empty(); }
 };
 
+/// A copy has that of its original.
 LayerRecipe recipeOf(const Units& units, LayerId layer);
 
 } // namespace calibscope

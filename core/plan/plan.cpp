@@ -21,8 +21,8 @@ SchemeChange changeFor(const LayerPlan& layer, const Scheme& document, SchemeCha
     if (!change.granularity && own.granularity != document.granularity)
         change.granularity = own.granularity;
     // Few methods give more than one scale, and a manual range never does.
-    if (change.granularity && !change.granularity->perTensor() && !layer.method.empty() &&
-        layer.method != defaultMethodFor({.granularity = *change.granularity}))
+    if (change.granularity && !change.granularity->perTensor() && !change.granularity->perToken &&
+        !layer.method.empty() && layer.method != defaultMethodFor({.granularity = *change.granularity}))
         change.granularity = own.granularity;
     return change;
 }
@@ -85,7 +85,7 @@ void Plan::setTarget(const Target& chosen, bool hasImportance)
     };
     if (target && method == methodOf(*target))
         method.clear();
-    if (!chosen.method.empty() && scheme.granularity.perTensor())
+    if (!chosen.method.empty() && scheme.hasOneScale())
         method = methodOf(chosen);
     target = &chosen;
     placement = chosen.placement;

@@ -5,15 +5,19 @@
 namespace calibscope {
 namespace {
 
-std::string chosenLabel(const Plan& plan, const LayerPlan& choices)
+std::string chosenLabel(const Plan& plan, const LayerPlan& choices, const Proposers& proposers)
 {
+    const Scheme scheme = choices.scheme.value_or(plan.scheme);
+    if (!scheme.isCalibrated()) {
+        // A file brings its own scheme, unless the layer has been given one.
+        const std::string& asked = choices.method.empty() ? plan.method : choices.method;
+        return !choices.scheme && proposers.find(asked).file() ? asked : defaultMethodFor(scheme);
+    }
     if (!choices.method.empty())
         return choices.method;
     // A layer with scales per channel cannot follow a document whose method has none.
-    const bool ownGranularity =
-        choices.scheme && !choices.scheme->granularity.perTensor() && plan.scheme.granularity.perTensor();
-    return plan.method.empty() || ownGranularity ? defaultMethodFor(choices.scheme.value_or(plan.scheme))
-                                                 : plan.method;
+    const bool ownGranularity = !scheme.granularity.perTensor() && plan.scheme.granularity.perTensor();
+    return plan.method.empty() || ownGranularity ? defaultMethodFor(scheme) : plan.method;
 }
 
 } // namespace
@@ -64,10 +68,10 @@ Scheme Units::placedSchemeOf(LayerId layer) const
 LayerId Units::ownerOf(LayerId layer) const
 {
     const LayerId owner = m_graph.ownerOf(layer);
-    if (owner == layer || groupOf(owner))
+    if (m_graph.originalOf(layer) == owner)
         return owner;
-    return m_plan.entryOf(m_graph.nameOf(owner)).scheme.value_or(m_plan.scheme).granularity.perTensor() ? owner
-                                                                                                        : layer;
+    const Scheme scheme = m_plan.entryOf(m_graph.nameOf(owner)).scheme.value_or(m_plan.scheme);
+    return scheme.hasOneScale() || (groupOf(owner) && !scheme.isDynamic()) ? owner : layer;
 }
 
 UnitId Units::idOf(LayerId layer) const
@@ -85,7 +89,7 @@ const LayerPlan& Units::choicesOf(LayerId layer) const
 ScaleUnit Units::unitOf(LayerId layer) const
 {
     const LayerPlan& choices = choicesOf(layer);
-    const std::string label = chosenLabel(m_plan, choices);
+    const std::string label = chosenLabel(m_plan, choices, m_proposers);
     ScaleUnit unit{.id = idOf(layer),
                    .scheme = choices.scheme ? *choices.scheme : placedSchemeOf(layer),
                    .ownScheme = choices.scheme.has_value(),
@@ -98,10 +102,13 @@ ScaleUnit Units::unitOf(LayerId layer) const
         unit.calibratedOn = group->members;
         unit.appliesTo = group->withTied;
     } else {
-        const bool sharesItsScale = m_graph.ownerOf(owner) == owner && unit.scheme.granularity.perTensor();
         unit.calibratedOn = LayerList({owner});
-        unit.appliesTo = sharesItsScale ? m_graph.withTied(owner) : unit.calibratedOn;
+        unit.appliesTo = m_graph.ownerOf(owner) != owner ? unit.calibratedOn
+                         : unit.scheme.hasOneScale()     ? m_graph.withTied(owner)
+                                                         : m_graph.withCopies(owner);
     }
+    if (!unit.scheme.isCalibrated())
+        unit.manual.reset();
     return unit;
 }
 
@@ -129,7 +136,7 @@ Scheme Units::inheritedSchemeOf(LayerId layer) const
         return placedSchemeOf(layer);
     Scheme scheme = importedScheme(*entry, m_plan.scheme);
     scheme.granularity = m_plan.scheme.granularity;
-    return scheme;
+    return withType(scheme, scheme.type);
 }
 
 Scheme Units::schemeOf(LayerId layer) const
@@ -142,7 +149,7 @@ std::optional<Scheme> Units::fallbackSchemeOf(LayerId layer) const
 {
     if (unitOf(layer).choice.file()) {
         const auto entry = importedEntryOf(layer);
-        if (!entry || entry->regions || entry->quantizer.grid.type == keptFloat)
+        if (!entry || !entry->hasOneScale() || entry->quantizer.grid.type == keptFloat)
             return std::nullopt;
     }
     const Scheme scheme = schemeOf(layer);

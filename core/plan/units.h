@@ -40,8 +40,8 @@ public:
 
     /// Whether the placement quantizes it. A group is placed if any of its members is.
     bool isPlaced(LayerId layer) const;
-    /// The layer on whose values its scale is calibrated: itself, unless it is tied to one that has a single
-    /// scale.
+    /// The layer on whose values its scale is calibrated: itself, unless it is a copy, or tied to one that has a
+    /// single scale.
     LayerId ownerOf(LayerId layer) const;
     UnitId idOf(LayerId layer) const;
     ScaleUnit unitOf(LayerId layer) const;

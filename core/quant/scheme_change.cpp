@@ -12,6 +12,10 @@ Scheme SchemeChange::appliedTo(Scheme scheme) const
     scheme.fullRange = fullRange.value_or(scheme.fullRange);
     scheme.powerOfTwo = powerOfTwo.value_or(scheme.powerOfTwo);
     scheme.granularity = granularity.value_or(scheme.granularity);
+    scheme.mxCeil = mxCeil.value_or(scheme.mxCeil);
+    // Blocks are dynamic already.
+    scheme.granularity.perToken &= !scheme.type.hasBlocks();
+    scheme.powerOfTwo &= powerOfTwo.has_value() || !scheme.isDynamic();
     return scheme;
 }
 
@@ -25,7 +29,8 @@ Scheme SchemeChange::appliedToLayer(const Scheme& scheme, const Scheme& inherite
     }
     // A selection may hold float8 layers, which have no zero point.
     changed.symmetric = changed.symmetric || !changed.type.isInteger();
-    return changed;
+    changed.powerOfTwo &= !changed.isDynamic();
+    return withType(changed, changed.type);
 }
 
 } // namespace calibscope

@@ -12,6 +12,7 @@ struct SchemeChange {
     std::optional<bool> fullRange;
     std::optional<bool> powerOfTwo;
     std::optional<Granularity> granularity;
+    std::optional<bool> mxCeil;
 
     /// A new type comes with its usual symmetry. The result may need `validate`.
     Scheme appliedTo(Scheme scheme) const;

@@ -48,6 +48,12 @@ uint32_t methodColor(std::string_view label, bool onDark)
     return onDark ? shade.onDark : shade.onLight;
 }
 
+uint32_t precisionColor(size_t precision, bool onDark)
+{
+    const Shades shade = shades[std::array<size_t, 7>{0, 5, 1, 3, 12, 2, 4}.at(precision)];
+    return onDark ? shade.onDark : shade.onLight;
+}
+
 std::string sqnrText(std::optional<double> sqnrDb)
 {
     return sqnrDb ? fmt::format("{:.1f}", *sqnrDb) : "–";
@@ -65,12 +71,27 @@ std::string rangeText(Range range)
     return fmt::format("{} … {}", formatNumber(range.min, 3), formatNumber(range.max, 3));
 }
 
+std::string rangeText(const Proposal& proposal)
+{
+    return proposal.hasRange() ? rangeText(proposal.range) : "dynamic";
+}
+
 std::string scaleText(const Candidate& candidate)
 {
+    if (const auto& dynamic = candidate.dynamic) {
+        const std::string each =
+            dynamic->blockLength() > 0 ? fmt::format("per {} values", dynamic->blockLength()) : "per token";
+        return candidate.hasRange() ? fmt::format("{} × {}", formatNumber(dynamic->globalScale), each) : each;
+    }
     const std::string scale = formatNumber(candidate.quantizer.scale);
     return candidate.regions
                ? fmt::format("{} up to {}", counted(candidate.regions->ranges.size(), "scale"), scale)
                : scale;
+}
+
+std::string zeroPointText(const Candidate& candidate)
+{
+    return candidate.hasOneScale() ? std::to_string(candidate.quantizer.zeroPoint) : "";
 }
 
 std::string errorText(double error)

@@ -7,6 +7,8 @@ namespace calibscope {
 
 /// 0xRRGGBB. Our first four and the manual range have colours that stay apart with any common colour blindness.
 uint32_t methodColor(std::string_view label, bool onDark);
+/// By its place in `precisions()`.
+uint32_t precisionColor(size_t precision, bool onDark);
 
 /// "38.4", or "exact" where there is no error, or "–" where there is no signal.
 std::string sqnrText(const Metrics& metrics);
@@ -14,9 +16,13 @@ std::string sqnrText(std::optional<double> sqnrDb);
 
 /// "±5.12", or "-0.17 … 5.12".
 std::string rangeText(Range range);
+/// That, or "dynamic".
+std::string rangeText(const Proposal& proposal);
 
-/// "0.0403", or "64 scales up to 0.0403".
+/// "0.0403", "64 scales up to 0.0403", or "per token".
 std::string scaleText(const Candidate& candidate);
+/// Empty unless there is just one.
+std::string zeroPointText(const Candidate& candidate);
 
 /// An error of the model's output, in percent: "1.23%", "0.046%".
 std::string errorText(double error);
@@ -57,6 +63,8 @@ constexpr std::string_view predictionMeaning =
 constexpr std::string_view harmMeaning =
     "Harm is the error of the model's output when only this layer is quantized. In parentheses, it was "
     "measured with another scheme or smoothing.";
+constexpr std::string_view precisionMeaning =
+    "Each precision is applied to the activations of all quantized layers. The weights are not rounded here.";
 constexpr std::string_view sqnrCaveat =
     "SQNR is a proxy for accuracy: it measures each tensor alone, not what its error does to the model's output.";
 

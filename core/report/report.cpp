@@ -31,9 +31,14 @@ figure { margin: 0; break-inside: avoid } figcaption { font-size: 13px; overflow
 .bars { fill: #a9b4c2 } .grid { stroke: #eaeef2 } .line { fill: none; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round }
 )";
 
+std::string chip(std::string_view color, std::string_view text)
+{
+    return fmt::format(R"(<span style="color:{}">▌</span>{})", color, escapeHtml(text));
+}
+
 std::string methodChip(std::string_view label)
 {
-    return fmt::format(R"(<span style="color:{}">▌</span>{})", cssColor(label), escapeHtml(label));
+    return chip(cssColor(label), label);
 }
 
 std::string row(std::string_view tag, const std::vector<std::string>& cells)
@@ -87,7 +92,16 @@ std::string methodsSection(const Plan& plan, const Overview& overview, const Res
         cells.resize(cells.size() - (overview.predicted ? 0 : 1));
         return row(tag, cells);
     };
-    std::string html = "<h2>Methods</h2>\n" + sqnrSvg(plan.compared, results) + "\n<table>\n" +
+    std::vector<SqnrSeries> series;
+    for (const std::string& label : plan.compared) {
+        series.push_back({cssColor(label)});
+        for (const SharedResult& result : results) {
+            const Candidate* candidate = result->find(label);
+            series.back().sqnrDb.push_back(candidate && candidate->hasNumbers() ? candidate->metrics.sqnrDb()
+                                                                                : std::nullopt);
+        }
+    }
+    std::string html = "<h2>Methods</h2>\n" + sqnrSvg(series) + "\n<table>\n" +
                        rowOf("th", {"Method", "Best in", "Tied for best in", "Median SQNR, dB", "Worst SQNR, dB",
                                     "Predicted error"});
     for (const MethodScore& score : overview.scores) {
@@ -97,6 +111,45 @@ std::string methodsSection(const Plan& plan, const Overview& overview, const Res
     }
     return html + fmt::format("</table>\n<p class=\"quiet\">{}</p>\n",
                               escapeHtml(overview.predicted ? predictionMeaning : sqnrCaveat));
+}
+
+std::string precisionsSection(const Session& session, const PrecisionComparison& comparison)
+{
+    const bool predicts = session.predicts();
+    std::vector<std::string> heads{"Precision", "Median SQNR, dB", "Worst SQNR, dB", "In layer"};
+    if (predicts)
+        heads.emplace_back("Predicted error");
+    std::string scores = row("th", heads);
+    std::vector<std::string> titles{"Layer"};
+    std::vector<SqnrSeries> series;
+    for (size_t i = 0; i < precisions().size(); ++i) {
+        const PrecisionScore& score = comparison.scores[i];
+        series.push_back({fmt::format("#{:06x}", precisionColor(i, false))});
+        std::vector<std::string> cells{chip(series.back().color, titles.emplace_back(precisions()[i].title)),
+                                       sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb),
+                                       score.worstLayer ? escapeHtml(session.graph().nameOf(*score.worstLayer))
+                                                        : "",
+                                       escapeHtml(predictionText(score.predicted))};
+        cells.resize(heads.size());
+        scores += row("td", cells);
+    }
+    std::string layers = row("th", titles);
+    for (const LayerPrecisions& layer : comparison.layers) {
+        std::vector<std::string> cells{escapeHtml(session.graph().nameOf(layer.layer))};
+        for (size_t i = 0; i < layer.figures.size(); ++i) {
+            const std::optional<Metrics>& metrics = layer.figures[i].metrics;
+            series[i].sqnrDb.push_back(metrics ? metrics->sqnrDb() : std::nullopt);
+            cells.push_back(metrics ? sqnrText(*metrics) : "–");
+            if (metrics && metrics->predicted)
+                cells.back() += fmt::format(R"(<br><span class="quiet">{}</span>)",
+                                            escapeHtml(predictionText(metrics->predicted)));
+        }
+        layers += row("td", cells);
+    }
+    return fmt::format("<h2>Precisions</h2>\n{}\n<table>\n{}</table>\n<p class=\"quiet\">{}</p>\n"
+                       "<details><summary>Each layer's SQNR in dB{}</summary>\n<table>\n{}</table></details>\n",
+                       sqnrSvg(series), scores, precisionMeaning, predicts ? ", and its predicted error" : "",
+                       layers);
 }
 
 std::string choicesSection(const Session& session, const Results& results, const ScaleTable& scales)
@@ -132,10 +185,9 @@ std::string choicesSection(const Session& session, const Results& results, const
         std::vector<std::string> cells{escapeHtml(entry.layer),
                                        nameOf(candidate ? candidate->quantizer.grid.type : keptFloat)};
         if (candidate) {
-            cells.insert(cells.end(),
-                         {methodChip(candidate->label), rangeText(candidate->range), scaleText(*candidate),
-                          candidate->regions ? "" : std::to_string(candidate->quantizer.zeroPoint),
-                          sqnrText(candidate->metrics), escapeHtml(formatShare(candidate->metrics.clipped))});
+            cells.insert(cells.end(), {methodChip(candidate->label), rangeText(*candidate), scaleText(*candidate),
+                                       zeroPointText(*candidate), sqnrText(candidate->metrics),
+                                       escapeHtml(formatShare(candidate->metrics.clipped))});
         }
         if (candidate && candidate->heldOut)
             cells.insert(cells.end(),
@@ -184,7 +236,7 @@ std::string histogramsSection(const Dump& dump, const Plan& plan, Results result
 
 } // namespace
 
-std::string writeReport(const Session& session, const Results& results)
+std::string writeReport(const Session& session, const Results& results, const PrecisionComparison* precisions)
 {
     const Dump& dump = session.dump();
     const Plan& plan = session.plan();
@@ -195,8 +247,8 @@ std::string writeReport(const Session& session, const Results& results)
                        "<title>Calibration of {0}</title>\n<style>{1}</style>\n<h1>Calibration of {0}</h1>\n",
                        escapeHtml(dump.title()), style) +
            settingsSection(session, overview, results) + findingsSection(overview, scales) +
-           methodsSection(plan, overview, results) + choicesSection(session, results, scales) +
-           histogramsSection(dump, plan, results) + "</html>\n";
+           methodsSection(plan, overview, results) + (precisions ? precisionsSection(session, *precisions) : "") +
+           choicesSection(session, results, scales) + histogramsSection(dump, plan, results) + "</html>\n";
 }
 
 } // namespace calibscope

@@ -62,7 +62,7 @@ std::string histogramSvg(const LayerResult& result)
     for (const Candidate& candidate : result.candidates) {
         const bool chosen = &candidate == result.chosen();
         for (const double end : {candidate.range.min, candidate.range.max}) {
-            if (candidate.hasNumbers() && end != 0 && xOf(end) >= 0 && xOf(end) <= width) {
+            if (candidate.hasNumbers() && candidate.hasRange() && end != 0 && xOf(end) >= 0 && xOf(end) <= width) {
                 content += fmt::format(R"(<path d="M{:.1f} 0v{}" stroke="{}" {}><title>{}</title></path>)",
                                        xOf(end), height, cssColor(candidate.label),
                                        chosen ? R"(stroke-width="2.5")" : R"(stroke-dasharray="4 3")",
@@ -75,24 +75,20 @@ std::string histogramSvg(const LayerResult& result)
     return svg(width, height + 16, content);
 }
 
-std::string sqnrSvg(std::span<const std::string> labels, const Results& results)
+std::string sqnrSvg(std::span<const SqnrSeries> series)
 {
     constexpr double left = 46;
     constexpr double width = 1000;
     constexpr double height = 200;
     constexpr double ceilingDb = 100;
-    const auto sqnrOf = [&](const SharedResult& result, const std::string& method) -> std::optional<double> {
-        const Candidate* candidate = result->find(method);
-        const auto sqnr = candidate && candidate->hasNumbers() ? candidate->metrics.sqnrDb() : std::nullopt;
-        return sqnr ? std::optional(std::clamp(*sqnr, 0.0, ceilingDb)) : std::nullopt;
-    };
+    const auto shown = [&](double sqnr) { return std::clamp(sqnr, 0.0, ceilingDb); };
     double low = ceilingDb;
     double high = 0;
-    for (const SharedResult& result : results) {
-        for (const std::string& method : labels) {
-            if (const auto sqnr = sqnrOf(result, method)) {
-                low = std::min(low, 10 * std::floor(*sqnr / 10));
-                high = std::max(high, 10 * std::floor(*sqnr / 10) + 10);
+    for (const SqnrSeries& line : series) {
+        for (const std::optional<double> sqnr : line.sqnrDb) {
+            if (sqnr) {
+                low = std::min(low, 10 * std::floor(shown(*sqnr) / 10));
+                high = std::max(high, 10 * std::floor(shown(*sqnr) / 10) + 10);
             }
         }
     }
@@ -104,18 +100,18 @@ std::string sqnrSvg(std::span<const std::string> labels, const Results& results)
         content += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/>)", left, yOf(level), width);
         content += label(left - 6, yOf(level) + 4, "end", fmt::format("{} dB", level));
     }
-    for (const std::string& method : labels) {
+    for (const SqnrSeries& line : series) {
         std::string path;
         bool joined = false;
-        for (size_t i = 0; i < results.size(); ++i) {
-            const auto sqnr = sqnrOf(results[i], method);
+        for (size_t i = 0; i < line.sqnrDb.size(); ++i) {
+            const auto sqnr = line.sqnrDb[i];
             const double x =
-                left + (width - left) * (static_cast<double>(i) + 0.5) / static_cast<double>(results.size());
+                left + (width - left) * (static_cast<double>(i) + 0.5) / static_cast<double>(line.sqnrDb.size());
             if (sqnr)
-                path += fmt::format("{}{:.1f} {:.1f}h0", joined ? 'L' : 'M', x, yOf(*sqnr));
+                path += fmt::format("{}{:.1f} {:.1f}h0", joined ? 'L' : 'M', x, yOf(shown(*sqnr)));
             joined = sqnr.has_value();
         }
-        content += fmt::format(R"(<path class="line" stroke="{}" d="{}"/>)", cssColor(method), path);
+        content += fmt::format(R"(<path class="line" stroke="{}" d="{}"/>)", line.color, path);
     }
     return svg(width, height + 32, content);
 }

@@ -11,7 +11,12 @@ std::string cssColor(std::string_view methodLabel);
 /// The histogram on a log scale, with each candidate's range.
 std::string histogramSvg(const LayerResult& result);
 
-/// Each method's SQNR, layer by layer.
-std::string sqnrSvg(std::span<const std::string> labels, const Results& results);
+/// A method's or a precision's, layer by layer.
+struct SqnrSeries {
+    std::string color;
+    std::vector<std::optional<double>> sqnrDb;
+};
+
+std::string sqnrSvg(std::span<const SqnrSeries> series);
 
 } // namespace calibscope

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/formats.h"
 #include "core/session/project.h"
 #include "core/system/onnx_file.h"
 #include "core/system/text_file.h"
@@ -41,6 +42,8 @@ Existing identify(const Path& path)
 {
     const std::string start = InputFile(path).bytesAt(0, 65536);
     const std::string extension = asciiLower(path.extension().string());
+    if (start.find(fmt::format(R"({{"__metadata__":{{"format":"pt","content":"{}"}})", safetensorsMark)) == 8)
+        return {"a file of scales", OutputKind::Export};
     if (const TensorStore* store = storeOf(path))
         return {store->description()};
     if (isSummaryFile(path))

@@ -42,6 +42,10 @@ Json schemeToJson(const Scheme& scheme)
         json["axis"] = *scheme.granularity.axis;
     if (!scheme.granularity.block.empty())
         json["block"] = blockText(scheme.granularity.block);
+    if (scheme.granularity.perToken)
+        json["dynamic"] = true;
+    if (scheme.mxCeil)
+        json["mx_scale"] = mxScaleName(true);
     return json;
 }
 
@@ -132,7 +136,7 @@ RecipeChange recipeFrom(const JsonNode& node)
 
 Scheme schemeFrom(const JsonNode& node)
 {
-    node.allowKeys({"type", "symmetric", "full_range", "power_of_two", "axis", "block"});
+    node.allowKeys({"type", "symmetric", "full_range", "power_of_two", "axis", "block", "dynamic", "mx_scale"});
     return parsedAt(node, [&] {
         Scheme scheme = node["type"] ? withType({}, parseNumberType(node["type"].text())) : Scheme{};
         scheme.symmetric = node["symmetric"].flag(scheme.symmetric);
@@ -141,6 +145,8 @@ Scheme schemeFrom(const JsonNode& node)
         scheme.granularity.axis = node["axis"].integer<int>(-64, 63);
         if (node["block"])
             scheme.granularity.block = parseBlock(node["block"].text());
+        scheme.granularity.perToken = node["dynamic"].flag() && !scheme.type.hasBlocks();
+        scheme.mxCeil = node["mx_scale"] && isMxCeil(node["mx_scale"].text());
         validate(scheme);
         return scheme;
     });
@@ -165,10 +171,11 @@ LayerPlan layerFrom(const JsonNode& node)
 
 ReadOptions readingFrom(const JsonNode& node)
 {
-    node.allowKeys({"batch_level", "layer_axis", "channel_axis", "read_as", "drop_trailing_fill"});
-    const ReadOptions options{node["batch_level"].integer<size_t>(0, 255),
-                              node["layer_axis"].integer<int>(-64, 63), node["channel_axis"].integer<int>(-64, 63),
-                              valueTypeNamed(node["read_as"].text()), node["drop_trailing_fill"].flag()};
+    node.allowKeys({"batch_level", "layer_axis", "channel_axis", "read_as", "drop_trailing_fill", "token_axis"});
+    const ReadOptions options{
+        node["batch_level"].integer<size_t>(0, 255), node["layer_axis"].integer<int>(-64, 63),
+        node["channel_axis"].integer<int>(-64, 63),  valueTypeNamed(node["read_as"].text()),
+        node["drop_trailing_fill"].flag(),           node["token_axis"].integer<int>(-64, 63)};
     node["read_as"].require(options.readAs || !node["read_as"], "a type such as bfloat16");
     return options;
 }
@@ -250,12 +257,16 @@ std::string projectText(const Project& project, const Path& folder)
         newKeys["model"] = modelToJson(project.model, folder);
     if (!project.attached.trace.empty())
         newKeys["trace"] = pathToJson(project.attached.trace, folder);
-    const bool hasNewLayerKeys = std::ranges::any_of(plan.layers, [](const auto& entry) {
-        return entry.second.recipe != RecipeChange{} || entry.second.planned;
+    const auto isNew = [](const Scheme& scheme) {
+        return scheme.type.hasBlocks() || scheme.granularity.perToken || scheme.mxCeil;
+    };
+    const bool hasNewLayerKeys = std::ranges::any_of(plan.layers, [&](const auto& entry) {
+        return entry.second.recipe != RecipeChange{} || entry.second.planned ||
+               isNew(entry.second.scheme.value_or(Scheme{}));
     });
     Json json{
         {"format", projectFormat},
-        {"version", hasNewLayerKeys || !newKeys.empty() ? 2 : 1},
+        {"version", hasNewLayerKeys || !newKeys.empty() || isNew(plan.scheme) || reading.tokenAxis ? 2 : 1},
         {"inputs", pathsToJson(project.inputs, folder)},
         {"held_out", pathsToJson(project.heldOut, folder)},
         {"imports", pathsToJson(project.attached.imports, folder)},
@@ -274,6 +285,8 @@ std::string projectText(const Project& project, const Path& folder)
         {"excluded_samples", plan.selection.excludedSamples},
         {"ignore_masks", plan.selection.ignoreMasks},
     };
+    if (reading.tokenAxis)
+        json["reading"]["token_axis"] = *reading.tokenAxis;
     json.update(newKeys);
     json["groups"] = std::move(groups);
     json["layers"] = std::move(layers);

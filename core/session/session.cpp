@@ -67,13 +67,17 @@ LayerRequest Session::requestFor(LayerId layer, bool compare) const
         request.weights = asked.weights;
     request.channelMeans = asked.biasCorrection && recipe.canCorrectBias();
     request.maySmooth = !asked.smoothing.isOn() && recipe.canSmooth();
+    // Neither the targets nor the ONNX models that `apply` writes have run-time scales.
+    request.mayBeDynamic = !plan().target && dump().operators.empty();
     request.fallback = plan().fallback();
     const Sensitivity& sensitivity = m_attachments.sensitivity();
     if (const auto harm = sensitivity.find(graph().nameOf(request.ownerOrSelf().id)); harm != sensitivity.end())
         request.harm = harm->second;
-    for (const std::string& label : compare ? plan().compared : std::span<const std::string>())
-        request.proposers.push_back(proposers().find(label));
     const ScaleUnit& unit = request.unit;
+    for (const std::string& label : compare ? plan().compared : std::span<const std::string>()) {
+        if (Proposer proposer = proposers().find(label); unit.scheme.isCalibrated() || proposer.file())
+            request.proposers.push_back(std::move(proposer));
+    }
     if (!unit.choice.range() && std::ranges::count(request.proposers, unit.choice) == 0)
         request.proposers.push_back(unit.choice);
     if (unit.manual)
@@ -182,7 +186,7 @@ void Session::setPlan(std::shared_ptr<const Plan> plan)
 
 void compareWhatApplies(Plan& plan, const Dump& dump)
 {
-    if (dump.hasImportance && plan.scheme.granularity.perTensor())
+    if (dump.hasImportance && plan.scheme.granularity.perTensor() && plan.scheme.isCalibrated())
         plan.setCompared(std::string(outputMseId), true);
 }
 

@@ -100,9 +100,27 @@ void warnOfChoices(const Session& session, Collector& collector)
             const Candidate* chosen = result.chosen();
             const ScaleUnit& unit = result.unit();
             return chosen && chosen->imported && chosen->hasNumbers() &&
-                   (chosen->quantizer.grid.type != unit.scheme.type || unit.scheme.powerOfTwo || unit.isGroup());
+                   (chosen->quantizer.grid.type != unit.scheme.type || unit.scheme.powerOfTwo || unit.isGroup() ||
+                    chosen->dynamic.has_value() < unit.scheme.isDynamic());
         },
         "The imported scales of ", " stay as the file has them, whatever the scheme or a group asks.");
+
+    collector.warn(
+        "static_blocks",
+        [](const LayerResult& result, const LayerInfo& info) {
+            const Granularity& granularity = result.unit().scheme.granularity;
+            const auto axis = granularity.axis ? resolveAxis(*granularity.axis, info.shape) : std::nullopt;
+            const auto isCut = [&](AxisRole role) {
+                return info.axes[role] && (!granularity.block.empty() || axis == info.axes[role]);
+            };
+            return result.request.isQuantized() &&
+                   (granularity.block.empty() ? isCut(AxisRole::Token)
+                                              : isCut(AxisRole::Sample) || isCut(AxisRole::Token));
+        },
+        "The static scales of ",
+        " are tied to the samples and positions of this dump. That suits weights, but on activations their SQNR "
+        "will "
+        "not hold for new inputs. Use run-time scales there: per token, mxfp8, mxfp4 or nvfp4.");
 
     // Widening a harmful layer is what the measurement is for, so that needs no warning.
     const auto isOutdated = [&](const LayerResult& result, const LayerInfo&) {

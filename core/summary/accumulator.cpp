@@ -67,15 +67,22 @@ void Accumulator::add(const Slab& slab)
             .add(slab.values, slab.importance(), summary.importance);
 
     const bool allFinite = tally.nonFinite == 0;
-    const Range extent = m_rowLows.empty() ? addExtents(slab, m_layer.axes[AxisRole::Channel],
-                                                        summary.extents[AxisRole::Channel], allFinite)
-                                           : addRowExtents(slab, allFinite);
+    const auto addAlong = [&](AxisRole role) {
+        return addExtents(slab, m_layer.axes[role], summary.extents[role], allFinite);
+    };
+    // Each walk also gives the extent of the whole slab.
+    if (!m_rowLows.empty())
+        addRowExtents(slab, allFinite);
+    else if (m_layer.axes[AxisRole::Token])
+        addAlong(AxisRole::Channel);
+    const Range extent =
+        addAlong(!m_rowLows.empty() || m_layer.axes[AxisRole::Token] ? AxisRole::Token : AxisRole::Channel);
     const auto low = static_cast<float>(extent.min);
     const auto high = static_cast<float>(extent.max);
     if (const auto axis = m_layer.axes[AxisRole::Sample]; axis && slab.box.extent[*axis] == 1)
         summary.extents[AxisRole::Sample].add(slab.box.start[*axis], low, high);
     else if (axis)
-        addExtents(slab, axis, summary.extents[AxisRole::Sample], allFinite);
+        addAlong(AxisRole::Sample);
     if (low < 0)
         addExtremes(slab, low, summary.negative.extremes);
     if (high > 0)
@@ -105,14 +112,12 @@ Range Accumulator::addExtents(const Slab& slab, std::optional<size_t> axis, Axis
     return {low + 0.0, high + 0.0};
 }
 
-Range Accumulator::addRowExtents(const Slab& slab, bool allFinite)
+void Accumulator::addRowExtents(const Slab& slab, bool allFinite)
 {
     const size_t start = slab.box.start.back();
     const size_t length = slab.box.extent.back();
     kernels::extentsAlong(slab.values, 1, std::span(m_rowLows).subspan(start, length),
                           std::span(m_rowHighs).subspan(start, length), allFinite);
-    AxisExtents none;
-    return addExtents(slab, std::nullopt, none, allFinite);
 }
 
 float Accumulator::extremesFloor(float peak) const

@@ -21,8 +21,8 @@ public:
 private:
     /// Returns the extent of the whole slab.
     Range addExtents(const Slab& slab, std::optional<size_t> axis, AxisExtents& records, bool allFinite);
-    /// The same for channels along the last axis, of which a slab may hold as many as it has values.
-    Range addRowExtents(const Slab& slab, bool allFinite);
+    /// For channels along the last axis, of which a slab may hold as many as it has values.
+    void addRowExtents(const Slab& slab, bool allFinite);
     /// A magnitude that enough values of the peak's sign reach to fill the list of extremes, if there is one near
     /// it.
     float extremesFloor(float peak) const;

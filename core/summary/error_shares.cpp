@@ -1,6 +1,8 @@
 #include "core/summary/error_shares.h"
 
 #include "core/summary/channel_walk.h"
+#include "core/summary/padded_rows.h"
+#include "core/summary/row_pass.h"
 
 #include <cmath>
 #include <numeric>
@@ -9,11 +11,13 @@ namespace calibscope {
 
 namespace {
 
+/// Appends the squared error of each of the slab's values.
+using ErrorSource = std::function<void(const Slab&, std::vector<double>&)>;
+
 class ShareCounter : public SlabConsumer {
 public:
-    ShareCounter(const LayerInfo& layer, const Regions& regions, std::span<const Quantizer> quantizers,
-                 bool weighted, ErrorShares& common)
-        : m_layer(layer), m_regions(regions), m_quantizers(quantizers), m_weighted(weighted), m_common(common)
+    ShareCounter(const LayerInfo& layer, ErrorSource source, bool weighted, ErrorShares& common)
+        : m_layer(layer), m_source(std::move(source)), m_weighted(weighted), m_common(common)
     {
         for (const AxisRole role : axisRoles) {
             const AxisExtents records(layer.lengthOf(role));
@@ -28,12 +32,9 @@ public:
             return;
         const std::span<const float> importance = m_weighted ? slab.importance() : std::span<const float>();
         m_errors.clear();
-        m_regions.forEachRun(slab, [&](size_t region, std::span<const float> values) {
-            for (const float value : values) {
-                const double weight = m_weighted ? importance[m_errors.size()] : 1;
-                m_errors.push_back(std::isfinite(value) ? weight * m_quantizers[region].squaredError(value) : 0);
-            }
-        });
+        m_source(slab, m_errors);
+        for (size_t i = 0; i < m_errors.size(); ++i)
+            m_errors[i] = std::isfinite(slab.values[i]) ? m_errors[i] * (m_weighted ? importance[i] : 1) : 0;
         for (const AxisRole role : axisRoles) {
             if (m_own[role].empty())
                 continue;
@@ -53,8 +54,7 @@ public:
 
 private:
     const LayerInfo& m_layer;
-    const Regions& m_regions;
-    std::span<const Quantizer> m_quantizers;
+    ErrorSource m_source;
     bool m_weighted;
     ErrorShares& m_common;
     ErrorShares m_own;
@@ -62,21 +62,43 @@ private:
     std::vector<double> m_errors;
 };
 
-} // namespace
-
-ErrorShares measureErrorShares(const Scan& scan, const Regions& regions, std::span<const Quantizer> quantizers,
-                               bool weighted)
+ErrorShares measureWith(decltype(runPass) run, const Scan& scan, const ErrorSource& source, bool weighted)
 {
     ErrorShares shares;
-    runPass(scan, [&] {
-        return std::make_unique<ShareCounter>(scan.values.info(), regions, quantizers, weighted, shares);
-    });
+    run(scan, [&] { return std::make_unique<ShareCounter>(scan.values.info(), source, weighted, shares); });
     for (std::vector<double>& records : shares.values) {
         const double total = std::accumulate(records.begin(), records.end(), 0.0);
         for (double& share : records)
             share = total > 0 ? share / total : 0;
     }
     return shares;
+}
+
+} // namespace
+
+ErrorShares measureErrorShares(const Scan& scan, const Regions& regions, std::span<const Quantizer> quantizers,
+                               bool weighted)
+{
+    const auto source = [&](const Slab& slab, std::vector<double>& errors) {
+        regions.forEachRun(slab, [&](size_t region, std::span<const float> values) {
+            for (const float value : values)
+                errors.push_back(std::isfinite(value) ? quantizers[region].squaredError(value) : 0);
+        });
+    };
+    return measureWith(runPass, scan, source, weighted);
+}
+
+ErrorShares measureErrorShares(const Scan& scan, const DynamicQuantizer& quantizer, bool weighted)
+{
+    const auto source = [&, rows = PaddedRows()](const Slab& slab, std::vector<double>& errors) mutable {
+        rows.assign(slab.values, {}, slab.row.length);
+        rows.measure(quantizer);
+        for (size_t i = 0; i < slab.values.size(); ++i) {
+            const double error = static_cast<double>(slab.values[i]) - rows.roundedAt(i);
+            errors.push_back(error * error);
+        }
+    };
+    return measureWith(runRowPass, scan, source, weighted);
 }
 
 } // namespace calibscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/quant/dynamic_quantizer.h"
 #include "core/summary/regions.h"
 #include "core/summary/scan.h"
 
@@ -12,5 +13,6 @@ using ErrorShares = ByRole<std::vector<double>>;
 /// important. All shares are 0 if there is no error. Throws Error and Cancelled.
 ErrorShares measureErrorShares(const Scan& scan, const Regions& regions, std::span<const Quantizer> quantizers,
                                bool weighted);
+ErrorShares measureErrorShares(const Scan& scan, const DynamicQuantizer& quantizer, bool weighted);
 
 } // namespace calibscope

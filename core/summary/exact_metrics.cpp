@@ -1,5 +1,8 @@
 #include "core/summary/exact_metrics.h"
 
+#include "core/summary/padded_rows.h"
+#include "core/summary/row_pass.h"
+
 #include <cmath>
 
 namespace calibscope {
@@ -15,6 +18,14 @@ struct Totals {
     long double weightedClipping = 0;
     long double weightedRounding = 0;
     ImportanceCounts importance;
+
+    /// From sums over `count` values, with the weighted ones in place of a prediction.
+    static Totals of(const Metrics& sums, uint64_t count, ImportanceCounts importance)
+    {
+        const Prediction weighted = sums.predicted.value_or(Prediction{});
+        return {sums.signal, sums.clippingMse,  sums.roundingMse,  static_cast<uint64_t>(sums.clipped),
+                count,       weighted.clipping, weighted.rounding, importance};
+    }
 
     void add(const Totals& other)
     {
@@ -35,7 +46,7 @@ Totals measureRun(std::span<const float> values, std::span<const float> importan
 {
     const Range unclipped = quantizer.unclipped();
     Metrics sums;
-    Prediction weighted;
+    Prediction& weighted = sums.predicted.emplace();
     uint64_t count = 0;
     uint64_t invalid = 0;
     for (size_t i = 0; i < values.size(); ++i) {
@@ -53,14 +64,32 @@ Totals measureRun(std::span<const float> values, std::span<const float> importan
             invalid += importance[i] >= 0 && std::isfinite(importance[i]) ? 0 : 1;
         }
     }
-    return {sums.signal, sums.clippingMse,  sums.roundingMse,  static_cast<uint64_t>(sums.clipped),
-            count,       weighted.clipping, weighted.rounding, {importance.empty() ? 0 : count, invalid}};
+    return Totals::of(sums, count, {importance.empty() ? 0 : count, invalid});
 }
 
+/// Keeps a total for each of several ways to quantize.
 class Measurer : public SlabConsumer {
 public:
-    Measurer(const Regions& regions, std::span<const std::vector<Quantizer>> sets, std::span<Totals> common)
-        : m_regions(regions), m_sets(sets), m_common(common), m_own(sets.size())
+    explicit Measurer(std::span<Totals> common) : m_common(common), m_own(common.size()) {}
+
+    void finish() override
+    {
+        for (size_t i = 0; i < m_own.size(); ++i)
+            m_common[i].add(m_own[i]);
+    }
+
+protected:
+    void addTo(size_t way, const Totals& totals) { m_own[way].add(totals); }
+
+private:
+    std::span<Totals> m_common;
+    std::vector<Totals> m_own;
+};
+
+class StaticMeasurer : public Measurer {
+public:
+    StaticMeasurer(const Regions& regions, std::span<const std::vector<Quantizer>> sets, std::span<Totals> common)
+        : Measurer(common), m_regions(regions), m_sets(sets)
     {}
 
     void add(const Slab& slab) override
@@ -70,31 +99,36 @@ public:
             const auto importance =
                 all.empty() ? all : all.subspan(static_cast<size_t>(values.data() - slab.values.data()));
             for (size_t set = 0; set < m_sets.size(); ++set)
-                m_own[set].add(measureRun(values, importance, m_sets[set][region]));
+                addTo(set, measureRun(values, importance, m_sets[set][region]));
         });
-    }
-
-    void finish() override
-    {
-        for (size_t set = 0; set < m_sets.size(); ++set)
-            m_common[set].add(m_own[set]);
     }
 
 private:
     const Regions& m_regions;
     std::span<const std::vector<Quantizer>> m_sets;
-    std::span<Totals> m_common;
-    std::vector<Totals> m_own;
 };
 
-} // namespace
+class DynamicMeasurer : public Measurer {
+public:
+    DynamicMeasurer(std::span<const DynamicQuantizer> quantizers, std::span<Totals> common)
+        : Measurer(common), m_quantizers(quantizers)
+    {}
 
-std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
-                                    std::span<const std::vector<Quantizer>> sets)
+    void add(const Slab& slab) override
+    {
+        m_rows.assign(slab.values, slab.importance ? slab.importance() : std::span<const float>(),
+                      slab.row.length);
+        for (size_t i = 0; i < m_quantizers.size(); ++i)
+            addTo(i, Totals::of(m_rows.measure(m_quantizers[i]), m_rows.finiteCount(), m_rows.importanceCounts()));
+    }
+
+private:
+    std::span<const DynamicQuantizer> m_quantizers;
+    PaddedRows m_rows;
+};
+
+std::vector<Metrics> meansOf(std::span<const Totals> totals)
 {
-    std::vector<Totals> totals(sets.size());
-    if (!sets.empty())
-        runPass(scan, [&] { return std::make_unique<Measurer>(regions, sets, totals); });
     std::vector<Metrics> metrics;
     metrics.reserve(totals.size());
     for (const Totals& total : totals) {
@@ -106,6 +140,25 @@ std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
                                    static_cast<double>(total.weightedRounding / covered));
     }
     return metrics;
+}
+
+} // namespace
+
+std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
+                                    std::span<const std::vector<Quantizer>> sets)
+{
+    std::vector<Totals> totals(sets.size());
+    if (!sets.empty())
+        runPass(scan, [&] { return std::make_unique<StaticMeasurer>(regions, sets, totals); });
+    return meansOf(totals);
+}
+
+std::vector<Metrics> measureExactly(const Scan& scan, std::span<const DynamicQuantizer> quantizers)
+{
+    std::vector<Totals> totals(quantizers.size());
+    if (!quantizers.empty())
+        runRowPass(scan, [&] { return std::make_unique<DynamicMeasurer>(quantizers, totals); });
+    return meansOf(totals);
 }
 
 } // namespace calibscope

@@ -43,7 +43,7 @@ void SmoothedValues::read(uint64_t piece, const SlabSink& sink) const
             const float limit = std::max(FLT_MAX, std::abs(value));
             divided[place] = std::min(std::max(value / factors[channel], -limit), limit);
         });
-        Slab smoothed{.values = divided, .box = slab.box, .blanked = slab.blanked};
+        Slab smoothed{.values = divided, .box = slab.box, .blanked = slab.blanked, .row = slab.row};
         if (slab.importance)
             smoothed.importance = [&] { return weigh(slab); };
         sink(smoothed);

@@ -36,7 +36,7 @@ inline float lowerEdge(uint32_t key)
 
 struct Extreme {
     float value = 0;
-    ByRole<uint64_t> at; ///< Its sample and channel; 0 where the layer has no such axis.
+    ByRole<uint64_t> at; ///< Its sample, channel and token; 0 where the layer has no such axis.
 
     bool operator==(const Extreme&) const = default;
 };

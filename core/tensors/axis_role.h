@@ -7,14 +7,15 @@
 
 namespace calibscope {
 
-enum class AxisRole { Sample, Channel };
+enum class AxisRole { Sample, Channel, Token };
 
-constexpr std::array axisRoles{AxisRole::Sample, AxisRole::Channel};
+constexpr std::array axisRoles{AxisRole::Sample, AxisRole::Channel, AxisRole::Token};
 
 /// "sample_axis": its attribute in a dump, and its key in JSON.
 inline std::string axisKey(AxisRole role)
 {
-    return role == AxisRole::Sample ? "sample_axis" : "channel_axis";
+    constexpr std::array keys{"sample_axis", "channel_axis", "token_axis"};
+    return keys[static_cast<size_t>(role)];
 }
 
 /// A value for each role, in their order.

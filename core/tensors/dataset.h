@@ -103,6 +103,9 @@ struct Annotations {
     std::optional<double> meanImportance;
     std::string producerInput;
     std::optional<int64_t> producerMacs;
+    bool hasNoSamples = false; ///< Whatever its shape suggests, as for the rows that an expert gets.
+    bool sameTensor = false;
+    std::string cachedBy;
 };
 
 /// Why an object is no layer. When several fit, the first counts.

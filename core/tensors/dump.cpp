@@ -123,9 +123,10 @@ void Dump::setLayers(std::vector<Layer> inDisplayOrder)
     layers = Indexed<LayerId, Layer>(std::move(inDisplayOrder));
     sampleCount = 0;
     kernelRecords = {};
-    hasImportance = hasMeanImportance = false;
+    hasTokens = hasImportance = hasMeanImportance = false;
     for (const Layer& layer : layers) {
         sampleCount = std::max(sampleCount, layer.info.lengthOf(AxisRole::Sample));
+        hasTokens |= layer.info.axes[AxisRole::Token].has_value();
         hasImportance |= layer.info.hasImportance;
         hasMeanImportance |= layer.info.meanImportance.has_value();
         kernelRecords.roles |= layer.info.kernel.role.has_value();

@@ -15,6 +15,7 @@ struct ReadOptions {
     std::optional<int> channelAxis;
     std::optional<ValueType> readAs; ///< What integers and opaque bytes of its size really hold.
     bool dropTrailingFill = false;
+    std::optional<int> tokenAxis;
 
     bool operator==(const ReadOptions&) const = default;
 };
@@ -78,6 +79,7 @@ struct Dump {
     ReadOptions options;
     Indexed<LayerId, Layer> layers; ///< In display order.
     uint64_t sampleCount = 0;       ///< The most that any layer has.
+    bool hasTokens = false;         ///< Some layer has a token axis.
     KernelRecords kernelRecords;
     std::string operators;          ///< JSON for an `OperatorGraph`, if the dump has it.
     bool hasImportance = false;     ///< Some layer has, for each value.

@@ -77,9 +77,41 @@ std::optional<size_t> channelAxisOf(const Layer& layer, const Annotations& annot
     auto axis = options.channelAxis ? resolveAxis(*options.channelAxis, shape) : std::nullopt;
     if (!axis)
         axis = layerAxisFor(annotations.axes[AxisRole::Channel], layer.parts[0]);
-    if (!axis)
-        axis = shape.size() == 4 || shape.size() == 5 ? 1 : shape.size() - 1;
+    if (!axis) {
+        const std::optional<size_t> tokens = layer.info.axes[AxisRole::Token];
+        const size_t last = shape.size() - 1;
+        const bool isImage = (shape.size() == 4 || shape.size() == 5) && !tokens;
+        axis = isImage || tokens == last ? 1 : last;
+    }
     return shape[*axis] == varyingExtent ? std::nullopt : axis;
+}
+
+/// Among the axes of a part, before it gains one for its sample.
+std::optional<size_t> statedTokenAxis(const Part& part, const Annotations& annotations, const ReadOptions& options)
+{
+    const Shape shape = shapeOf(part);
+    if (shape.size() < 2 || isRagged(part))
+        return std::nullopt;
+    const auto axis = options.tokenAxis ? resolveAxis(*options.tokenAxis, shape) : std::nullopt;
+    // The channels of a pooled output are not what a flag for all layers means.
+    const bool fits =
+        axis && (shape.size() > 2 || axis == 0) && axis != layerAxisFor(annotations.axes[AxisRole::Sample], part);
+    return fits ? axis : layerAxisFor(annotations.axes[AxisRole::Token], part);
+}
+
+/// Unless it is stated, it lies between the samples and the channels of a tensor with three axes.
+void settleTokenAxis(Layer& layer)
+{
+    LayerInfo& info = layer.info;
+    std::optional<size_t>& axis = info.axes[AxisRole::Token];
+    const std::optional<size_t> samples = info.axes[AxisRole::Sample];
+    if (!axis && info.shape.size() == 3 && info.axes[AxisRole::Channel] == 2 && samples && *samples < 2)
+        axis = 1 - *samples;
+    // Along the axis on which batches are joined, an index is no position.
+    if (layer.flattened || axis == samples || (axis == layer.joinAxis && layer.parts.size() > 1))
+        axis.reset();
+    for (size_t part = 0; axis && part < layer.parts.size(); ++part)
+        info.longestSequence = std::max(info.longestSequence, shapeOf(layer.parts[part])[*axis]);
 }
 
 KernelUse kernelUseOf(const LayerDraft& draft)
@@ -109,17 +141,26 @@ Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
     }
     const Annotations& annotations = draft.entries[0]->annotations;
     const auto hasSampleAxis = [](const Part& part) { return isRagged(part) || shapeOf(part)[0] == 1; };
-    if (draft.partsAreSamples && !annotations.axes[AxisRole::Sample] &&
-        !std::ranges::all_of(layer.parts, hasSampleAxis)) {
+    const bool infersSamples = !annotations.axes[AxisRole::Sample] && !annotations.hasNoSamples;
+    const auto tokenAxis = statedTokenAxis(layer.parts[0], annotations, options);
+    // Tokens come first in one sequence, or in a time-first batch.
+    const bool isSequence = tokenAxis == 0 && shapeOf(layer.parts[0]).size() == 2;
+    if (infersSamples &&
+        (isSequence || (draft.partsAreSamples && !std::ranges::all_of(layer.parts, hasSampleAxis)))) {
         for (Part& part : layer.parts)
             part.addsSampleAxis = !isRagged(part);
     }
-    const auto sampleAxis = layerAxisFor(annotations.axes[AxisRole::Sample], layer.parts[0]);
+    if (tokenAxis)
+        layer.info.axes[AxisRole::Token] = *tokenAxis + (layer.parts[0].addsSampleAxis ? 1 : 0);
+    const bool isTimeFirst = infersSamples && layer.info.axes[AxisRole::Token] == 0;
+    const auto sampleAxis = isTimeFirst ? 1 : layerAxisFor(annotations.axes[AxisRole::Sample], layer.parts[0]);
     layer.joinAxis = sampleAxis.value_or(0);
     joinParts(layer);
     layer.info.opType = annotations.opType;
     layer.info.fused = !annotations.fusedInto.empty();
     layer.info.scaleFrom = layer.info.fused ? annotations.fusedInto : annotations.scaleFrom;
+    layer.info.sameTensor = annotations.sameTensor && !layer.info.fused;
+    layer.info.cachedBy = annotations.cachedBy;
     layer.info.axes[AxisRole::Sample] = layer.flattened ? std::nullopt : sampleAxis;
     layer.info.axes[AxisRole::Channel] = channelAxisOf(layer, annotations, options);
     layer.info.kernel = kernelUseOf(draft);
@@ -145,7 +186,7 @@ void alignBatches(std::vector<Layer>& layers, const std::vector<Batches>& batche
     const auto extentOf = [&](size_t layer, size_t part) { return layers[layer].parts[part].length; };
     std::vector<size_t> fullestFirst;
     for (size_t layer = 0; layer < layers.size(); ++layer) {
-        if (layers[layer].info.shape.size() >= 2 &&
+        if (layers[layer].info.shape.size() >= 2 && !batches[layer].empty() &&
             std::set(batches[layer].begin(), batches[layer].end()).size() == batches[layer].size())
             fullestFirst.push_back(layer);
     }
@@ -188,7 +229,7 @@ void alignBatches(std::vector<Layer>& layers, const std::vector<Batches>& batche
 
 /// Without an attribute, axis 0 holds samples only where its length is the dump's most common number of samples.
 /// That leaves out flattened tokens, attention heads and weights.
-void inferSampleAxes(std::vector<Layer>& layers)
+void inferSampleAxes(std::span<Layer* const> layers)
 {
     const auto candidateCount = [](const LayerInfo& info) {
         return info.axes[AxisRole::Sample] ? info.lengthOf(AxisRole::Sample)
@@ -196,8 +237,8 @@ void inferSampleAxes(std::vector<Layer>& layers)
                                            : 0;
     };
     std::map<uint64_t, size_t> votes;
-    for (const Layer& layer : layers) {
-        if (const uint64_t count = candidateCount(layer.info))
+    for (const Layer* layer : layers) {
+        if (const uint64_t count = candidateCount(layer->info))
             ++votes[count];
     }
     if (votes.empty())
@@ -205,9 +246,9 @@ void inferSampleAxes(std::vector<Layer>& layers)
     // A tie goes to the smaller count, since tokens and heads multiply the samples.
     const uint64_t common =
         std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
-    for (Layer& layer : layers) {
-        if (!layer.info.axes[AxisRole::Sample] && candidateCount(layer.info) == common)
-            layer.info.axes[AxisRole::Sample] = 0;
+    for (Layer* layer : layers) {
+        if (!layer->info.axes[AxisRole::Sample] && candidateCount(layer->info) == common)
+            layer->info.axes[AxisRole::Sample] = 0;
     }
 }
 
@@ -218,14 +259,19 @@ std::vector<Layer> shapeLayers(std::vector<LayerDraft> drafts, const ReadOptions
     std::vector<Layer> layers;
     layers.reserve(drafts.size());
     std::vector<Batches> batches;
+    std::vector<Layer*> mayHaveSamples;
     for (LayerDraft& draft : drafts) {
+        const Annotations& annotations = draft.entries[0]->annotations;
         Batches& ids = batches.emplace_back();
-        for (const Entry* entry : draft.entries)
+        for (const Entry* entry : annotations.hasNoSamples ? std::span<const Entry* const>() : draft.entries)
             ids.push_back({entry->input, entry->batch});
         layers.push_back(shapeLayer(std::move(draft), options));
+        if (!annotations.hasNoSamples)
+            mayHaveSamples.push_back(&layers.back());
     }
     alignBatches(layers, batches);
-    inferSampleAxes(layers);
+    inferSampleAxes(mayHaveSamples);
+    std::ranges::for_each(layers, settleTokenAxis);
     return layers;
 }
 

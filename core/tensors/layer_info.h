@@ -29,9 +29,15 @@ struct LayerInfo {
     KernelUse kernel;
     bool hasImportance = false;           ///< For each value of at least one batch.
     std::optional<double> meanImportance; ///< One for all values, where that is all the dump knows.
+    uint64_t longestSequence = 0;         ///< Along the token axis, whose extent may vary.
+    bool sameTensor = false; ///< It is the very tensor of `scaleFrom`, recorded for another module that reads it.
+    std::string cachedBy;    ///< For keys and values: the attention module that caches them.
 
     /// 0 if no axis has that role.
-    uint64_t lengthOf(AxisRole role) const { return axes[role] ? shape[*axes[role]] : 0; }
+    uint64_t lengthOf(AxisRole role) const
+    {
+        return !axes[role] ? 0 : role == AxisRole::Token ? longestSequence : shape[*axes[role]];
+    }
 };
 
 /// "16×256×14×14", with "?" for an extent that varies.

@@ -144,6 +144,8 @@ void LayerReader::emit(const Part& part, std::span<std::byte> bytes, const Box& 
     thread_local Buffer floats;
     thread_local std::vector<double> doubles(slabCapacity);
     const ValueType type = part.dataset->type;
+    const bool isRagged = part.dataset->access == Dataset::Access::Ragged;
+    const uint64_t rowLength = (isRagged ? box : part.reshape(part.region)).extent.back();
     const Tiling slabs(box, unbrokenTile(box.extent, slabCapacity));
     for (uint64_t i = 0; i < slabs.count(); ++i) {
         Slab slab{.box = slabs.trimmedTile(i), .integers = isInteger(type)};
@@ -160,10 +162,14 @@ void LayerReader::emit(const Part& part, std::span<std::byte> bytes, const Box& 
             slab.values = values;
             slab.exact = exact;
         }
-        if (m_layer.flattened)
+        slab.row.length = rowLength;
+        if (m_layer.flattened) {
+            slab.row.length = slab.box.extent.back() == rowLength ? rowLength : 0;
             slab.box = Box::whole({count});
-        else
+        } else {
             slab.box.start[m_layer.joinAxis] += part.offset;
+            slab.row.start = m_layer.joinAxis + 1 == box.extent.size() ? part.offset : 0;
+        }
         sink(slab);
     }
 }

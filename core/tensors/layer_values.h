@@ -9,6 +9,12 @@ namespace calibscope {
 
 constexpr size_t slabCapacity = size_t{1} << 15;
 
+/// Where a part's rows lie along the layer's last axis. A slab may hold only a stretch of each.
+struct RowSpan {
+    uint64_t start = 0;
+    uint64_t length = 0; ///< 0 if the slab cuts rows and its positions mean nothing.
+};
+
 struct Slab {
     std::span<const float> values; ///< At most `slabCapacity`. A finite number beyond float32 is ±FLT_MAX here.
     std::span<const double> exact; ///< The same values, where float32 cannot hold the stored type; else empty.
@@ -17,6 +23,7 @@ struct Slab {
     size_t blanked = 0; ///< How many of the NaNs only stand for values that a selection leaves out.
     /// Reads the importance of each value, NaN where that fails. Unset if these values have none.
     std::function<std::span<const float>()> importance;
+    RowSpan row;
 };
 
 using SlabSink = std::function<void(const Slab&)>;

@@ -39,6 +39,13 @@ std::vector<Warning> unusedOverrides(const Dump& dump, const Listing& listing)
         warn(fmt::format("Layer axis {}", *options.layerAxis), "no dataset with two or more axes has that one");
     if (options.channelAxis && std::ranges::none_of(dump.layers, takesChannelAxis))
         warn(fmt::format("Channel axis {}", *options.channelAxis), "no layer has such an axis of a fixed length");
+    const auto takesTokenAxis = [&](const Layer& layer) {
+        const auto axis = layer.info.axes[AxisRole::Token];
+        return axis &&
+               (layer.parts[0].addsSampleAxis || axis == resolveAxis(*options.tokenAxis, layer.info.shape));
+    };
+    if (options.tokenAxis && std::ranges::none_of(dump.layers, takesTokenAxis))
+        warn(fmt::format("Token axis {}", *options.tokenAxis), "no layer has such an axis beside its samples");
     if (options.readAs && !anyDataset([&](const Entry& entry) { return entry.dataset.type == options.readAs; }))
         warn(fmt::format("Reading as {}", nameOf(*options.readAs)), "no layer has integers or bytes of that size");
     return warnings;

@@ -22,7 +22,9 @@ Tensor::Tensor(Values values, Shape shape, std::optional<size_t> channelAxis, ui
 void Tensor::read(uint64_t piece, const SlabSink& sink) const
 {
     const Box box = m_slabs.trimmedTile(piece);
-    sink({std::span(m_values).subspan(Box::whole(m_info.shape).offsetOf(box.start), volume(box.extent)), {}, box});
+    sink({.values = std::span(m_values).subspan(Box::whole(m_info.shape).offsetOf(box.start), volume(box.extent)),
+          .box = box,
+          .row = {0, m_info.shape.back()}});
 }
 
 Scan Tensor::scan() const

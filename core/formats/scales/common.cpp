@@ -13,6 +13,13 @@ namespace {
 
 constexpr std::string_view ownJsonRemedy = "export calibscope's own JSON, which holds every choice";
 
+void requireStatic(const Quantizer& quantizer)
+{
+    if (quantizer.grid.type.hasBlocks())
+        refuse(fmt::format("The file gives {} a static scale", nameOf(quantizer.grid.type)));
+    requireScale(quantizer.scale);
+}
+
 } // namespace
 
 void Demands::all(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
@@ -45,6 +52,14 @@ void Demands::noSmoothing() const
 {
     each([](const ScaleEntry& entry) { return !entry.factors; }, "smoothing factors",
          fmt::format("Turn smoothing off (--smooth off), or {}", ownJsonRemedy));
+}
+
+void Demands::noDynamic() const
+{
+    each([](const ScaleEntry& entry) { return !entry.type().hasBlocks(); }, "the run-time scales of MX and NVFP4",
+         fmt::format("Choose another type (--type), or {}", ownJsonRemedy));
+    each([](const ScaleEntry& entry) { return !entry.candidate->dynamic; }, "run-time scales per token",
+         fmt::format("Leave out --dynamic (for a project, give --no-dynamic), or {}", ownJsonRemedy));
 }
 
 void Demands::perTensor() const
@@ -101,6 +116,9 @@ Granularity granularityFrom(const JsonNode& entry)
     Granularity granularity{entry["axis"].integer<int>(-64, 63)};
     for (const JsonNode& extent : entry["block"].items())
         granularity.block.push_back(extent.integer<uint64_t>(1, 0x1p53).value_or(1));
+    granularity.perToken = entry["dynamic"].flag() && !typeFrom(entry["type"]).hasBlocks();
+    entry["dynamic"].require(!granularity.perToken || (!granularity.axis && granularity.block.empty()),
+                             "absent beside an axis or a block");
     return granularity;
 }
 
@@ -160,13 +178,13 @@ Proposal proposalOf(const Quantizer& quantizer)
 
 ScaleRule fixedScale(const Quantizer& quantizer)
 {
-    requireScale(quantizer.scale);
+    requireStatic(quantizer);
     return [quantizer](const Scheme&) { return proposalOf(quantizer); };
 }
 
 ScaleRule fixedScales(const Granularity& granularity, std::span<const Quantizer> quantizers)
 {
-    std::ranges::for_each(quantizers, requireScale, &Quantizer::scale);
+    std::ranges::for_each(quantizers, requireStatic);
     RegionScales regions{granularity, {}, {quantizers.begin(), quantizers.end()}};
     regions.ranges.reserve(quantizers.size());
     for (const Quantizer& quantizer : quantizers)

@@ -15,6 +15,7 @@ public:
               std::string_view remedy) const;
     void noFloat() const;
     void noSmoothing() const;
+    void noDynamic() const;
     void perTensor() const;
     void typeAmong(std::initializer_list<std::string_view> types) const;
     void oneType() const;

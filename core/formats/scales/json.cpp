@@ -51,7 +51,7 @@ Json plannerToJson(const PlannerRecord& planner)
 /// Whether a reader of version 1 would build the wrong model from it.
 bool needsVersion2(const ScaleEntry& entry)
 {
-    return entry.factors || (entry.candidate && entry.weights == WeightType::Float);
+    return entry.factors || (entry.candidate && (entry.candidate->dynamic || entry.weights == WeightType::Float));
 }
 
 std::string write(const ScaleTable& table, std::string_view)
@@ -82,12 +82,31 @@ Grid gridFrom(const JsonNode& entry)
     });
 }
 
+ScaleRule dynamicRuleFrom(const JsonNode& entry, const Grid& grid)
+{
+    const bool symmetric = entry["symmetric"].flag(grid.type.family != NumberType::Unsigned);
+    entry["symmetric"].require(symmetric || grid.type.isInteger(), "true for a type without a zero point");
+    Proposal proposal{.quantizer = {grid}, .dynamic = DynamicQuantizer{grid, symmetric}};
+    if (const JsonNode rule = entry["mx_scale"]; rule && grid.type.isMx()) {
+        proposal.dynamic->mxCeil = rule.text() == mxScaleName(true);
+        rule.require(rule.text() == mxScaleName(proposal.dynamic->mxCeil), "floor or ceil");
+    }
+    if (proposal.hasRange()) {
+        const double global = entry["global_scale"].number(leastGlobalScale, FLT_MAX / nvfp4Span * (1 + 1e-6));
+        proposal.dynamic->globalScale = static_cast<float>(global);
+        proposal.range = {-global * nvfp4Span, global * nvfp4Span};
+    }
+    return [proposal](const Scheme&) { return proposal; };
+}
+
 ScaleRule scaleRuleFrom(const JsonNode& entry)
 {
     const Grid grid = gridFrom(entry);
     if (grid.type == keptFloat)
         return scales::staysFloat();
     const Granularity granularity = scales::granularityFrom(entry);
+    if (granularity.perToken || grid.type.hasBlocks())
+        return dynamicRuleFrom(entry, grid);
     if (granularity.perTensor())
         return scales::fixedScale(
             {grid, scales::scaleFrom(entry["scale"]), scales::zeroPointFrom(entry["zero_point"])});
@@ -155,7 +174,8 @@ ScaleFormat jsonFormat()
             .extension = "json",
             .write = write,
             .read = read,
-            .holdsSmoothing = true};
+            .holdsSmoothing = true,
+            .holdsDynamic = true};
 }
 
 } // namespace calibscope

@@ -135,7 +135,10 @@ Annotations annotationsOf(const Attributes& attributes)
                             .weightCount = attributes.integer("weight_count"),
                             .meanImportance = attributes.number("mean_importance"),
                             .producerInput = attributes.text("producer_input").value_or(""),
-                            .producerMacs = attributes.integer("producer_macs")};
+                            .producerMacs = attributes.integer("producer_macs"),
+                            .hasNoSamples = attributes.text(axisKey(AxisRole::Sample)) == "none",
+                            .sameTensor = attributes.integer("same_tensor").value_or(0) != 0,
+                            .cachedBy = attributes.text("cached_by").value_or("")};
     for (const AxisRole role : axisRoles)
         annotations.axes[role] = attributes.integer(axisKey(role));
     for (const auto& [kind, name] : sideAttributes) {
