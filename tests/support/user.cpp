@@ -3,6 +3,7 @@
 #include "core/system/environment.h"
 #include "ui/common/text.h"
 #include "ui/views/graph_view.h"
+#include "ui/views/precisions_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QComboBox>
@@ -90,7 +91,8 @@ void User::settle() const
     const auto isIdle = [&] {
         return !bench().isLoading() && document().calibration().isSettled() && !document().focus().isBusy() &&
                !document().alternatives().isBusy() && !bench().runner.isBusy() &&
-               !m_window->findChild<ui::GraphView*>()->isBusy();
+               !m_window->findChild<ui::GraphView*>()->isBusy() &&
+               !m_window->findChild<ui::PrecisionsView*>()->isBusy();
     };
     do {
         require(QTest::qWaitFor(isIdle, patienceMs), "The window did not settle");

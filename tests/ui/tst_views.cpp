@@ -2,6 +2,7 @@
 #include "ui/common/theme.h"
 #include "ui/models/layer_model.h"
 #include "ui/plots/thresholds.h"
+#include "ui/window/workspace.h"
 
 #include <QAbstractButton>
 #include <QComboBox>
@@ -110,7 +111,7 @@ private slots:
         user.clickRow("Layers", "fc");
         user.press(Qt::Key_F8);
         user.settle();
-        QVERIFY(currentTab(user) == 2);
+        QVERIFY(currentTab(user) == ui::Workspace::SamplesTab);
         QVERIFY(user.document().focus().layerName() == "conv");
         QVERIFY(user.document().focus().sample() == 7);
         VERIFY_CONTAINS(user.textOf("Settling"), "has not settled");

@@ -48,11 +48,12 @@ std::vector<TextTableModel::Row> rowsOf(const Dump& dump)
     std::vector<TextTableModel::Row> rows;
     for (const Layer& layer : dump.layers) {
         const LayerInfo& info = layer.info;
-        const std::string reading = layer.failure
-                                        ? layer.failure->message
-                                        : info.storedType + ", " + counted(layer.parts.size(), "dataset") + ", " +
-                                              counted(info.lengthOf(AxisRole::Sample), "sample") + ", " +
-                                              counted(info.lengthOf(AxisRole::Channel), "channel");
+        const std::string reading =
+            layer.failure ? layer.failure->message
+                          : info.storedType + ", " + counted(layer.parts.size(), "dataset") + ", " +
+                                counted(info.lengthOf(AxisRole::Sample), "sample") + ", " +
+                                (info.axes[AxisRole::Token] ? counted(info.longestSequence, "token") + ", " : "") +
+                                counted(info.lengthOf(AxisRole::Channel), "channel");
         rows.push_back({{shown(info.name), shown(shapeText(info.shape)), shown(reading)},
                         {},
                         shown(info.name) + '\n' + shown(reading)});
@@ -82,6 +83,9 @@ ReadingDialog::ReadingDialog(QWidget* parent, std::vector<Path> inputs, const Re
       m_channelAxis(numberChoice(tr("Channel axis of all layers"),
                                  tr("By default axis 1 of a 4-D or 5-D tensor, and else the last"),
                                  options.channelAxis)),
+      m_tokenAxis(numberChoice(tr("Token axis of all layers"),
+                               tr("By default the middle axis of (samples, tokens, channels)"),
+                               options.tokenAxis)),
       m_readAs(choiceOf(tr("Read integers as"), tr("What integers or opaque bytes of that size really hold"),
                         {"bfloat16", "float16", "fp8-e4m3", "fp8-e5m2"},
                         options.readAs ? shown(nameOf(*options.readAs)) : QString())),
@@ -95,7 +99,7 @@ ReadingDialog::ReadingDialog(QWidget* parent, std::vector<Path> inputs, const Re
     setWindowTitle(tr("Reading options"));
     m_dropFill->setChecked(options.dropTrailingFill);
     auto* form = new QFormLayout;
-    for (QComboBox* box : {m_batchLevel, m_layerAxis, m_channelAxis, m_readAs}) {
+    for (QComboBox* box : {m_batchLevel, m_layerAxis, m_channelAxis, m_tokenAxis, m_readAs}) {
         form->addRow(box->accessibleName(), box);
         connect(box, &QComboBox::currentIndexChanged, this, &ReadingDialog::preview);
     }
@@ -108,7 +112,7 @@ ReadingDialog::ReadingDialog(QWidget* parent, std::vector<Path> inputs, const Re
 
     QTreeView* table = makeTable(tr("Preview"), m_rows);
     fitColumn(table, 1, "128×256×112×112");
-    fitColumn(table, 2, "float32, 128 datasets, 1024 samples, 256 channels");
+    fitColumn(table, 2, "float32, 128 datasets, 1024 samples, 128 tokens, 256 channels");
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(form);
     layout->addWidget(table, 1);
@@ -120,8 +124,9 @@ ReadingDialog::ReadingDialog(QWidget* parent, std::vector<Path> inputs, const Re
 
 ReadOptions ReadingDialog::options() const
 {
-    return {numberIn(m_batchLevel), numberIn(m_layerAxis), numberIn(m_channelAxis),
-            valueTypeNamed(m_readAs->currentText().toStdString()), m_dropFill->isChecked()};
+    return {numberIn(m_batchLevel),  numberIn(m_layerAxis),
+            numberIn(m_channelAxis), valueTypeNamed(m_readAs->currentText().toStdString()),
+            m_dropFill->isChecked(), numberIn(m_tokenAxis)};
 }
 
 void ReadingDialog::preview()

@@ -30,6 +30,7 @@ private:
     QComboBox* m_batchLevel;
     QComboBox* m_layerAxis;
     QComboBox* m_channelAxis;
+    QComboBox* m_tokenAxis;
     QComboBox* m_readAs;
     QCheckBox* m_dropFill;
     TextTableModel* m_rows;

@@ -20,9 +20,8 @@ LayerId firstPlaced(const Graph& graph)
 Focus::Focus(const std::optional<Session>& session, const std::shared_ptr<WorkerPool>& pool)
     : m_session(session), m_pool(pool)
 {
-    connect(&m_detailLane, &JobLane::failed, this, &Focus::failed);
-    connect(&m_channelLane, &JobLane::failed, this, &Focus::failed);
-    connect(&m_shareLane, &JobLane::failed, this, &Focus::failed);
+    for (const JobLane* lane : {&m_detailLane, &m_channelLane, &m_shareLane, &m_mapLane})
+        connect(lane, &JobLane::failed, this, &Focus::failed);
 }
 
 void Focus::restart(const std::string& layerName)
@@ -58,6 +57,8 @@ void Focus::cancel()
     m_channelLane.cancel();
     m_shareLane.cancel();
     m_sharesFor.reset();
+    m_mapLane.cancel();
+    m_mapFor.reset();
 }
 
 std::string Focus::layerName() const
@@ -125,16 +126,17 @@ const ErrorShares* Focus::errorShares()
     const Candidate* candidate = chosen();
     if (!candidate || !candidate->hasNumbers() || !candidate->metrics.predicted)
         return nullptr;
-    // The owner of a fused layer has the same axes. Any other owner need not.
+    // The owner of a fused layer or of a copy has the same axes. Any other owner need not.
     const LayerRequest& request = m_detail->result.request;
-    if (request.owner && !m_detail->surviving)
+    if (request.owner && !m_detail->surviving && m_session->graph().originalOf(*m_layer) == *m_layer)
         return nullptr;
 
     const std::span<const Quantizer> quantizers = candidate->quantizers();
-    std::pair wanted(request.ownerOrSelf(), std::vector(quantizers.begin(), quantizers.end()));
+    std::tuple wanted(request.ownerOrSelf(), std::vector(quantizers.begin(), quantizers.end()),
+                      candidate->dynamic);
     if (m_sharesFor != wanted) {
         m_shares.reset();
-        m_shareLane.start([this, session = *m_session, pool = m_pool, slice = wanted.first,
+        m_shareLane.start([this, session = *m_session, pool = m_pool, slice = request.ownerOrSelf(),
                            scales = Proposal(*candidate)](const JobLane::Job& job) {
             job.post([this, shares = errorSharesOf(session.activations(), slice, scales, {*pool, job.stop})] {
                 m_shares = shares;
@@ -144,6 +146,26 @@ const ErrorShares* Focus::errorShares()
         m_sharesFor = std::move(wanted);
     }
     return m_shares ? &*m_shares : nullptr;
+}
+
+const TokenMap* Focus::tokenMap()
+{
+    if (!distribution() || m_session->activations().stored())
+        return nullptr;
+    LayerSlice slice = m_detail->result.request.slice;
+    slice.axes = {};
+    if (m_mapFor != slice) {
+        m_map.reset();
+        m_mapFor = slice;
+        m_mapLane.start([this, session = *m_session, pool = m_pool, slice](const JobLane::Job& job) {
+            job.post([this, map = std::make_shared<TokenMap>(
+                                tokenMapOf(session.activations(), slice, {*pool, job.stop}))] {
+                m_map = map;
+                emit marksChanged();
+            });
+        });
+    }
+    return m_map.get();
 }
 
 void Focus::restate()

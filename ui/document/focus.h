@@ -17,7 +17,10 @@ public:
     /// After any other change.
     void update();
     void cancel();
-    bool isBusy() const { return m_detailLane.isBusy() || m_channelLane.isBusy() || m_shareLane.isBusy(); }
+    bool isBusy() const
+    {
+        return m_detailLane.isBusy() || m_channelLane.isBusy() || m_shareLane.isBusy() || m_mapLane.isBusy();
+    }
 
     std::optional<LayerId> layer() const { return m_layer; }
     std::string layerName() const;
@@ -51,6 +54,9 @@ public:
     /// they are null until `marksChanged`. Null also where nothing is predicted.
     const ErrorShares* errorShares();
 
+    /// Likewise. Null also for a summary file.
+    const TokenMap* tokenMap();
+
     /// The values outside this range are traced to their samples and channels.
     std::optional<Range> tail() const { return m_tail; }
     void setTail(std::optional<Range> kept);
@@ -69,7 +75,7 @@ signals:
     void detailChanged();
     /// Also follows `detailChanged`.
     void candidatesChanged();
-    /// The tail, the channel, the sample or the error shares.
+    /// The tail, the channel, the sample, the error shares or the token map.
     void marksChanged();
     void failed(const QString& message);
 
@@ -93,9 +99,12 @@ private:
     std::shared_ptr<const Distribution> m_channelDistribution;
     JobLane m_detailLane;
     JobLane m_channelLane;
-    std::optional<std::pair<LayerSlice, std::vector<Quantizer>>> m_sharesFor;
+    std::optional<std::tuple<LayerSlice, std::vector<Quantizer>, std::optional<DynamicQuantizer>>> m_sharesFor;
     std::optional<ErrorShares> m_shares;
     JobLane m_shareLane;
+    std::optional<LayerSlice> m_mapFor;
+    std::shared_ptr<const TokenMap> m_map;
+    JobLane m_mapLane;
 };
 
 } // namespace calibscope::ui

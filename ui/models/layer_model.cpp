@@ -238,9 +238,10 @@ QString LayerModel::rowsAsText(std::span<const LayerId> layers) const
         if (chosen && m_document.calibration().isFresh(layer)) {
             const auto sqnr = chosen->metrics.sqnrDb();
             cells << shown(nameOf(chosen->quantizer.grid.type)) << shown(spreadsheetText(chosen->label))
-                  << number(chosen->range.min) << number(chosen->range.max)
-                  << (chosen->regions ? "" : number(chosen->quantizer.scale))
-                  << (chosen->regions ? "" : number(chosen->quantizer.zeroPoint)) << (sqnr ? number(*sqnr) : "")
+                  << (chosen->hasRange() ? number(chosen->range.min) : "")
+                  << (chosen->hasRange() ? number(chosen->range.max) : "")
+                  << (chosen->hasOneScale() ? number(chosen->quantizer.scale) : "")
+                  << shown(zeroPointText(*chosen)) << (sqnr ? number(*sqnr) : "")
                   << number(chosen->metrics.clipped);
             if (const auto added = chosen->addedError(); predicts)
                 cells << (added ? number(added->error()) : "");

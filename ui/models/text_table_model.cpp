@@ -67,11 +67,15 @@ QVariant TextTableModel::headerData(int section, Qt::Orientation orientation, in
 
 QIcon methodDot(std::string_view label, bool filled)
 {
+    return colorDot(Theme::current().method(label), filled);
+}
+
+QIcon colorDot(const QColor& color, bool filled)
+{
     QPixmap image(48, 48);
     image.fill(Qt::transparent);
     QPainter painter(&image);
     painter.setRenderHint(QPainter::Antialiasing);
-    const QColor color = Theme::current().method(label);
     painter.setPen(QPen(color, 6));
     painter.setBrush(filled ? QBrush(color) : Qt::NoBrush);
     painter.drawEllipse(QPointF(24, 24), 14, 14);

@@ -42,5 +42,6 @@ private:
 
 /// A method's colour as a dot: filled, or a ring.
 QIcon methodDot(std::string_view label, bool filled);
+QIcon colorDot(const QColor& color, bool filled);
 
 } // namespace calibscope::ui

@@ -41,10 +41,12 @@ QStringList linesAbout(const Candidate& candidate)
     QStringList lines;
     if (candidate.hasNumbers()) {
         const Metrics& metrics = candidate.metrics;
-        lines << (candidate.regions ? shown(scaleText(candidate))
-                                    : QObject::tr("Scale %1, zero point %2")
-                                          .arg(shown(scaleText(candidate)))
-                                          .arg(candidate.quantizer.zeroPoint));
+        lines << (candidate.dynamic
+                      ? QObject::tr("Scale %1, computed at run time").arg(shown(scaleText(candidate)))
+                  : candidate.regions ? shown(scaleText(candidate))
+                                      : QObject::tr("Scale %1, zero point %2")
+                                            .arg(shown(scaleText(candidate)))
+                                            .arg(candidate.quantizer.zeroPoint));
         if (metrics.mse() > 0) {
             lines << QObject::tr("%1 %2, %3 of it from clipping")
                          .arg(metrics.exact ? QObject::tr("Measured MSE") : QObject::tr("MSE"),
@@ -151,13 +153,13 @@ void CandidatePanel::refresh()
         showNumbers();
     else if (!m_patience.isActive())
         m_patience.start();
-    const bool hasRange = chosen && chosen->hasNumbers();
+    const bool hasRange = chosen && chosen->hasNumbers() && chosen->hasRange();
     for (QLineEdit* field : {m_min, m_max}) {
         if (!field->isModified() || !field->hasFocus())
             field->setText(hasRange
                                ? shown(formatNumber(field == m_min ? chosen->range.min : chosen->range.max, 6))
                                : QString());
-        field->setReadOnly(focus.candidates().empty());
+        field->setReadOnly(focus.candidates().empty() || !focus.unit().scheme.isCalibrated());
     }
     m_toSelection->setEnabled(focus.selected().size() > 1);
     m_toAll->setEnabled(!focus.unit().choice.range());
@@ -173,8 +175,11 @@ void CandidatePanel::showNumbers()
     for (const Candidate& candidate : focus.candidates()) {
         const bool chosen = &candidate == focus.chosen();
         QStringList cells{shown(candidate.label) + (remarksOn(candidate).empty() ? "" : "*")};
-        if (candidate.hasNumbers())
-            cells << shown(rangeText(candidate.range)) << shown(sqnrText(candidate.metrics))
+        // A dragged threshold of NVFP4 is measured once it is let go.
+        if (candidate.hasNumbers() && candidate.dynamic && !candidate.metrics.exact)
+            cells << shown(rangeText(candidate));
+        else if (candidate.hasNumbers())
+            cells << shown(rangeText(candidate)) << shown(sqnrText(candidate.metrics))
                   << shown(formatShare(candidate.metrics.clipped))
                   << shown(predictionText(candidate.metrics.predicted));
         else

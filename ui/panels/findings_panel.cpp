@@ -148,7 +148,8 @@ void FindingsPanel::reveal(size_t index)
     focus.setLayer(sighting.layer);
     if (!observation.samples.empty())
         focus.setSample(observation.samples.front());
-    if (!observation.channels.empty())
+    // A finding counts channels along the dump's axis.
+    if (!observation.channels.empty() && m_document.plan().entryOf(sighting.layerName).axes == Axes{})
         focus.setChannel(observation.channels.front());
     m_scroller->ensureWidgetVisible(m_cards->itemAt(static_cast<int>(index))->widget());
     m_next = index + 1;

@@ -22,7 +22,7 @@ void OutlineDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
     const Sketch& sketch = result->sketch;
     const Candidate* chosen = result->chosen();
     const Range kept =
-        chosen && chosen->hasNumbers() && !chosen->regions ? chosen->quantizer.unclipped() : sketch.range;
+        chosen && chosen->hasNumbers() && chosen->hasOneScale() ? chosen->quantizer.unclipped() : sketch.range;
     const bool selected = option.state.testFlag(QStyle::State_Selected);
     const QColor plain = selected ? option.palette.color(QPalette::HighlightedText) : theme.bars;
     const QColor clipped = selected ? blend(theme.clipped, plain, 0.5) : theme.clipped;

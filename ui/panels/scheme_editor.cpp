@@ -17,7 +17,8 @@ namespace {
 
 QStringList typeNames(bool offerFloat)
 {
-    QStringList names{"int8", "uint8", "int16", "uint16", "int4", "uint4", "fp8-e4m3", "fp8-e5m2"};
+    QStringList names{"int8",     "uint8",    "int16", "uint16", "int4", "uint4",
+                      "fp8-e4m3", "fp8-e5m2", "mxfp8", "mxfp4",  "nvfp4"};
     if (offerFloat)
         names << "float";
     for (const char* family : {"int", "uint"}) {
@@ -67,10 +68,14 @@ void SchemeEditor::fillMenu()
     m_fullRange =
         addChoice(tr("Full range, such as -128..127"), [this](bool on) { emit edited({.fullRange = on}); });
     m_powerOfTwo = addChoice(tr("Power-of-two scale"), [this](bool on) { emit edited({.powerOfTwo = on}); });
+    m_mxCeil = addChoice(tr("Round MX scales up, so that nothing clips"),
+                         [this](bool on) { emit edited({.mxCeil = on}); });
     m_menu->addSeparator();
     m_granularity = {addChoice(tr("Per tensor"), [this](bool) { emit edited({.granularity = Granularity{}}); }),
                      addChoice(tr("Per channel…"), [this](bool) { askGranularity(false); }),
-                     addChoice(tr("Per block…"), [this](bool) { askGranularity(true); })};
+                     addChoice(tr("Per block…"), [this](bool) { askGranularity(true); }),
+                     addChoice(tr("Per token, at run time"),
+                               [this](bool) { emit edited({.granularity = Granularity{.perToken = true}}); })};
     m_menu->addSeparator();
     QMenu* presets = m_menu->addMenu(tr("Preset for a target"));
     for (const Target& target : targets()) {
@@ -82,8 +87,9 @@ void SchemeEditor::fillMenu()
 void SchemeEditor::askGranularity(bool perBlock)
 {
     const Granularity& now = m_scheme.granularity;
-    const QString question = perBlock ? tr("A min-max scale for each block of this shape, such as 32 or 2x4:")
-                                      : tr("A min-max scale for each index of this axis; -1 is the last:");
+    const QString question =
+        perBlock ? tr("For weights, a static min-max scale for each block of this shape, such as 32 or 2x4:")
+                 : tr("A min-max scale for each index of this axis; -1 is the last:");
     const std::string proposed =
         perBlock ? (now.block.empty() ? "32" : blockText(now.block)) : std::to_string(now.axis.value_or(1));
     askText(this, question, shown(proposed), [this, perBlock](const std::string& text) {
@@ -104,7 +110,13 @@ void SchemeEditor::display(const Scheme& scheme)
     m_fullRange->setChecked(scheme.fullRange);
     m_fullRange->setEnabled(scheme.symmetric && scheme.type.family == NumberType::Signed);
     m_powerOfTwo->setChecked(scheme.powerOfTwo);
-    m_granularity[0]->setChecked(scheme.granularity.perTensor());
+    m_powerOfTwo->setEnabled(!scheme.isDynamic());
+    m_mxCeil->setChecked(scheme.mxCeil);
+    m_mxCeil->setVisible(scheme.type.isMx());
+    for (QAction* action : m_granularity)
+        action->setEnabled(!scheme.type.hasBlocks());
+    m_granularity[0]->setChecked(scheme.hasOneScale());
+    m_granularity[3]->setChecked(scheme.granularity.perToken);
     m_granularity[1]->setChecked(scheme.granularity.axis.has_value());
     m_granularity[2]->setChecked(!scheme.granularity.block.empty());
 }

@@ -34,7 +34,8 @@ private:
     QMenu* m_menu;
     QAction* m_fullRange = nullptr;
     QAction* m_powerOfTwo = nullptr;
-    std::array<QAction*, 3> m_granularity{};
+    QAction* m_mxCeil = nullptr;
+    std::array<QAction*, 4> m_granularity{};
 };
 
 } // namespace calibscope::ui

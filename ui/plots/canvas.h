@@ -31,6 +31,7 @@ struct Frame {
     double pixelX(double value) const { return rect.left() + x.shareOf(value) * rect.width(); }
     double pixelY(double value) const { return rect.bottom() - y.shareOf(value) * rect.height(); }
     double valueX(double pixel) const { return x.valueAt((pixel - rect.left()) / rect.width()); }
+    double valueY(double pixel) const { return y.valueAt((rect.bottom() - pixel) / rect.height()); }
 };
 
 struct Curve {
@@ -71,6 +72,8 @@ protected:
     void redraw();
     /// Much cheaper than `redraw`, for dragging and hovering.
     void redrawOverlay();
+
+    std::optional<QPointF> pointer() const { return m_pointer; }
 
     /// Before each redraw: sets the y axes and curves for the visible range.
     virtual void prepare() = 0;

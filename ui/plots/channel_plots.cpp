@@ -18,7 +18,7 @@ constexpr int errorPanel = 1;
 const Candidate* tensorChoice(const Focus& focus)
 {
     const Candidate* chosen = focus.chosen();
-    return chosen && chosen->hasNumbers() && !chosen->regions ? chosen : nullptr;
+    return chosen && chosen->hasNumbers() && chosen->hasOneScale() ? chosen : nullptr;
 }
 
 std::array<QColor, 4> barColors()

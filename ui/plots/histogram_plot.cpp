@@ -41,7 +41,7 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
     // A manual range is left out, so that the view holds still when one is set.
     Range reach;
     for (const Candidate& candidate : detail.result.candidates) {
-        if (candidate.hasNumbers() && candidate.label != manualLabel)
+        if (candidate.hasNumbers() && candidate.hasRange() && candidate.label != manualLabel)
             reach.max = std::max(reach.max, candidate.range.peak());
     }
     if (detail.heldOut)
@@ -81,7 +81,9 @@ QString HistogramPlot::prepareLayer(const LayerDetail& detail)
         legend.push_back({tr("discarded by the ReLU or Clip that follows"), QPen(Theme::current().rule, 5)});
     setCurves(histogramPanel, legend);
 
-    const ObjectivePlot objective = objectivePlot(detail);
+    // No curve follows from the histogram if each token or block has its own scale.
+    setPanelShown(curvePanel, !scheme().isDynamic());
+    const ObjectivePlot objective = scheme().isDynamic() ? ObjectivePlot{} : objectivePlot(detail);
     setYAxis(curvePanel, objective.y);
     setCurves(curvePanel, objective.curves);
     return {};

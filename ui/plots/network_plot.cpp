@@ -110,7 +110,9 @@ void NetworkPlot::prepare()
         Curve curve{
             {}, QPen(Theme::current().method(label), layers.size() < 200 ? 1.4 : 1), {}, {}, layers.size() < 100};
         for (const LayerId layer : layers) {
-            const auto sqnr = sqnrOf(calibration.result(layer)->find(label));
+            const LayerResult& result = *calibration.result(layer);
+            // All methods come to the same where there is nothing to calibrate.
+            const auto sqnr = sqnrOf(result.unit().scheme.isCalibrated() ? result.find(label) : result.chosen());
             curve.x.push_back(positionOf(layer));
             curve.y.push_back(sqnr ? std::min(*sqnr, ceilingDb) : std::nan(""));
             if (sqnr)
@@ -167,7 +169,7 @@ void NetworkPlot::paintMagnitudes(QPainter& painter, const Frame& frame) const
                                     QPointF(right, std::round(frame.pixelY(magnitudeAt(sketch, bin + 1))))),
                              heatColor(theme, share * share));
         }
-        if (const Candidate* chosen = result.chosen(); chosen && chosen->hasNumbers()) {
+        if (const Candidate* chosen = result.chosen(); chosen && chosen->hasNumbers() && chosen->hasRange()) {
             const QRectF line(left, std::round(frame.pixelY(chosen->range.peak())) - 1, right - left, 3);
             painter.fillRect(line.adjusted(0, -1, 0, 1), theme.paper);
             painter.fillRect(line, theme.method(chosen->label));
@@ -190,7 +192,7 @@ QString NetworkPlot::describe(int, double x) const
     const LayerResult* result = m_document.calibration().result(*layer);
     if (const Candidate* chosen = result ? result->chosen() : nullptr; chosen && chosen->hasNumbers())
         text += tr("\n%1 %2, SQNR %3 dB")
-                    .arg(shown(chosen->label), shown(rangeText(chosen->range)), shown(sqnrText(chosen->metrics)));
+                    .arg(shown(chosen->label), shown(rangeText(*chosen)), shown(sqnrText(chosen->metrics)));
     if (const auto predicted = m_document.forecast().of(*layer))
         text += tr("\noutput error %1").arg(shown(predictionText(predicted)));
     return text;

@@ -1,10 +1,10 @@
 #include "ui/plots/sample_plot.h"
 
-#include "core/base/numbers.h"
 #include "core/summary/axis_analysis.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/plots/extent_bars.h"
+#include "ui/plots/peak_levels.h"
 
 #include <QPainter>
 
@@ -89,16 +89,7 @@ void SamplePlot::paintOverlay(int panel, QPainter& painter, const Frame& frame)
         painter.drawLine(centre - QPointF(4, 4), centre + QPointF(4, 4));
         painter.drawLine(centre - QPointF(4, -4), centre + QPointF(4, -4));
     }
-    const Candidate* chosen = focus().chosen();
-    const bool hasThreshold = chosen && chosen->hasNumbers();
-    const bool crowded =
-        hasThreshold && std::abs(frame.pixelY(m_median) - frame.pixelY(chosen->range.peak())) < 20;
-    paintLevelLine(painter, frame, m_median, QPen(theme.quietInk, 1, Qt::DashLine),
-                   crowded ? QString() : tr("median  %1").arg(shown(formatNumber(m_median))));
-    if (hasThreshold) {
-        paintLevelLine(painter, frame, chosen->range.peak(), QPen(theme.method(chosen->label), 1.5),
-                       shown(chosen->label + "  " + formatNumber(chosen->range.peak())));
-    }
+    paintPeakLevels(painter, frame, m_median, focus().chosen());
 }
 
 std::optional<uint64_t> SamplePlot::sampleAt(int panel, double x) const
@@ -121,10 +112,7 @@ QString SamplePlot::describe(int panel, double x) const
     if (!samples.hasValues(*sample >> samples.runShift))
         return tr("sample %1: no finite value").arg(*sample);
     const double peak = samples.range(*sample >> samples.runShift).withZero().peak();
-    QString text = tr("sample %1: peak %2").arg(*sample).arg(shown(formatNumber(peak)));
-    if (m_median > 0)
-        text += tr("\n%1× the median").arg(shown(formatNumber(peak / m_median, 2)));
-    return text + m_shares.lineAbout(*sample);
+    return peakText(tr("sample"), *sample, peak, m_median) + m_shares.lineAbout(*sample);
 }
 
 void SamplePlot::clicked(int panel, double x)

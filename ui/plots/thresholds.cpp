@@ -16,7 +16,7 @@ std::vector<Threshold> thresholdsOf(std::span<const Candidate> candidates, Value
     const bool lowLeads = data.leansNegative();
     std::vector<Threshold> thresholds;
     for (const Candidate& candidate : candidates) {
-        if (!candidate.hasNumbers())
+        if (!candidate.hasNumbers() || !candidate.hasRange())
             continue;
         const Range range = candidate.range.withZero();
         const bool mirrored = range.min == -range.max;
@@ -40,7 +40,7 @@ std::vector<Threshold> thresholdsOf(std::span<const Candidate> candidates, Value
 void paintClipped(QPainter& painter, const Frame& frame, const HistogramBars& bars, const Candidate& chosen,
                   ValueAxis axis, std::optional<double> discardedBelow)
 {
-    if (!chosen.hasNumbers() || chosen.regions)
+    if (!chosen.hasNumbers() || !chosen.hasOneScale())
         return;
     const Theme theme = Theme::current();
     const auto shade = [&](Range part) {
@@ -145,7 +145,7 @@ void paintThresholdLabels(QPainter& painter, const Frame& frame, std::span<const
 
 LevelCounts levelCountsOf(const Distribution& data, const Candidate* chosen, ValueAxis axis)
 {
-    if (!chosen || !chosen->hasNumbers() || chosen->regions)
+    if (!chosen || !chosen->hasNumbers() || !chosen->hasOneScale())
         return {};
     const std::vector<double> levels = chosen->quantizer.levels();
     const std::vector<double> counts = countsPerLevel(data, chosen->quantizer);

@@ -10,7 +10,9 @@
 #include "ui/views/model_view.h"
 #include "ui/views/network_view.h"
 #include "ui/views/planner_view.h"
+#include "ui/views/precisions_view.h"
 #include "ui/views/samples_view.h"
+#include "ui/views/tokens_view.h"
 #include "ui/workbench/workbench.h"
 
 #include <QBoxLayout>
@@ -26,11 +28,14 @@ Workspace::Workspace(Workbench& bench)
 {
     Document& document = bench.document;
     auto* network = new NetworkView(document);
+    auto* tokens = new TokensView(document);
     auto* graph = new GraphView(document);
     m_tabs->addTab(new DistributionView(document), tr("Distribution"));
     m_tabs->addTab(new ChannelsView(document), tr("Channels"));
+    m_tabs->addTab(tokens, tr("Tokens"));
     m_tabs->addTab(new SamplesView(document, bench.runs), tr("Samples"));
     m_tabs->addTab(network, tr("Network"));
+    m_tabs->addTab(new PrecisionsView(document), tr("Precisions"));
     m_tabs->addTab(new PlannerView(document), tr("Planner"));
     m_tabs->addTab(graph, tr("Graph"));
     m_tabs->addTab(m_model, tr("Model"));
@@ -56,8 +61,11 @@ Workspace::Workspace(Workbench& bench)
 
     connect(&document, &Document::attachmentsChanged, this, [this, &bench] {
         const bool hasGraph = bench.document.isOpen() && !bench.document.dump().operators.empty();
+        const bool hasTokens = bench.document.isOpen() && bench.document.dump().hasTokens;
         for (const auto& [tab, applies] :
-             {std::pair(GraphTab, hasGraph), std::pair(ModelTab, bench.runner.hasModel())}) {
+             {std::pair(TokensTab, hasTokens),
+              std::pair(PrecisionsTab, hasTokens && offersPrecisions(bench.document.session())),
+              std::pair(GraphTab, hasGraph), std::pair(ModelTab, bench.runner.hasModel())}) {
             if (!applies && m_tabs->currentIndex() == tab)
                 m_tabs->setCurrentIndex(DistributionTab);
             m_tabs->setTabVisible(tab, applies);
@@ -72,6 +80,7 @@ Workspace::Workspace(Workbench& bench)
         m_tabs->setCurrentIndex(NetworkTab);
     };
     connect(network, &NetworkView::layerOpened, this, goTo(DistributionTab));
+    connect(tokens, &TokensView::channelOpened, this, goTo(ChannelsTab));
     connect(graph, &GraphView::layerOpened, this, goTo(DistributionTab));
     connect(m_model, &ModelView::inputOpened, this, goTo(SamplesTab));
     connect(&bench.runner, &ModelRunner::quantizing, this, goTo(ModelTab));
@@ -86,6 +95,7 @@ Workspace::Workspace(Workbench& bench)
         if (isFromTrace(seen))
             return showTrace();
         m_tabs->setCurrentIndex(!seen.samples.empty()    ? SamplesTab
+                                : !seen.tokens.empty()   ? TokensTab
                                 : !seen.channels.empty() ? ChannelsTab
                                                          : DistributionTab);
     });

@@ -17,7 +17,17 @@ class Workspace : public QSplitter {
     Q_OBJECT
 
 public:
-    enum Tab { DistributionTab, ChannelsTab, SamplesTab, NetworkTab, PlannerTab, GraphTab, ModelTab };
+    enum Tab {
+        DistributionTab,
+        ChannelsTab,
+        TokensTab,
+        SamplesTab,
+        NetworkTab,
+        PrecisionsTab,
+        PlannerTab,
+        GraphTab,
+        ModelTab
+    };
 
     explicit Workspace(Workbench& bench);
 

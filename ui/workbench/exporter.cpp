@@ -75,8 +75,11 @@ void Exporter::exportSummary(const Path& file)
 
 void Exporter::exportReport(const Path& file)
 {
-    whenComplete(file, OutputKind::Export, [](const Session& session, const Results& results, const Job&) {
-        return Content{writeReport(session, results)};
+    whenComplete(file, OutputKind::Export, [](const Session& session, const Results& results, const Job& job) {
+        if (!offersPrecisions(session))
+            return Content{writeReport(session, results)};
+        const PrecisionComparison precisions = comparePrecisions(session, session.graph().matching({}), job);
+        return Content{writeReport(session, results, &precisions)};
     });
 }
 
