@@ -16,6 +16,8 @@ set(confined
     "^gvc\\.h" "^ui/plots/graph_layout\\.cpp"
     "^hdf5\\.h" "^core/tensors/hdf5/"
     "^core/tensors/hdf5/" "^core/tensors/hdf5/|^core/tensors/tensor_store\\.cpp"
+    "^zip\\.h" "^core/tensors/npy/zip_directory\\.cpp"
+    "^core/tensors/(arrays|npy|safetensors)/" "^core/tensors/(arrays|npy|safetensors)/|^core/tensors/tensor_store\\.cpp"
     "^CLI/" "^app/cli/main\\.cpp"
     "^Eigen/" "\\.cpp$"
     "^hwy/" "kernels\\.cpp$"

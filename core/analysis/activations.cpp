@@ -85,8 +85,7 @@ Dump Activations::open(std::span<const Path> inputs, const ReadOptions& options,
     Dump dump;
     if (const auto summary = std::ranges::find_if(files, isSummaryFile); summary == files.end()) {
         try {
-            const TensorStore* store = storeOf(files.front());
-            dump = openDump(store ? *store : defaultStore(), files, options, stop);
+            dump = openDump(commonStoreOf(files), files, options, stop, inputs);
         } catch (const Error& error) {
             throw withFilesPassedOver(error, inputs, files, stop);
         }

@@ -95,15 +95,20 @@ public:
     void add(const NamedEntry& named)
     {
         const Entry& entry = *named.entry;
-        const Path& file = m_listing.files[m_listing.inputs[entry.input].file].path;
-        const std::string wholeName = named.name.empty() ? validUtf8(file.stem().string()) : named.name;
+        const std::string& tree = m_listing.inputs[entry.input].tree;
+        // Each file of a tree is an input.
+        const size_t input = tree.empty() ? entry.input : entry.dataset.id.file;
+        const Path& file = m_listing.files[m_listing.inputs[input].file].path;
+        const std::string wholeName = !named.name.empty() ? named.name
+                                      : !tree.empty()     ? tree
+                                                          : validUtf8(file.stem().string());
         if (entry.failure) {
             Layer& layer = draftFor(wholeName, file).layer;
             layer.failure = layer.failure.value_or(layerFailure(*entry.failure, file, wholeName));
             return;
         }
         Part part{std::make_shared<Dataset>(entry.dataset), storedRegion(entry.dataset), named.layerAxis};
-        part.input = entry.input;
+        part.input = input;
         if (!named.layerAxis)
             return addPart(draftFor(wholeName, file), part, named);
         const uint64_t slices = std::exchange(part.region.extent[*named.layerAxis], 1);

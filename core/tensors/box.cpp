@@ -24,6 +24,16 @@ uint64_t Box::offsetOf(const Shape& point) const
     return offset;
 }
 
+Shape reversed(const Shape& shape)
+{
+    return {shape.rbegin(), shape.rend()};
+}
+
+Box reversed(const Box& box)
+{
+    return {reversed(box.start), reversed(box.extent)};
+}
+
 std::optional<Box> intersection(const Box& a, const Box& b)
 {
     Box common = a;
@@ -67,6 +77,14 @@ Box Tiling::tile(uint64_t index) const
         index /= m_counts[axis];
     }
     return box;
+}
+
+uint64_t Tiling::indexOf(const Shape& point) const
+{
+    uint64_t index = 0;
+    for (size_t axis = 0; axis < m_tile.size(); ++axis)
+        index = index * m_counts[axis] + (point[axis] - m_area.start[axis]) / m_tile[axis];
+    return index;
 }
 
 Box Tiling::tilesAround(Box part) const

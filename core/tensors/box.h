@@ -30,6 +30,10 @@ struct Box {
     bool operator==(const Box&) const = default;
 };
 
+/// With its axes in the opposite order, which makes a column-major tensor row-major.
+Shape reversed(const Shape& shape);
+Box reversed(const Box& box);
+
 std::optional<Box> intersection(const Box& a, const Box& b);
 
 /// The largest tile of at most `limit` values that is one unbroken run of a tensor.
@@ -42,6 +46,8 @@ public:
 
     uint64_t count() const { return volume(m_counts); }
     Box tile(uint64_t index) const;
+    /// Of the tile that holds the point.
+    uint64_t indexOf(const Shape& point) const;
     Box trimmedTile(uint64_t index) const { return *intersection(tile(index), m_area); }
     /// The whole tiles that a part of the area touches.
     Box tilesAround(Box part) const;

@@ -37,12 +37,20 @@ struct ObjectId {
     auto operator<=>(const ObjectId&) const = default;
 };
 
+/// What reading an array of a zip archive takes, besides its offset.
+struct ZipMember {
+    uint64_t packedSize = 0;
+    uint32_t headerSize = 0; ///< The bytes before the values, once unpacked.
+    uint32_t valuesCrc = 0;
+};
+
 struct Dataset {
     enum class Access {
-        Direct,  ///< One run of bytes at `offset`, read without the library.
-        Chunks,  ///< Raw chunks from the library, decoded by us.
-        Library, ///< H5Dread: compact, external and virtual storage, and filters that are not ours.
-        Ragged,  ///< H5Dread of variable-length rows. `shape` counts the rows only.
+        Direct,   ///< One run of bytes at `offset`, read without the library.
+        Chunks,   ///< Raw chunks from the library, decoded by us.
+        Library,  ///< H5Dread: compact, external and virtual storage, and filters that are not ours.
+        Ragged,   ///< H5Dread of variable-length rows. `shape` counts the rows only.
+        Deflated, ///< One stream at `offset`, which can be read only from its start.
     };
 
     ObjectId id;
@@ -61,6 +69,9 @@ struct Dataset {
     std::vector<Filter> filters;
     std::optional<std::vector<Box>> writtenTiles; ///< Set if some are absent, which would read as `fill`.
 
+    bool columnMajor = false; ///< In the file, where its tiles lie in that order too. Readers give rows.
+    std::optional<ZipMember> member;
+
     std::vector<size_t> sourceFiles;      ///< Of virtual and external storage.
     std::vector<ObjectId> sourceDatasets; ///< Of virtual storage.
 
@@ -70,6 +81,8 @@ struct Dataset {
     {
         if (writtenTiles)
             return (*writtenTiles)[index];
+        if (columnMajor)
+            return reversed(Tiling(Box::whole(reversed(shape)), reversed(tile)).trimmedTile(index));
         return access == Access::Chunks ? tiling().tile(index) : tiling().trimmedTile(index);
     }
     Tiling tiling() const { return {Box::whole(shape), tile}; }
@@ -113,7 +126,7 @@ enum class SkipReason { DanglingLink, Alias, NotNumeric, Empty, Scalar, SideData
 
 /// A dataset or a link, as the walk over a file found it.
 struct Entry {
-    size_t input = 0;               ///< Which of the opened files it was found under.
+    size_t input = 0;               ///< Which of the opened files it was found under. In a tree, the first.
     std::vector<std::string> path;  ///< Its components from that file's root, as valid UTF-8.
     std::vector<uint32_t> position; ///< Each component's place among its siblings, in display order.
     std::string batch;              ///< The components that tell its batch from others. Assembly sets it.
@@ -132,6 +145,8 @@ struct InputTraits {
     bool sentenceIndex = false; ///< ELMo and NeuroX: `sentence_to_index` at the root.
     bool kerasWeights = false;
     std::string graph; ///< The root attribute of that name.
+    /// Set for a tree of files with one array each, which together are like one file: the name of its folder.
+    std::string tree;
 };
 
 /// Everything in the opened files, before any of it is grouped into layers.

@@ -148,9 +148,9 @@ Failure layerFailure(const Failure& failure, const Path& file, std::string_view 
 }
 
 Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadOptions& options,
-              const std::stop_token& stop)
+              const std::stop_token& stop, std::span<const Path> requested)
 {
-    Listing listing = store.list(files, options.readAs, stop);
+    Listing listing = store.list(files, requested, options.readAs, stop);
     Dump dump{.files = listing.files, .store = &store, .options = options};
     for (const InputTraits& input : listing.inputs)
         dump.inputs.push_back(listing.files[input.file]);

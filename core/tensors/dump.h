@@ -101,8 +101,9 @@ struct Dump {
 };
 
 /// Lists the layers of the files. Throws Error if an input is unusable or there is no layer.
+/// `requested` are the files and folders that gave them.
 Dump openDump(const TensorStore& store, std::span<const Path> files, const ReadOptions& options = {},
-              const std::stop_token& stop = {});
+              const std::stop_token& stop = {}, std::span<const Path> requested = {});
 
 /// Puts the file and the layer before a reader's message, which starts in lower case.
 Failure layerFailure(const Failure& failure, const Path& file, std::string_view layer);

@@ -13,6 +13,9 @@ constexpr uint64_t pieceValues = uint64_t{1} << 19;
 
 uint64_t tilesPerPiece(const Dataset& dataset)
 {
+    // Each piece would unpack all that comes before it.
+    if (dataset.access == Dataset::Access::Deflated)
+        return dataset.tileCount();
     return std::clamp<uint64_t>(pieceValues / volume(dataset.tile), 1, 1024);
 }
 
@@ -137,6 +140,8 @@ void LayerReader::readTiles(size_t partIndex, uint64_t piece, const SlabSink& si
             });
         }
     }
+    if (part.region.extent != dataset.shape)
+        reader->verify();
 }
 
 void LayerReader::emit(const Part& part, std::span<std::byte> bytes, const Box& box, const SlabSink& sink) const
@@ -190,9 +195,14 @@ void dropTrailingFill(Layer& layer, const Dump& dump, OpenStore& files, const st
         const Dataset& dataset = *part.dataset;
         const auto reader = files.tilesOf(dataset);
         uint64_t rows = 0;
-        for (uint64_t index = dataset.tileCount(); index-- > 0 && dataset.tileAt(index).end(0) > rows;) {
+        // From the last tile, unless that would unpack the stream again for each, or its rows are not the last.
+        const bool backwards = dataset.access != Dataset::Access::Deflated && !dataset.columnMajor;
+        for (uint64_t step = 0; step < dataset.tileCount(); ++step) {
+            const uint64_t index = backwards ? dataset.tileCount() - 1 - step : step;
             if (stop.stop_requested())
                 throw Cancelled{};
+            if (backwards && dataset.tileAt(index).end(0) <= rows)
+                break;
             if (const auto tile = readWithin(*reader, dataset, index, part.region))
                 rows = std::max(rows, liveRowsOf(*tile, dataset));
         }

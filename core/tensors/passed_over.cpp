@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/tensors/input_files.h"
 #include "core/tensors/limits.h"
+#include "core/tensors/naming.h"
 
 #include <fmt/core.h>
 
@@ -21,6 +22,7 @@ public:
     {
         for (const DumpFile& file : read)
             m_seen.emplace(file.stamp.device, file.stamp.inode);
+        m_readsHdf5 = !read.empty() && !hasArrayExtension(read[0].path) && !isSummaryFile(read[0].path);
     }
 
     /// The nearest files first, since a data set of a million images may lie beside the dumps.
@@ -39,7 +41,8 @@ public:
                     continue;
                 if (it->is_directory(ignored))
                     waiting.push_back(name);
-                else if (hasDumpExtension(name) || (mayOpen() && storeOf(it->path())))
+                else if (hasDumpExtension(name) || isArrayDump(name) ||
+                         (mayOpen() && storeOf(it->path()) == &defaultStore()))
                     dumps.push_back(validUtf8(name.string()));
                 else if (asciiLower(name.extension().string()) == summaryExtension)
                     summaries.push_back(validUtf8(name.string()));
@@ -64,6 +67,15 @@ private:
         return unseen;
     }
 
+    /// Arrays beside an HDF5 dump are mostly the model's inputs or weights, unless they are named as batches are.
+    bool isArrayDump(const Path& name) const
+    {
+        if (!hasArrayExtension(name))
+            return false;
+        const std::vector<std::string> path = split(Path(name).replace_extension().generic_string(), '/');
+        return !m_readsHdf5 || !readPath(path, std::nullopt, false).batch.empty();
+    }
+
     bool mayOpen() const { return m_entries <= limits::entriesOpened; }
 
     std::string message(const Path& top, std::span<const std::string> names) const
@@ -81,6 +93,7 @@ private:
     std::stop_token m_stop;
     std::set<std::pair<uint64_t, uint64_t>> m_seen; ///< Links may lead to a file that is read, or in a circle.
     size_t m_entries = 0;
+    bool m_readsHdf5 = false;
 };
 
 } // namespace

@@ -16,8 +16,10 @@ public:
 
     /// `tile` comes from `Dataset::tileAt`.
     virtual std::span<std::byte> read(const Box& tile) = 0;
-    /// For ragged data: calls `sink` with each row's place in the tile, and its bytes.
-    virtual void readRows(const Box& tile, const std::function<void(uint64_t, std::span<std::byte>)>& sink) = 0;
+    /// Only for ragged data: calls `sink` with each row's place in the tile, and its bytes.
+    virtual void readRows(const Box& tile, const std::function<void(uint64_t, std::span<std::byte>)>& sink);
+    /// A checksum of the whole dataset is checked when the last tile is read. Whoever leaves some out calls this.
+    virtual void verify() {}
 };
 
 /// A dump's files during one job. Thread-safe.
@@ -35,20 +37,24 @@ public:
 
     /// "an HDF5 file".
     virtual std::string_view description() const = 0;
-    virtual bool recognises(const InputFile& file) const = 0;
+    virtual bool recognises(const Path& path, const InputFile& file) const = 0;
     /// Finds every dataset once, and leaves no file open. Throws Error if an input cannot be opened or is over a
-    /// limit; a dataset's own trouble goes into its entry.
-    virtual Listing list(std::span<const Path> inputs, std::optional<ValueType> readAs,
-                         const std::stop_token& stop) const = 0;
+    /// limit; a dataset's own trouble goes into its entry. `requested` are the files and folders that gave the
+    /// inputs.
+    virtual Listing list(std::span<const Path> inputs, std::span<const Path> requested,
+                         std::optional<ValueType> readAs, const std::stop_token& stop) const = 0;
     /// `files` are those of a listing, and must outlive the result.
     virtual std::unique_ptr<OpenStore> open(std::span<const DumpFile> files) const = 0;
 };
 
-/// By the file's first bytes. Null if it cannot be read, or is in no known format.
+/// HDF5 by the file's content, the others by its extension. Null if it cannot be read, or is in no known format.
 const TensorStore* storeOf(const Path& path);
 
 /// The one for files in no known format. Listing them fails with a message that says what they are instead.
 const TensorStore& defaultStore();
+
+/// The one for all the files. Throws Error if they are of several formats.
+const TensorStore& commonStoreOf(std::span<const Path> files);
 
 /// Throws Error if a file that holds the dataset is no longer the one that was listed.
 void requireUnchanged(std::span<const DumpFile> files, const Dataset& dataset);

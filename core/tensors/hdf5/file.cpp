@@ -1,5 +1,6 @@
 #include "core/tensors/hdf5/file.h"
-#include "core/system/onnx_file.h"
+
+#include "core/tensors/foreign_file.h"
 
 #include <fmt/core.h>
 
@@ -9,42 +10,6 @@ namespace calibscope::hdf5 {
 namespace {
 
 constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-
-Error fileError(Cause cause, const Path& path, std::string_view predicate)
-{
-    return {cause, fmt::format("{} {}.", path.string(), predicate)};
-}
-
-Error truncatedError(const Path& path)
-{
-    return fileError(Cause::Truncated, path, "is truncated: its copy or download is incomplete");
-}
-
-/// HDF5 answers "file signature not found" to all of these, which helps nobody.
-Error foreignFileError(const Path& path, const InputFile& file)
-{
-    const std::string start = file.bytesAt(0, 64);
-    if (start.empty())
-        return fileError(Cause::EmptyFile, path, "is empty (0 bytes)");
-    if (signature.starts_with(start))
-        return truncatedError(path);
-    if (start.starts_with("version https://git-lfs"))
-        return fileError(Cause::GitLfsPointer, path, "is a Git LFS pointer, not the data: run `git lfs pull`");
-    if (start.starts_with("PK\x03\x04")) {
-        return fileError(Cause::ZipArchive, path,
-                         "is a zip archive, such as a NumPy .npz or a PyTorch .pt, not an HDF5 file");
-    }
-    if (start.starts_with("\x93NUMPY"))
-        return fileError(Cause::NotHdf5, path, "is a NumPy .npy array, not an HDF5 file");
-    if (isOnnxModel(path)) {
-        return fileError(Cause::NotHdf5, path,
-                         "is an ONNX model, not an HDF5 file of activations: open it alone in the window, or run "
-                         "`python -m calibscope capture` on it");
-    }
-    if (start.starts_with('<'))
-        return fileError(Cause::NotHdf5, path, "is a web page or XML, not an HDF5 file");
-    return fileError(Cause::NotHdf5, path, "is not an HDF5 file");
-}
 
 Handle readingProperties()
 {
@@ -74,15 +39,17 @@ bool hasHdf5Signature(const InputFile& file)
 
 Error damagedFileError(const Path& path)
 {
-    return fileError(Cause::NotClosed, path,
-                     "is damaged, most likely because its writer was interrupted before it flushed or closed it");
+    return fileError(
+        path, {Cause::NotClosed,
+               "is damaged, most likely because its writer was interrupted before it flushed or closed it"});
 }
 
 OpenFile openFile(const Path& path)
 {
     const InputFile file(path);
+    // HDF5 would answer "file signature not found", which helps nobody.
     if (!hasHdf5Signature(file))
-        throw foreignFileError(path, file);
+        throw fileError(path, foreignFileFailure(path, file, {"an HDF5 file", signature, Cause::NotHdf5}));
 
     const Lock lock;
     const Handle properties = readingProperties();
@@ -101,7 +68,7 @@ OpenFile openFile(const Path& path)
     }
     constexpr uint64_t superblockSize = 96;
     if (failure.mentions("truncated file") || file.stamp().size < superblockSize)
-        throw truncatedError(path);
+        throw fileError(path, truncationFailure());
     throw damagedFileError(path);
 }
 

@@ -10,9 +10,9 @@ namespace {
 class Store : public TensorStore {
 public:
     std::string_view description() const override { return "an HDF5 file"; }
-    bool recognises(const InputFile& file) const override { return hasHdf5Signature(file); }
+    bool recognises(const Path&, const InputFile& file) const override { return hasHdf5Signature(file); }
 
-    Listing list(std::span<const Path> inputs, std::optional<ValueType> readAs,
+    Listing list(std::span<const Path> inputs, std::span<const Path>, std::optional<ValueType> readAs,
                  const std::stop_token& stop) const override
     {
         return listFiles(inputs, readAs, stop);

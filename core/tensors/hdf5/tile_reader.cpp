@@ -9,8 +9,6 @@ namespace {
 
 constexpr size_t keptOpen = 16;
 
-/// Fresh memory costs more than reading into it, so a reader leaves its buffer to the thread's next one.
-thread_local std::vector<Buffer> idleBuffers;
 thread_local Buffer spareBuffer;
 
 } // namespace
@@ -55,10 +53,6 @@ std::unique_ptr<TileReader> OpenFiles::tilesOf(const Dataset& dataset)
 
 DatasetReader::DatasetReader(OpenFiles& files, const Dataset& dataset) : m_dataset(dataset)
 {
-    if (!idleBuffers.empty()) {
-        m_buffer = std::move(idleBuffers.back());
-        idleBuffers.pop_back();
-    }
     if (dataset.access == Dataset::Access::Direct) {
         m_plain = files.plain(dataset.id.file);
         return;
@@ -68,10 +62,7 @@ DatasetReader::DatasetReader(OpenFiles& files, const Dataset& dataset) : m_datas
     m_handle = std::make_unique<Handle>(own(H5Dopen2(*m_file, dataset.path.c_str(), localAccess())));
 }
 
-DatasetReader::~DatasetReader()
-{
-    idleBuffers.push_back(std::move(m_buffer));
-}
+DatasetReader::~DatasetReader() = default;
 
 std::span<std::byte> DatasetReader::read(const Box& tile)
 {

@@ -1,6 +1,7 @@
 // Fetches a dataset's stored bytes. Only raw input and output happens under the library's lock.
 #pragma once
 
+#include "core/tensors/borrowed_buffer.h"
 #include "core/tensors/tensor_store.h"
 
 #include <list>
@@ -50,7 +51,7 @@ private:
     std::shared_ptr<const InputFile> m_plain;
     std::shared_ptr<const Handle> m_file;
     std::unique_ptr<Handle> m_handle;
-    Buffer m_buffer;
+    BorrowedBuffer m_buffer;
 };
 
 } // namespace calibscope::hdf5
