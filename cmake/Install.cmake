@@ -40,7 +40,8 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The calibscope project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "inspector for quantization calibration")
-set(CPACK_PACKAGE_DESCRIPTION "Opens a neural network's activations from HDF5, compares calibration methods,\n\
+set(CPACK_PACKAGE_DESCRIPTION "Opens a neural network's activations from HDF5, NumPy or safetensors files,\n\
+compares calibration methods,\n\
 names what costs accuracy, and exports scales for deployment toolkits.")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

@@ -7,7 +7,7 @@
   <project_license>GPL-3.0-or-later</project_license>
   <description>
     <p>
-      Opens a neural network's activations from HDF5, and draws the threshold of every calibration method on each
+      Opens a neural network's activations from HDF5, NumPy or safetensors files, and draws the threshold of every calibration method on each
       layer's histogram. It names the input, channel or layer that is at fault, and exports the chosen scales for
       ONNX Runtime, TensorRT, AIMET, PPQ or Paddle.
     </p>

@@ -1,7 +1,13 @@
 """The benchmark's dumps. Each is written once."""
 
+import sys
+from pathlib import Path
+
 import h5py
 import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+import containers
 
 
 def as_bfloat16(values):
@@ -56,5 +62,29 @@ def dump(folder, name):
         draft = path.with_suffix(".tmp")
         with h5py.File(draft, "w") as file:
             WRITERS[name](file)
+        draft.rename(path)
+    return path
+
+
+def write_fortran_tree(folder, layers):
+    return containers.write_tree(folder, {name: np.asfortranarray(values) for name, values in layers.items()})
+
+
+CONTAINERS = {
+    ".npy": containers.write_tree,
+    ".npy in Fortran order": write_fortran_tree,
+    ".npz": containers.write_npz,
+    "deflated .npz": containers.write_deflated_npz,
+    ".safetensors": containers.write_safetensors,
+}
+
+
+def converted(folder, name, container):
+    """A folder with the values of that dump."""
+    path = folder / f"{name} as {container}".replace(" ", "-")
+    if not path.exists():
+        (draft := folder / f"{path.name}.tmp").mkdir(exist_ok=True)
+        with h5py.File(dump(folder, name)) as file:
+            CONTAINERS[container](draft / "acts", {layer: values[()] for layer, values in file.items()})
         draft.rename(path)
     return path

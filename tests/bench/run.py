@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from dumps import dump
+from dumps import CONTAINERS, converted, dump
 
 PEERS = [sys.executable, "-B", Path(__file__).with_name("peers.py")]
 
@@ -83,6 +83,11 @@ def against_ourselves(cli, core, folder):
         ),
         ("ten times the samples", calibrate("ten times the samples"), "32 samples", calibrate("few samples")),
     ]
+    for name in ("few samples", "small layers"):
+        pairs += [
+            (f"{name} as {kind}", [cli, "calibrate", converted(folder, name, kind)], "HDF5", calibrate(name))
+            for kind in CONTAINERS
+        ]
     table("`calibrate` on", "Time", "Memory", "Against", "Its time", "Its memory", "Speed-up")
     for name, command, other_name, other_command in pairs:
         ours, other = race(command, other_command)

@@ -21,7 +21,8 @@ constexpr int mostRecent = 8;
 
 QString dumpFilter()
 {
-    return FileActions::tr("Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.unfinished *.calsum)");
+    return FileActions::tr(
+        "Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz *.safetensors *.unfinished *.calsum)");
 }
 
 bool isSample(const Path& path)
@@ -85,7 +86,8 @@ void FileActions::askModelAndInputs()
 void FileActions::askOpen()
 {
     askFilesToOpen(m_window, tr("Open"),
-                   tr("Models, dumps, summaries and projects (*.onnx *.h5 *.hdf5 *.he5 *.nc *.mat *.unfinished "
+                   tr("Models, dumps, summaries and projects (*.onnx *.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz "
+                      "*.safetensors *.unfinished "
                       "*.calsum *.calibscope)"),
                    [this](const std::vector<Path>& paths) { open(paths); });
 }

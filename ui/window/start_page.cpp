@@ -51,8 +51,9 @@ StartPage::StartPage(FileActions& files) : m_files(files), m_recent(new QVBoxLay
     column->addSpacing(16);
     column->addWidget(link(tr("Open an ONNX model…"), tr("Quantize it, or find the fault in a quantized copy."),
                            this, [&files] { files.askOpenModel(); }));
-    column->addWidget(link(tr("Open a dump or a project…"), tr("Or drop HDF5 files or a folder on this window."),
-                           this, [&files] { files.askOpen(); }));
+    column->addWidget(link(tr("Open a dump or a project…"),
+                           tr("Or drop HDF5, NumPy or safetensors files, or a folder."), this,
+                           [&files] { files.askOpen(); }));
     column->addLayout(m_recent);
     column->addSpacing(8);
     column->addWidget(new TextLabel(TextLabel::Quiet, tr("Samples")));
