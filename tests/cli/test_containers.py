@@ -125,7 +125,11 @@ def test_links_are_aliases_or_named_in_a_warning(tmp_path):
 @pytest.mark.parametrize("write", WRITERS)
 def test_every_type_in_both_byte_orders(tmp_path, write):
     values = np.abs(whole_numbers((3, 50)))
-    codes = [order + code for order in "<>" for code in "f2 f4 f8 i1 u1 i2 u2 i4 u4 i8 u8".split()]
+    codes = [
+        order + code
+        for order in "<>"
+        for code in ["f2", "f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
+    ]
     layers = {f"x{index}": values.astype(code) for index, code in enumerate(codes)}
     assert answers(write(tmp_path / "acts", layers)) == answers(write_dump(tmp_path / "a.h5", layers))
 

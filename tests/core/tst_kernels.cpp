@@ -2,6 +2,7 @@
 #include "core/quant/float8.h"
 #include "core/summary/importance_kernels.h"
 #include "core/summary/kernels.h"
+#include "core/summary/padded_rows.h"
 #include "core/tensors/value_type.h"
 #include "tests/support/fixtures.h"
 
@@ -53,6 +54,42 @@ Values converted(const std::vector<Stored>& stored, ValueType type, std::vector<
     return values;
 }
 
+/// A search among the type's values, with ties to the even code.
+float nearestElement(float steps, const DynamicQuantizer& quantizer, float zeroPoint)
+{
+    const Grid& grid = quantizer.grid;
+    if (grid.type.isInteger())
+        return std::clamp(std::rint(steps) + zeroPoint, static_cast<float>(grid.qmin),
+                          static_cast<float>(grid.qmax)) -
+               zeroPoint;
+    if (grid.type.bits == 8) {
+        const auto family = grid.type.isMx() ? NumberType::E4M3 : grid.type.family;
+        return fromFloat8(toFloat8(steps, family), family);
+    }
+    constexpr std::array evenFirst{0.0F, 1.0F, 2.0F, 4.0F, 0.5F, 1.5F, 3.0F, 6.0F};
+    const double magnitude = std::min(std::abs(steps), 6.0F);
+    return std::copysign(std::ranges::min(evenFirst, {}, [&](float level) { return std::abs(level - magnitude); }),
+                         steps);
+}
+
+Values roundedByLoop(std::span<const float> row, const DynamicQuantizer& quantizer)
+{
+    const size_t length = quantizer.blockLength() > 0 ? quantizer.blockLength() : row.size();
+    Values rounded;
+    for (size_t start = 0; start < row.size(); start += length) {
+        Values block;
+        for (const float value : row.subspan(start, std::min(length, row.size() - start)))
+            block.push_back(std::isfinite(value) ? value : 0);
+        const RunTimeScale scale =
+            quantizer.scaleFor(std::min(std::ranges::min(block), 0.0F), std::max(std::ranges::max(block), 0.0F));
+        for (const float value : block) {
+            const float steps = scale.inverse > 0 ? value * scale.inverse : value / scale.scale;
+            rounded.push_back(nearestElement(steps, quantizer, scale.zeroPoint) * scale.scale);
+        }
+    }
+    return rounded;
+}
+
 } // namespace
 
 class TestKernels : public QObject {
@@ -70,6 +107,45 @@ private slots:
     {
         QFETCH_GLOBAL(qint64, target);
         hwy::SetSupportedTargetsForTest(target);
+    }
+
+    void roundsWithRunTimeScales()
+    {
+        constexpr size_t rows = 3;
+        for (const char* name :
+             {"int8 dynamic", "int4 dynamic full", "uint8 dynamic", "uint8 dynamic symmetric", "fp8-e4m3 dynamic",
+              "fp8-e5m2 dynamic", "mxfp8", "mxfp8 ceil", "mxfp4", "mxfp4 ceil", "nvfp4"}) {
+            const DynamicQuantizer quantizer = dynamicQuantizerFor({-3, 3}, schemeNamed(name));
+            for (const size_t length : std::span(lengths).subspan(1, 8)) {
+                Values storage;
+                const auto values = awkward(storage, rows * length);
+                // The first row is ordinary, and the second full of ties.
+                std::ranges::copy(draw("gaussian", length), storage.begin() + 1);
+                for (size_t i = 0; i < length; ++i)
+                    storage[1 + length + i] = static_cast<float>(static_cast<int>(i % 57) - 28) / 4;
+                const Values importance = draw("relu", values.size());
+                PaddedRows padded;
+                padded.assign(values, importance, length);
+                const Metrics sums = padded.measure(quantizer);
+                double squared = 0;
+                double weighted = 0;
+                for (size_t place = 0; place < values.size(); place += length) {
+                    for (size_t i = place;
+                         const float expected : roundedByLoop(values.subspan(place, length), quantizer)) {
+                        QVERIFY2(padded.roundedAt(i) == expected,
+                                 qPrintable(QString("%1: %2").arg(name).arg(values[i])));
+                        const double error =
+                            std::isfinite(values[i]) ? static_cast<double>(values[i]) - expected : 0;
+                        squared += error * error;
+                        weighted += error * error * importance[i++];
+                    }
+                }
+                COMPARE_NEAR(sums.mse(), squared, 1e-12 * squared);
+                COMPARE_NEAR(sums.predicted.value().squared(), weighted, 1e-12 * weighted);
+                QCOMPARE(padded.finiteCount(), static_cast<uint64_t>(std::ranges::count_if(
+                                                   values, [](float x) { return std::isfinite(x); })));
+            }
+        }
     }
 
     void countsAndDrains()

@@ -26,7 +26,7 @@ public:
     uint64_t pieceCount() const override { return 1; }
     void read(uint64_t, const SlabSink& sink) const override
     {
-        sink({m_values, m_exact, Box::whole(m_info.shape)});
+        sink({.values = m_values, .exact = m_exact, .box = Box::whole(m_info.shape), .row = {0, 2}});
     }
 
 private:
@@ -42,12 +42,18 @@ void fuzz(std::string_view input)
     static const MethodRegistry registry;
     static WorkerPool pool(1);
     const auto type = static_cast<ValueType>(takeByte(input) % 14);
-    const auto family = static_cast<NumberType::Family>(takeByte(input) % 4);
+    const auto family = static_cast<NumberType::Family>(takeByte(input) % NumberType::Float);
     const auto bits = static_cast<int>(2 + takeByte(input) % 9);
     const unsigned flags = takeByte(input);
     const bool isInteger = family <= NumberType::Unsigned;
-    const Scheme scheme{
-        {family, isInteger ? bits : 8}, !isInteger || (flags & 1) != 0, (flags & 2) != 0, (flags & 4) != 0};
+    const NumberType number{family, isInteger ? bits : family >= NumberType::MxFp4 ? 4 : 8};
+    const Scheme scheme = withType({number,
+                                    !isInteger || (flags & 1) != 0,
+                                    (flags & 2) != 0,
+                                    (flags & 20) == 4,
+                                    {.perToken = (flags & 16) != 0},
+                                    (flags & 32) != 0},
+                                   number);
     const BoundMethod method = registry.bind(registry.all()[takeByte(input) % registry.all().size()]->id);
     if (input.size() < 16 || input.size() > slabCapacity)
         return;
@@ -60,7 +66,8 @@ void fuzz(std::string_view input)
     require(distribution.count() == static_cast<double>(summary.count));
     const Sketch sketch(distribution, summary.range());
     const Candidate candidate = calibrate(scan, summary, distribution, scheme, {&method, 1})[0];
-    if (method.method->source.empty() && summary.count > 0 && (isInteger || method.label != "kl"))
+    if (method.method->source.empty() && summary.count > 0 && (isInteger || method.label != "kl") &&
+        (scheme.isCalibrated() || method.label == "minmax"))
         require(candidate.isExportable() && std::isnormal(candidate.quantizer.scale) &&
                 std::isfinite(candidate.metrics.mse()));
     observe({source.info(), summary, distribution, scheme, candidate.hasNumbers() ? &candidate : nullptr,

@@ -14,15 +14,17 @@ using namespace calibscope;
 namespace {
 
 /// Hardly any random record is consistent, so the input also serves as a list of changes to a real one.
-std::string changedRecord(std::string_view changes)
+std::string changedRecord(std::string_view changes, bool hasTokens)
 {
-    const LayerInfo layer{.shape = {4, takeByte(changes) % 2 == 0 ? 5U : 300U}, .axes = {0, 1}};
+    const LayerInfo layer{.shape = {2, 2, takeByte(changes) % 2 == 0 ? 5U : 300U},
+                          .axes = {0, 2, hasTokens ? std::optional<size_t>(1) : std::nullopt},
+                          .longestSequence = 2};
     std::vector<float> values(volume(layer.shape));
     for (size_t i = 0; i < values.size(); ++i)
         values[i] = std::sin(static_cast<float>(i));
     Accumulator accumulator(layer);
     accumulator.add({.values = values, .box = Box::whole(layer.shape)});
-    std::string record = archive::encodeSummary(accumulator.finish());
+    std::string record = archive::encodeSummary(accumulator.finish(), hasTokens);
     for (int change = 0; change < 8 && !changes.empty(); ++change) {
         const size_t high = takeByte(changes);
         const size_t place = (high << 8 | takeByte(changes)) % record.size();
@@ -31,10 +33,11 @@ std::string changedRecord(std::string_view changes)
     return record;
 }
 
-void calibrateRecord(std::string_view record)
+void calibrateRecord(std::string_view record, bool hasTokens)
 {
-    const Summary summary = archive::decodeSummary(record);
-    require(archive::decodeSummary(archive::encodeSummary(summary)).positive == summary.positive);
+    const Summary summary = archive::decodeSummary(record, hasTokens);
+    require(archive::decodeSummary(archive::encodeSummary(summary, hasTokens), hasTokens).positive ==
+            summary.positive);
     const Distribution distribution(summary);
     const Sketch sketch(distribution, summary.range());
     static const MethodRegistry registry;
@@ -52,6 +55,8 @@ void calibrateRecord(std::string_view record)
 void fuzz(std::string_view input)
 {
     mayRefuse([&] { archive::parseCatalog(input); });
-    mayRefuse([&] { calibrateRecord(input); });
-    mayRefuse([&] { calibrateRecord(changedRecord(input)); });
+    for (const bool hasTokens : {false, true}) {
+        mayRefuse([&] { calibrateRecord(input, hasTokens); });
+        mayRefuse([&] { calibrateRecord(changedRecord(input, hasTokens), hasTokens); });
+    }
 }

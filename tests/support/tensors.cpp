@@ -93,6 +93,8 @@ Scheme schemeNamed(std::string_view words)
     scheme.symmetric = has("symmetric") || (scheme.symmetric && !has("asymmetric"));
     scheme.fullRange = has("full");
     scheme.powerOfTwo = has("pow2");
+    scheme.granularity.perToken = has("dynamic");
+    scheme.mxCeil = has("ceil");
     return scheme;
 }
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibscope.errors import Error, explained, listed
-from calibscope.grid import FLOAT8_LARGEST, Grid, type_limits
+from calibscope.grid import BLOCK_LENGTHS, SMALL_FLOATS, Grid, type_limits
 from calibscope.io.files import PathLike
 
 ScaleSource = PathLike | Mapping[str, Any]
@@ -21,6 +21,7 @@ ScaleSource = PathLike | Mapping[str, Any]
 _FLOAT32_LARGEST = float(np.finfo(np.float32).max)
 # As in calibscope-cli.
 _LARGEST_FILE_BYTES = 256 << 20
+_LEAST_GLOBAL_SCALE = 2.0**-120
 _TARGETS = ("onnxruntime", "onnxruntime-cpu", "tensorrt", "qualcomm", "paddle", "ppq", "burn")
 _HOW_TO_MAKE = "`calibscope-cli calibrate --format json` writes one"
 
@@ -79,6 +80,20 @@ def _integer(entry: Mapping[str, Any], key: str) -> int:
     return int(_numbers(entry, key, many=False, whole=True))
 
 
+def _dynamic_grid(entry: Mapping[str, Any], qmin: int, qmax: int) -> Grid:
+    if static := sorted(entry.keys() & {"scale", "axis", "block"}):
+        raise Error(f'its scales are computed at run time, so it cannot have "{static[0]}"')
+    kind, symmetric = entry["type"], entry.get("symmetric", qmin < 0)
+    if not isinstance(symmetric, bool) or (kind in SMALL_FLOATS and not symmetric):
+        raise Error(f'"symmetric" is {symmetric!r}, which {kind} cannot be')
+    scale = _numbers(entry, "global_scale", many=False, whole=False) if kind == "nvfp4" else np.ones(())
+    if scale < _LEAST_GLOBAL_SCALE:
+        raise Error(f'"global_scale" is {scale:g}, but must be at least {_LEAST_GLOBAL_SCALE:g}')
+    rounds_up = _one_of(entry, "mx_scale", ("floor", "ceil")) == "ceil"
+    zero = np.zeros((), np.int64)
+    return Grid(kind, qmin, qmax, symmetric, scale.astype(np.float32), zero, dynamic=True, mx_ceil=rounds_up)
+
+
 def _grid(entry: object) -> Grid | None:
     if not isinstance(entry, Mapping):
         raise Error('it must be an object with "type", "scale" and "zero_point"')
@@ -92,6 +107,10 @@ def _grid(entry: object) -> Grid | None:
         raise Error(
             f"qmin {qmin} and qmax {qmax} are not those of {entry['type']}; calibrate again with that type"
         )
+    if not isinstance(entry.get("dynamic", False), bool):
+        raise Error(f'"dynamic" is {entry["dynamic"]!r}, but must be true or false')
+    if entry.get("dynamic") or entry["type"] in BLOCK_LENGTHS:
+        return _dynamic_grid(entry, qmin, qmax)
 
     axis = _integer(entry, "axis") if "axis" in entry else None
     block = tuple(map(int, _numbers(entry, "block", many=True, whole=True))) if "block" in entry else None
@@ -106,7 +125,7 @@ def _grid(entry: object) -> Grid | None:
         raise Error(f"its scale is {scale.min():g}, but must be a positive, normal float32")
     if zero_point.min() < qmin or zero_point.max() > qmax:
         raise Error(f"its zero point lies outside {qmin}..{qmax}")
-    if entry["type"] in FLOAT8_LARGEST and zero_point.any():
+    if entry["type"] in SMALL_FLOATS and zero_point.any():
         raise Error("the zero point of float8 must be 0")
     symmetric = entry.get("symmetric")
     if not isinstance(symmetric, bool | np.bool_):

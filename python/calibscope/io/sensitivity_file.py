@@ -18,7 +18,8 @@ def _entry(error: float, grid: Grid, *, smoothed: bool) -> dict[str, object]:
     """The scheme tells a reader when the measurement is outdated, and the scale lets it predict for others."""
     scheme = {"type": grid.type, "symmetric": grid.symmetric, "axis": grid.axis, "block": grid.block}
     if grid.per_tensor:
-        scheme |= {"scale": grid.scale.item(), "zero_point": grid.zero_point.item(), "smoothed": smoothed or None}
+        scheme |= {"scale": grid.scale.item(), "zero_point": grid.zero_point.item()}
+    scheme |= {"dynamic": grid.dynamic or None, "smoothed": smoothed or None}
     measured = {"error": error} if math.isfinite(error) else _UNBOUNDED
     return {**measured, **{key: value for key, value in scheme.items() if value is not None}}
 

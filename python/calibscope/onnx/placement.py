@@ -21,6 +21,11 @@ class Placed:
 
 def _check_schemes(table: ScaleTable) -> None:
     grids = table.grids
+    if names := [name for name, grid in grids.items() if grid.dynamic]:
+        raise Error(
+            f"{table.origin}: {listed(names)} have run-time scales, which are simulated for PyTorch only; "
+            f"calibrate without --dynamic, and with {', '.join(_TYPES)} or float"
+        )
     if names := [name for name, grid in grids.items() if not grid.per_tensor]:
         raise Error(
             f"{table.origin}: {listed(names)} have a scale per channel or block, which ONNX Runtime takes for "

@@ -5,10 +5,9 @@ import math
 import torch
 
 from calibscope.errors import Error
-from calibscope.grid import Grid
+from calibscope.grid import BLOCK_LENGTHS, E2M1, E4M3, SMALL_FLOATS, Grid, SmallFloat
 
-# The bits after the point, and the exponent of the least normal value.
-_FLOAT8 = {"fp8-e4m3": (3, -6), "fp8-e5m2": (2, -14)}
+_FLOAT32 = torch.finfo(torch.float32)
 
 
 def _shapes(shape: list[int], grid: Grid) -> tuple[list[int], list[int]]:
@@ -26,15 +25,72 @@ def _shapes(shape: list[int], grid: Grid) -> tuple[list[int], list[int]]:
     return [extent for pair in pairs for extent in pair], [extent for count, _ in pairs for extent in (count, 1)]
 
 
-def _nearest_float8(values: torch.Tensor, fraction_bits: int, least_exponent: int) -> torch.Tensor:
-    exponent = (torch.frexp(values)[1] - 1).clamp(min=least_exponent)
-    spacing = torch.exp2((exponent - fraction_bits).float())
+def _power_of_two(exponent: torch.Tensor) -> torch.Tensor:
+    """From its bits, since exp2 is not exact on every device. `exponent` is from -127 to 127."""
+    return ((exponent + 127) << 23).clamp(min=1 << 22).view(torch.float32)
+
+
+def _nearest(values: torch.Tensor, kind: SmallFloat) -> torch.Tensor:
+    spacing = _power_of_two((torch.frexp(values)[1] - 1).clamp(kind.least_exponent, 127) - kind.fraction_bits)
     nearest: torch.Tensor = torch.round(values / spacing) * spacing
     return nearest
 
 
+def _on_steps(steps: torch.Tensor, grid: Grid) -> torch.Tensor:
+    fixed = steps.detach()
+    rounded = _nearest(fixed, SMALL_FLOATS[grid.type]) if grid.type in SMALL_FLOATS else fixed.round()
+    return rounded + (steps - fixed) if steps.requires_grad else rounded
+
+
+def _divided(values: torch.Tensor, number: float) -> torch.Tensor:
+    """Given a plain number, PyTorch may multiply by its reciprocal, which rounds twice."""
+    return values / values.new_tensor([number])
+
+
+def _block_scales(peak: torch.Tensor, grid: Grid) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each block's scale, and what its values are multiplied by. core/quant/dynamic_quantizer.cpp does the same."""
+    if grid.type == "nvfp4":
+        common = peak.new_tensor([grid.scale.item()])
+        own = _nearest((_divided(peak, E2M1.largest) / common).clamp(2.0**E4M3.least_exponent, E4M3.largest), E4M3)
+        return common * own, common.reciprocal() / own
+    exponent = ((peak.view(torch.int32) >> 23) - 127 - math.floor(math.log2(grid.qmax))).clamp(min=-127)
+    if grid.mx_ceil:
+        exponent += _divided(peak, grid.qmax) > _power_of_two(exponent)
+    return _power_of_two(exponent), _power_of_two(-exponent)
+
+
+def _token_scales(low: torch.Tensor, high: torch.Tensor, grid: Grid) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each row's scale and zero point."""
+    steps = grid.qmax - grid.qmin
+    if not grid.symmetric:
+        scale = _divided((high - low).clamp(max=_FLOAT32.max), steps).clamp(min=_FLOAT32.tiny)
+        return scale, (grid.qmin - low / scale).round().clamp(grid.qmin, grid.qmax)
+    scale = _divided(high, steps) if grid.qmin == 0 else _divided(torch.maximum(-low, high), steps / 2)
+    return scale.clamp(min=_FLOAT32.tiny), torch.zeros_like(scale)
+
+
+def _dynamic(tensor: torch.Tensor, grid: Grid) -> torch.Tensor:
+    """NaN and infinity set no scale, and pass as they are."""
+    length = tensor.shape[-1]
+    block = BLOCK_LENGTHS.get(grid.type, length)
+    finite = tensor.float().nan_to_num(0, 0, 0)
+    values = torch.nn.functional.pad(finite, (0, -length % block)).reshape(*tensor.shape[:-1], -1, block)
+    low, high = values.detach().amin(-1, True).clamp(max=0), values.detach().amax(-1, True).clamp(min=0)
+    if grid.type in BLOCK_LENGTHS:
+        scale, inverse = _block_scales(torch.maximum(-low, high).abs(), grid)
+        steps = (values * inverse).clamp(grid.qmin, grid.qmax)
+    else:
+        scale, zero_point = _token_scales(low, high, grid)
+        steps = (values / scale).clamp(grid.qmin - zero_point, grid.qmax - zero_point)
+    largest = min(torch.finfo(tensor.dtype).max, _FLOAT32.max)
+    rounded = (_on_steps(steps, grid) * scale).clamp(-largest, largest).flatten(-2)[..., :length]
+    return torch.where(tensor.isfinite(), rounded.to(tensor.dtype), tensor)
+
+
 def fake_quantize(tensor: torch.Tensor, grid: Grid) -> torch.Tensor:
     """The gradient passes straight through where the value is not clipped."""
+    if grid.dynamic:
+        return _dynamic(tensor, grid)
     value_shape, scale_shape = _shapes(list(tensor.shape), grid)
     if math.prod(scale_shape) != grid.scale.size:
         raise Error(
@@ -46,9 +102,5 @@ def fake_quantize(tensor: torch.Tensor, grid: Grid) -> torch.Tensor:
     )
     # In float32 whatever the model's type: bfloat16 cannot even count to 257.
     steps = (tensor.float().reshape(value_shape) / scale).clamp(low, high)
-    fixed = steps.detach()
-    rounded = _nearest_float8(fixed, *_FLOAT8[grid.type]) if grid.type in _FLOAT8 else fixed.round()
-    if steps.requires_grad:
-        rounded = rounded + (steps - fixed)
-    result: torch.Tensor = (rounded * scale).reshape(tensor.shape).to(tensor.dtype)
+    result: torch.Tensor = (_on_steps(steps, grid) * scale).reshape(tensor.shape).to(tensor.dtype)
     return result
