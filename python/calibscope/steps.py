@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from calibscope.progress import ProgressCallback
     from calibscope.quantize_report import QuantizeReport
     from calibscope.torch.apply import FakeQuantization
+    from calibscope.torch.selection import Record
 
 
 def _progress_bar() -> ProgressCallback:
@@ -43,6 +44,10 @@ def _is_onnx(model: object) -> bool:
         return True
     if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
         return False
+    if type(model).__name__ == "ExportedProgram":
+        raise TypeError(
+            "the model is exported, so hooks cannot see its layers; give the torch.nn.Module that it was made from"
+        )
     raise TypeError(f"the model must be the path of an ONNX file or a torch.nn.Module, not {type(model).__name__}")
 
 
@@ -121,6 +126,10 @@ def capture(
     model: nn.Module,
     path: PathLike,
     *,
+    record: Record = "outputs",
+    kv_cache: bool = False,
+    skip_padding: bool = False,
+    batch_first: bool | None = None,
     include: Patterns | None = None,
     exclude: Patterns = (),
     compress: bool = False,
@@ -142,6 +151,11 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
         with calibscope.capture(model, "acts.h5"), torch.no_grad():
             for batch in loader:
                 model(batch)
+
+    `record="linear-inputs"` records the input of each Linear instead, as "name:input", and `kv_cache` adds the keys
+    and values that enter the cache, as "kv.0.key". `skip_padding` leaves out the tokens that the call's
+    `attention_mask` or key padding mask hides. `batch_first` states the order of the model's input, where none of
+    its modules does.
 
     An earlier dump stays until the new one is complete. An interrupted capture keeps what it has, marked as
     unfinished, and says where.
@@ -217,14 +231,19 @@ def verify(
 ) -> Deployment: ...
 @overload
 def verify(
-    model: nn.Module, quantized: ScaleSource, inputs: Iterable[Any], *, outputs: Patterns | None = None
+    model: nn.Module,
+    quantized: ScaleSource,
+    inputs: Iterable[Any],
+    *,
+    outputs: Patterns | None = None,
+    skip_padding: bool = False,
 ) -> Verification: ...
 def verify(model: Any, quantized: Any, inputs: Any, **options: Any) -> Verification:
     """The error of the quantized model's outputs, on inputs that should have had no part in calibration.
 
     `quantized` is the file that `apply` wrote or, for a PyTorch model, the scales. `outputs` chooses among the
     floating-point outputs by pattern. For ONNX it also measures speed and size, and warns of a model that is
-    slower than float or differs from its unfused graph.
+    slower than float or differs from its unfused graph. For PyTorch, `skip_padding` leaves out padded positions.
     """
     if _is_onnx(model):
         from calibscope.onnx import verify as onnx_verify
@@ -255,13 +274,15 @@ def sensitivity(
     path: PathLike | None = None,
     *,
     outputs: Patterns | None = None,
+    skip_padding: bool = False,
 ) -> dict[str, float]: ...
 def sensitivity(
     model: Any, scales: ScaleSource, inputs: Any, path: PathLike | None = None, **options: Any
 ) -> dict[str, float]:
     """The output error, as `verify` measures it, that each layer causes when it alone is quantized.
 
-    It runs the model once for each layer and batch. With `path` it also writes the file that calibscope loads.
+    Layers that take another's scale are quantized with that one. It runs the model once for each layer and
+    batch. With `path` it also writes the file that calibscope loads.
     """
     if _is_onnx(model):
         from calibscope.onnx import sensitivity as onnx_sensitivity

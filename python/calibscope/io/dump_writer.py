@@ -47,7 +47,7 @@ def _escaped(name: str) -> str:
 
 
 class DumpWriter:
-    """Each batch of a layer is a dataset of its own, so shapes may vary and nothing is ever rewritten.
+    """Each batch of a layer, or each sample of it, is a dataset, so shapes may vary and no value is rewritten.
 
     The file is marked unfinished until `finish`.
     """
@@ -68,16 +68,35 @@ class DumpWriter:
         """One count for all layers, so that a layer that some batches skip still lines up with the others."""
         self.has_whole_pass = False
 
-    def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
-        if name in self._in_batch:
+    def write(
+        self, name: str, values: NDArray[Any], attributes: dict[str, int | str], sample: int | None = None
+    ) -> None:
+        """The samples of a batch come in order, from 0."""
+        if name in self._in_batch and not sample:
             self.end_batch()
         self._reserve(values.nbytes)
         self._in_batch.add(name)
         self._first_batch.setdefault(name, self.batches)
         order = self._order.setdefault(name, len(self._order))
-        self._create(
-            f"{_escaped(name)}/batch_{self.batches}", values, {"name": name, "order": order, **attributes}
-        )
+        self._create(self._path(name, sample), values, {"name": name, "order": order, **attributes})
+
+    def add_macs(self, name: str, macs: int, sample: int | None = None) -> None:
+        """To the layer's dataset in this batch."""
+        attributes = self._file[self._path(name, sample)].attrs
+        attributes.modify("macs", attributes["macs"] + macs)
+
+    def amend(self, name: str, attributes: Mapping[str, int | str | None]) -> None:
+        """Of all the layer's datasets so far. None removes one."""
+        for batch in self._file.get(_escaped(name), {}).values():
+            for dataset in batch.values() if isinstance(batch, h5py.Group) else [batch]:
+                self._reserve(0)
+                for key, value in attributes.items():
+                    dataset.attrs.pop(key, None)
+                    if value is not None:
+                        dataset.attrs[key] = value
+
+    def _path(self, name: str, sample: int | None) -> str:
+        return f"{_escaped(name)}/batch_{self.batches}" + ("" if sample is None else f"/sample_{sample}")
 
     def describe(self, texts: Mapping[str, str]) -> None:
         self._reserve(sum(4 * len(text) for text in texts.values()))
@@ -85,13 +104,14 @@ class DumpWriter:
 
     def write_weights(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
         self._reserve(values.nbytes)
+        self._file.pop(f"%weights/{_escaped(name)}", None)
         self._create(f"%weights/{_escaped(name)}", values, attributes)
 
-    def write_importance(self, name: str, bits: NDArray[Any]) -> None:
+    def write_importance(self, name: str, bits: NDArray[Any], sample: int | None = None) -> None:
         """Of the layer's values in this batch, as bfloat16."""
         self._reserve(bits.nbytes)
         attributes: dict[str, int | str] = {"importance_of": name, "dtype": "bfloat16"}
-        self._create(f"{_IMPORTANCE}/{_escaped(name)}/batch_{self.batches}", bits, attributes)
+        self._create(f"{_IMPORTANCE}/{self._path(name, sample)}", bits, attributes)
 
     def drop_importance(self) -> None:
         self._file.pop(_IMPORTANCE, None)

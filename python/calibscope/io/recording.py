@@ -83,9 +83,19 @@ class Recording:
                 raise
         return self
 
-    def write(self, name: str, values: NDArray[Any], attributes: dict[str, int | str]) -> None:
+    def write(
+        self, name: str, values: NDArray[Any], attributes: dict[str, int | str], sample: int | None = None
+    ) -> None:
         with self._writing():
-            self._writer.write(name, values, attributes)
+            self._writer.write(name, values, attributes, sample)
+
+    def add_macs(self, name: str, macs: int, sample: int | None = None) -> None:
+        with self._writing():
+            self._writer.add_macs(name, macs, sample)
+
+    def amend(self, name: str, attributes: Mapping[str, int | str | None]) -> None:
+        with self._writing():
+            self._writer.amend(name, attributes)
 
     def describe(self, texts: Mapping[str, str]) -> None:
         """Attributes of the root."""
@@ -97,9 +107,9 @@ class Recording:
         with self._writing():
             self._writer.write_weights(name, values, attributes)
 
-    def write_importance(self, name: str, bits: NDArray[Any]) -> None:
+    def write_importance(self, name: str, bits: NDArray[Any], sample: int | None = None) -> None:
         with self._writing():
-            self._writer.write_importance(name, bits)
+            self._writer.write_importance(name, bits, sample)
 
     def drop_importance(self) -> None:
         with self._writing():

@@ -46,6 +46,8 @@ class ScaleTable:
     recipes: dict[str, Recipe] = field(default_factory=dict)
     placement: str = "all"
     target: str | None = None
+    scale_from: dict[str, str] = field(default_factory=dict)
+    """For a layer that takes another's scale, that one."""
 
     @property
     def is_for_tensorrt(self) -> bool:
@@ -152,6 +154,12 @@ def _recipe(entry: Mapping[str, Any]) -> Recipe:
     return Recipe(_one_of(entry, "weights", ("int8", "int8-full", "float")), factors, means)
 
 
+def _owner(entry: Mapping[str, Any]) -> str | None:
+    if not isinstance(owner := entry.get("scale_from"), str | None):
+        raise Error(f'"scale_from" is {owner!r}, but must be the name of a layer')
+    return owner
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
@@ -196,10 +204,12 @@ def read_scales(source: ScaleSource) -> ScaleTable:
     entries = document.get("layers")
     if not isinstance(entries, Mapping) or not entries:
         raise Error(f'{origin} has no object "layers" with layers in it')
-    layers, recipes = {}, {}
+    layers, recipes, owners = {}, {}, {}
     for name, entry in entries.items():
         try:
             layers[name], recipes[name] = _grid(entry), _recipe(entry)
+            if owner := _owner(entry):
+                owners[name] = owner
         except Error as error:
             raise Error(f"{origin}: layer '{name}': {error}") from None
     try:
@@ -207,4 +217,4 @@ def read_scales(source: ScaleSource) -> ScaleTable:
         target = _one_of(document, "target", _TARGETS) if "target" in document else None
     except Error as error:
         raise Error(f"{origin}: {error}") from None
-    return ScaleTable(origin, files, layers, recipes, placement, target)
+    return ScaleTable(origin, files, layers, recipes, placement, target, owners)

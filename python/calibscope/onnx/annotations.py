@@ -12,7 +12,7 @@ from calibscope.onnx.facts import Facts
 from calibscope.onnx.layout import Layout
 from calibscope.onnx.model import name_of
 from calibscope.onnx.placement_compute import PlacementCompute
-from calibscope.onnx.smoothing import Folding, weight_summary
+from calibscope.onnx.smoothing import Folding, summary_of_weights
 
 Attributes = dict[str, int | str]
 
@@ -87,7 +87,7 @@ class Annotations:
         """Of those that read the tensor, if it can be smoothed."""
         if not self._can_be_smoothed(name):
             return None
-        rows, count = weight_summary(self._facts.products_reading[name])
+        rows, count = summary_of_weights(self._facts.products_reading[name])
         return rows, {"weights_of": name, "weight_count": count}
 
     def _activations(self, values: Iterable[ir.Value | None]) -> list[str]:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibscope.weight_summary import peaks_of
+
 Floats = NDArray[np.float32]
 
 GREATEST_CODE, GREATEST_PAIR = 127, 128
@@ -19,10 +21,6 @@ class Rounded:
     codes: NDArray[np.int8]
     scales: Floats
     """By group and output channel."""
-
-
-def peaks_of(values: Floats, axis: int | tuple[int, ...]) -> Floats:
-    return np.asarray(np.maximum(values.max(axis, initial=0), -values.min(axis, initial=0)))
 
 
 def peaks_of_pairs(weight: Floats, *, across_taps: bool) -> Floats:

@@ -2,15 +2,14 @@
 
 import numpy as np
 import onnx_ir as ir
-from numpy.typing import NDArray
 
 from calibscope.onnx.builder import Builder
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.model import input_of, name_of, operator_of
 from calibscope.onnx.products import Product
-from calibscope.onnx.rounding import Floats, peaks_of
+from calibscope.onnx.rounding import Floats
+from calibscope.weight_summary import weight_summary
 
-_SAMPLED_COLUMNS = 64
 _NORMS = {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}
 # Dividing their input by positive factors divides their output, if the channels stay where they are.
 _ELEMENTWISE = {"Cast", "Identity", "LeakyRelu", "Relu"}
@@ -97,19 +96,6 @@ def divided(facts: Facts, build: Builder, name: str, factors: Floats, rounded: f
     return value
 
 
-def weight_summary(products: list[Product]) -> tuple[NDArray[np.float32], int]:
-    """The rows that docs/dumps.md describes, and how many of the weights are not zero."""
-    channels, count = products[0].channels, 0
-    peaks, squares, columns = np.zeros(channels, np.float32), np.zeros(channels, np.float32), []
-    total = sum(product.stored.size for product in products)
-    for product in products:
-        weight = product.weight * np.float32(product.alpha) if product.alpha != 1 else product.weight
-        groups, outputs = weight.shape[:2]
-        peaks = np.maximum(peaks, peaks_of(weight, (1, 2)).reshape(-1))
-        squares += np.einsum("gotc,gotc->gc", weight, weight).reshape(-1)
-        count += np.count_nonzero(weight)
-        sampled = min(groups * outputs, max(1, _SAMPLED_COLUMNS * weight.size // total))
-        for index in np.random.default_rng(0).choice(groups * outputs, sampled, replace=False):
-            columns.append(np.zeros((groups, channels // groups), np.float32))
-            columns[-1][index // outputs] = peaks_of(weight[index // outputs, index % outputs], 0)
-    return np.stack([peaks, squares, *(column.reshape(-1) for column in columns[:_SAMPLED_COLUMNS])]), int(count)
+def summary_of_weights(products: list[Product]) -> tuple[Floats, int]:
+    weights = (item.weight * np.float32(item.alpha) if item.alpha != 1 else item.weight for item in products)
+    return weight_summary(weights, products[0].channels, sum(item.stored.size for item in products))

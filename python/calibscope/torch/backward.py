@@ -8,11 +8,14 @@ import torch
 from torch import nn
 
 from calibscope.errors import Error, explained, listed
-from calibscope.io.recording import Recording
 from calibscope.name_filter import Patterns
 from calibscope.output_error import OutputPower
-from calibscope.torch.hooks import float_outputs, named_modules, tensors_in, with_tensors
+from calibscope.torch.containers import float_outputs, tensors_in, with_tensors
+from calibscope.torch.geometry import Geometry
 from calibscope.torch.importance import Probes, differentiating
+from calibscope.torch.kv_cache import detach_caches
+from calibscope.torch.layer_writer import LayerWriter
+from calibscope.torch.modules import named_modules
 
 
 def _savable(value: Any) -> Any:
@@ -23,8 +26,11 @@ def _savable(value: Any) -> Any:
 class BackwardPasses:
     """The model runs once, as it would have, so its buffers and the random state end as they would have."""
 
-    def __init__(self, model: nn.Module, recording: Recording, outputs: Patterns | None) -> None:
-        self._root, self._recording, self._outputs = next(iter(named_modules(model).values())), recording, outputs
+    def __init__(
+        self, model: nn.Module, writer: LayerWriter, geometry: Geometry, outputs: Patterns | None
+    ) -> None:
+        self._root = next(iter(named_modules(model).values()))
+        self._writer, self._geometry, self._outputs = writer, geometry, outputs
         self._power = OutputPower()
         self._probes: Probes | None = None
         self._has_gradient = False
@@ -69,9 +75,11 @@ class BackwardPasses:
             raise Error(
                 "the model gives no floating-point output, so nothing has an importance; return its scores"
             )
-        outputs = float_outputs(result, self._outputs)
+        counts = self._writer.value_counts()
+        with differentiating():
+            outputs = self._geometry.without_padding(float_outputs(result, self._outputs))
         with explained("the backward pass for importance fails"):
-            found = probes.importance(outputs, self._power, keeps_graph=is_training)
+            found = probes.importance(outputs, self._power, keeps_graph=is_training, counts=counts)
         # Zeros throughout would predict that no scale does any harm.
         self._has_gradient = self._has_gradient or any(bits.any() for bits in found.values())
         if (found and not self._has_gradient) or not any(item.requires_grad for item in outputs.values()):
@@ -80,7 +88,9 @@ class BackwardPasses:
                 "detaches its outputs, or turns gradients off itself"
             )
         for name, bits in found.items():
-            self._recording.write_importance(name, bits)
+            self._writer.write_importance(name, bits)
             self._lacking.pop(name, None)
-        detached = {suffix: item.detach() for suffix, item in tensors_in(result)}
-        return result if is_training else with_tensors(result, detached)
+        if is_training:
+            return result
+        detach_caches(result)
+        return with_tensors(result, {suffix: item.detach() for suffix, item in tensors_in(result)})

@@ -1,5 +1,6 @@
 """Records a PyTorch model's activations through forward hooks."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
@@ -10,31 +11,16 @@ from torch import nn
 from calibscope.errors import Error
 from calibscope.io.files import PathLike
 from calibscope.io.recording import Recording
-from calibscope.name_filter import Patterns, matches, warn_of_unmatched
+from calibscope.name_filter import Patterns
 from calibscope.torch.backward import BackwardPasses
-from calibscope.torch.hooks import Site, Tap, named_modules
-
-_PASS_THROUGH = (nn.Identity, nn.Dropout, nn.Dropout2d, nn.Dropout3d)
-_CHANNELS_FIRST = (nn.Conv1d, nn.ConvTranspose1d, nn.BatchNorm1d, nn.GroupNorm)
-_CHANNELS_LAST = (nn.Linear, nn.LayerNorm, nn.Embedding)
-
-
-def _write(recording: Recording, site: Site, tensor: torch.Tensor, dtype: torch.dtype | None) -> None:
-    module = site.module
-    attributes: dict[str, int | str] = {"op_type": "Input" if module is None else type(module).__name__}
-    if tensor.shape[0] == site.batch_size:
-        attributes["sample_axis"] = 0
-    if tensor.ndim > 1 and isinstance(module, _CHANNELS_FIRST + _CHANNELS_LAST):
-        attributes["channel_axis"] = 1 if isinstance(module, _CHANNELS_FIRST) else tensor.ndim - 1
-    # Written now: an in-place ReLU may overwrite this tensor as soon as the hook returns.
-    values = tensor.detach().to("cpu", dtype or tensor.dtype).contiguous()
-    if values.dtype == torch.bfloat16:
-        # NumPy has no bfloat16.
-        attributes["dtype"] = "bfloat16"
-        values = values.view(torch.int16)
-    elif values.element_size() == 1:
-        values = values.to(torch.float16)
-    recording.write(site.name, values.numpy(), attributes)
+from calibscope.torch.calls import Call, Point, Site
+from calibscope.torch.geometry import Geometry
+from calibscope.torch.hooks import Tap, check_dense
+from calibscope.torch.kv_cache import NO_CACHE
+from calibscope.torch.layer_writer import LayerWriter
+from calibscope.torch.masks import is_mask
+from calibscope.torch.readers import Readers
+from calibscope.torch.selection import Record, Selection
 
 
 @contextmanager
@@ -42,6 +28,10 @@ def capture(
     model: nn.Module,
     path: PathLike,
     *,
+    record: Record = "outputs",
+    kv_cache: bool = False,
+    skip_padding: bool = False,
+    batch_first: bool | None = None,
     include: Patterns | None = None,
     exclude: Patterns = (),
     dtype: torch.dtype | None = None,
@@ -49,38 +39,55 @@ def capture(
     importance: bool = False,
     outputs: Patterns | None = None,
 ) -> Iterator[Path]:
-    def wanted(name: str, module: nn.Module | None) -> bool:
-        if matches(name, exclude):
-            return False
-        if include is not None:
-            return matches(name, include)
-        if module is None or isinstance(module, nn.MultiheadAttention):
-            # Attention has a submodule, but never calls it.
-            return True
-        return not isinstance(module, _PASS_THROUGH) and next(module.children(), None) is None
-
     if dtype is not None and not dtype.is_floating_point:
         raise Error(f"dtype is {dtype}, but must be a floating-point type")
     if outputs is not None and not importance:
         raise Error("outputs are chosen for importance alone, which is not asked for")
-    sources = [("input", None), *named_modules(model).items()]
-    recorded = {(name, module is None) for name, module in sources if wanted(name, module)}
-    if not recorded:
-        raise Error(f"no module matches include={include!r} and exclude={exclude!r}; see model.named_modules()")
-    warn_of_unmatched([name for name, _ in sources], include, exclude, "module")
-
+    selection = Selection(model, record, include, exclude, kv_cache=kv_cache)
     recording = Recording(path, compress)
-    passes = BackwardPasses(model, recording, outputs) if importance else None
+    geometry = Geometry(model, skip_padding=skip_padding, batch_first=batch_first)
+    writer, readers = LayerWriter(recording, geometry, dtype, by_sample=skip_padding), Readers(recording)
+    passes = BackwardPasses(model, writer, geometry, outputs) if importance else None
+    lacks_cache = kv_cache
 
-    def record(site: Site, tensor: torch.Tensor) -> torch.Tensor | None:
-        if (site.module_name, site.module is None) not in recorded:
+    def on_call(call: Call) -> None:
+        if call.parent is None:
+            # An exception may have cut the last pass short.
+            writer.flush()
+            readers.begin_pass()
+        geometry.enter(call)
+
+    def visit(site: Site, tensor: torch.Tensor) -> torch.Tensor | None:
+        nonlocal lacks_cache
+        lacks_cache = lacks_cache and not site.is_cache
+        if not selection.has(site):
             return None
-        _write(recording, site, tensor, dtype)
-        return passes.watch(site.name, tensor) if passes else None
+        check_dense(site, tensor)
+        if is_mask(site, tensor):
+            return None
+        if site.point is not Point.INPUT:
+            writer.write(site, tensor)
+            return passes.watch(site.name, tensor) if passes else None
+        reading = readers.reading_of(site, tensor)
+        writer.write(site, tensor, None if reading.owner == site.name else reading.owner)
+        if passes and reading.owner == site.name:
+            reading.replacement = passes.watch(site.name, tensor)
+        return reading.replacement
 
     def after_pass(whole_model: bool) -> None:
+        if whole_model and lacks_cache:
+            raise Error(f"kv_cache is set, but {NO_CACHE}")
+        writer.flush()
+        readers.end_pass()
         # Submodules that the user's loop calls in turn belong to one batch.
         recording.end_pass(ends_batch=whole_model)
 
-    with recording, passes or nullcontext(), closing(Tap(model, record, after_pass, passes)):
-        yield recording.file
+    with recording, passes or nullcontext():
+        tap = Tap(model, visit, after_pass, passes, on_call=on_call, inputs_of=selection.inputs, kv_cache=kv_cache)
+        with closing(tap):
+            yield recording.file
+        writer.flush()
+        readers.end_pass()
+    missing = [f"kv_cache is set, but {NO_CACHE}"] if lacks_cache else []
+    for doubt in (*missing, *geometry.doubts(), *writer.doubts(), *readers.doubts()):
+        warnings.warn(doubt, stacklevel=3)

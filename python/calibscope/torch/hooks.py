@@ -1,72 +1,23 @@
 """Names the tensors that pass through a PyTorch model. Capturing and quantizing share it, so their names agree."""
 
-import copy
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
 import torch
 from torch import nn
 
-from calibscope.errors import Error, listed
-from calibscope.name_filter import Patterns, matches
+from calibscope.errors import Error
+from calibscope.torch.calls import INPUT_SUFFIX, Call, Point, Site
+from calibscope.torch.containers import tensors_in, with_tensors
+from calibscope.torch.eager import running_eagerly
+from calibscope.torch.kv_cache import CacheTap, cache_layers, returned_pair
+from calibscope.torch.modules import is_attention, named_modules, opaque_model, why_opaque
 
 # Before version 2, a hook cannot see keyword arguments.
-_HOOKS_SEE_KEYWORDS = int(torch.__version__.partition(".")[0]) >= 2
-
-
-@dataclass(frozen=True)
-class Site:
-    name: str
-    """Of the layer: the module's name, then "#2" for its second call, then "[key]" for one of several tensors."""
-    module_name: str
-    module: nn.Module | None
-    """None for the model's inputs."""
-    batch_size: int | None
-
-
-def tensors_in(value: object, suffix: str = "") -> Iterator[tuple[str, torch.Tensor]]:
-    if isinstance(value, torch.Tensor):
-        yield suffix, value
-    elif isinstance(value, Mapping | tuple | list):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from tensors_in(item, f"{suffix}[{key}]")
-
-
-def with_tensors(value: Any, new: Mapping[str, torch.Tensor], suffix: str = "") -> Any:
-    """The value with the tensors at these suffixes exchanged. Its containers keep their types."""
-    if isinstance(value, torch.Tensor):
-        return new.get(suffix, value)
-    if not any(key.startswith(f"{suffix}[") for key in new):
-        return value
-    if isinstance(value, Mapping):
-        result = copy.copy(value) if isinstance(value, MutableMapping) else dict(value)
-        for key, item in value.items():
-            result[key] = with_tensors(item, new, f"{suffix}[{key}]")
-        return result
-    items = [with_tensors(item, new, f"{suffix}[{index}]") for index, item in enumerate(value)]
-    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-
-
-def float_outputs(result: object, patterns: Patterns | None) -> dict[str, torch.Tensor]:
-    outputs = {f"output{suffix}": item for suffix, item in tensors_in(result) if item.is_floating_point()}
-    chosen = {name: item for name, item in outputs.items() if patterns is None or matches(name, patterns)}
-    if not chosen:
-        wanted = "to compare" if patterns is None else f"matches {patterns!r}"
-        raise Error(f"no floating-point output {wanted}; the model gives {listed(outputs) or 'none'}")
-    return chosen
-
-
-def named_modules(model: nn.Module) -> dict[str, nn.Module]:
-    """The model itself is "output". A parallel wrapper is left out, so names are the same with and without it."""
-    inner = model.module if isinstance(model, nn.parallel.DistributedDataParallel) else model
-    modules = dict(inner.named_modules())
-    root = modules.pop("")
-    # A submodule of that name keeps it.
-    return {"<output>" if "output" in modules else "output": root, **modules}
+HOOKS_SEE_KEYWORDS = int(torch.__version__.partition(".")[0]) >= 2
 
 
 class WholePasses(Protocol):
@@ -78,9 +29,20 @@ class WholePasses(Protocol):
         """Returns what the caller gets."""
 
 
+def check_dense(site: Site, tensor: torch.Tensor) -> None:
+    if tensor.is_nested or tensor.layout != torch.strided:
+        kind = "nested" if tensor.is_nested else "sparse"
+        raise Error(f"layer '{site.name}' is a {kind} tensor; give the model dense ones, or leave the layer out")
+
+
+def _floats_in(value: object) -> list[tuple[str, torch.Tensor]]:
+    return [(suffix, item) for suffix, item in tensors_in(value) if item.is_floating_point() and item.ndim > 0]
+
+
 class Tap:
     """Calls `visit` on each floating-point tensor that enters the model or leaves a module.
 
+    So it does on the first that enters a module named in `inputs_of`, and with `kv_cache` on new keys and values.
     If it returns a tensor, the model goes on with that one.
     """
 
@@ -90,61 +52,116 @@ class Tap:
         visit: Callable[[Site, torch.Tensor], torch.Tensor | None],
         after_pass: Callable[[bool], None] = lambda _whole_model: None,
         whole_passes: WholePasses | None = None,
+        *,
+        on_call: Callable[[Call], None] = lambda _call: None,
+        inputs_of: Collection[str] = (),
+        kv_cache: bool = False,
     ) -> None:
-        self._visit = visit
-        self._after_pass = after_pass
-        self._whole_passes = whole_passes
-        self._depth = 0
-        self._calls: Counter[str] = Counter()
-        self._batch_size: int | None = None
-        self._hooks = ExitStack()
+        self._visit, self._after_pass, self._whole_passes = visit, after_pass, whole_passes
+        self._on_call, self._inputs_of = on_call, inputs_of
+        self._cache = CacheTap(self._offer_cached) if kv_cache else None
+        self._call: Call | None = None
+        self._counts: Counter[tuple[Point, str]] = Counter()
+        self._returned_pairs: list[int] = []
         modules = named_modules(model)
         self._root = next(iter(modules.values()))
-        options: dict[str, Any] = {"with_kwargs": True} if _HOOKS_SEE_KEYWORDS else {}
-        for name, module in modules.items():
-            self._hooks.callback(module.register_forward_pre_hook(self._enter, **options).remove)
-            self._hooks.callback(module.register_forward_hook(partial(self._leave, name)).remove)
+        if why_opaque(self._root) == "scripted":
+            raise opaque_model(self._root)
+        options: dict[str, Any] = {"with_kwargs": True} if HOOKS_SEE_KEYWORDS else {}
+        with ExitStack() as hooks:
+            hooks.enter_context(running_eagerly(model))
+            for name, module in modules.items():
+                if why_opaque(module) != "scripted":
+                    hooks.callback(module.register_forward_pre_hook(partial(self._enter, name), **options).remove)
+                    hooks.callback(module.register_forward_hook(partial(self._leave, name)).remove)
+            self._hooks = hooks.pop_all()
 
     def close(self) -> None:
+        self._forget_pass()
         self._hooks.close()
 
-    def _enter(self, module: nn.Module, positional: tuple[Any, ...], named: dict[str, Any] | None = None) -> Any:
-        arguments = dict(enumerate(positional)) | (named or {})
+    def _forget_pass(self) -> None:
+        self._call = None
+        self._counts.clear()
+        self._returned_pairs.clear()
+        if self._cache:
+            self._cache.release()
+
+    def _enter(
+        self, name: str, module: nn.Module, positional: tuple[Any, ...], named: dict[str, Any] | None = None
+    ) -> Any:
         # The model itself always starts a pass, even if an exception cut the last one short.
-        if module is self._root or self._depth == 0:
-            self._depth = 0
-            self._calls.clear()
-            self._batch_size = None
-        if self._batch_size is None:
-            self._batch_size = next((len(item) for _, item in tensors_in(arguments) if item.ndim > 1), None)
-        self._depth += 1
-        if module is not self._root:
+        if module is self._root:
+            self._forget_pass()
+        call = self._call = Call(name, module, {**dict(enumerate(positional)), **(named or {})}, self._call)
+        self._on_call(call)
+        if self._cache:
+            self._cache.attach(call)
+        if module is self._root:
+            if self._whole_passes:
+                self._whole_passes.begin()
+            call.arguments = self._offer_all("input", Point.MODEL_INPUT, call, call.arguments)
+        elif name not in self._inputs_of:
             return None
-        if self._whole_passes:
-            self._whole_passes.begin()
-        arguments = self._offer("input", None, arguments)
+        arguments = self._offer_input(call) if name in self._inputs_of else call.arguments
         positional = tuple(arguments[index] for index in range(len(positional)))
         return positional if named is None else (positional, {key: arguments[key] for key in named})
 
     def _leave(self, name: str, module: nn.Module, _inputs: object, output: object) -> Any:
-        output = self._offer(name, module, output)
+        # The model may have caught an exception from a call within this one.
+        open_calls = self._call.chain() if self._call else ()
+        call = next((item for item in open_calls if item.name == name), None) or Call(name, module, {}, None)
+        if self._cache and not self._cache.has_cache and is_attention(module):
+            self._offer_returned(call, output)
+        output = self._offer_all(name, Point.OUTPUT, call, output)
         if module is self._root and self._whole_passes:
             output = self._whole_passes.end(output)
-        self._depth -= 1
-        if self._depth == 0 or module is self._root:
-            self._depth = 0
+        self._call = call.parent
+        if call.parent is None:
+            self._forget_pass()
             self._after_pass(module is self._root)
         return output
 
-    def _offer(self, module_name: str, module: nn.Module | None, value: Any) -> Any:
-        self._calls[module_name] += 1
-        name = module_name if self._calls[module_name] == 1 else f"{module_name}#{self._calls[module_name]}"
-        floats = [
-            (suffix, item) for suffix, item in tensors_in(value) if item.is_floating_point() and item.ndim > 0
-        ]
-        new = {}
+    def _numbered(self, name: str, point: Point) -> str:
+        # A submodule that is called "input" must not get the name of the model's.
+        key = (Point.OUTPUT if point is Point.MODEL_INPUT else point, name)
+        self._counts[key] += 1
+        return name if self._counts[key] == 1 else f"{name}#{self._counts[key]}"
+
+    def _offer(self, site: Site, tensor: torch.Tensor) -> torch.Tensor:
+        replacement = self._visit(site, tensor) if tensor.numel() > 0 else None
+        return tensor if replacement is None else replacement
+
+    def _offer_all(self, name: str, point: Point, call: Call, value: Any) -> Any:
+        name, floats, new = self._numbered(name, point), _floats_in(value), {}
+        parameters = {f"[{key}]": call.parameter(key) for key in value} if point is Point.MODEL_INPUT else {}
         for suffix, tensor in floats:
-            site = Site(name + suffix if len(floats) > 1 else name, module_name, module, self._batch_size)
-            if tensor.numel() > 0 and (replacement := self._visit(site, tensor)) is not None:
+            site = Site(
+                name + suffix if len(floats) > 1 else name, point, call, suffix, parameters.get(suffix, "")
+            )
+            if (replacement := self._offer(site, tensor)) is not tensor:
                 new[suffix] = replacement
         return with_tensors(value, new)
+
+    def _offer_input(self, call: Call) -> Any:
+        name = self._numbered(call.name, Point.INPUT) + INPUT_SUFFIX
+        if not call.arguments:
+            raise Error(f"layer '{name}' is passed by keyword, which a hook cannot see before PyTorch 2")
+        new = {
+            suffix: self._offer(Site(name, Point.INPUT, call, suffix), tensor)
+            for suffix, tensor in _floats_in(call.arguments)[:1]
+        }
+        return with_tensors(call.arguments, new)
+
+    def _offer_cached(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
+        if self._call is None or not isinstance(tensor, torch.Tensor) or not tensor.is_floating_point():
+            return tensor
+        return self._offer(Site(self._numbered(name, Point.CACHE), Point.CACHE, self._call), tensor)
+
+    def _offer_returned(self, call: Call, output: object) -> None:
+        pair = returned_pair(call, output)
+        # A wrapper of the attention module hands the same pair on.
+        if pair and pair[0].data_ptr() not in self._returned_pairs:
+            for name, tensor in zip(cache_layers(len(self._returned_pairs)), pair, strict=True):
+                self._offer(Site(name, Point.RETURNED_CACHE, call), tensor)
+            self._returned_pairs.append(pair[0].data_ptr())

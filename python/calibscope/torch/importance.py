@@ -43,9 +43,17 @@ class Probes:
             return torch.add(tensor, self._zeros[name])
 
     def importance(
-        self, outputs: Mapping[str, Tensor], power: OutputPower, *, keeps_graph: bool = False
+        self,
+        outputs: Mapping[str, Tensor],
+        power: OutputPower,
+        *,
+        keeps_graph: bool = False,
+        counts: Mapping[str, int] | None = None,
     ) -> dict[str, NDArray[np.int16]]:
-        """As the bits of bfloat16, for each tensor from which a gradient leads to an output."""
+        """As the bits of bfloat16, for each tensor from which a gradient leads to an output.
+
+        `counts` has the number of values that the dump keeps of a tensor, if that is not all.
+        """
         weights = power.weights({name: item.detach().float().cpu().numpy() for name, item in outputs.items()})
         ends = {name: outputs[name] for name in weights if outputs[name].requires_grad}
         if not ends or not self._zeros:
@@ -66,7 +74,8 @@ class Probes:
                 )
                 for name, gradient in zip(self._zeros, gradients, strict=True):
                     if gradient is not None:
-                        scaled = gradient.float() * math.sqrt(common * gradient.numel() / len(draws))
+                        count = counts[name] if counts else gradient.numel()
+                        scaled = gradient.float() * math.sqrt(common * count / len(draws))
                         sums[name] = scaled.square_().add_(sums.get(name, 0))
         return {
             name: item.to("cpu", torch.bfloat16).contiguous().view(torch.int16).numpy()
