@@ -152,8 +152,8 @@ def capture(model: Any, path: PathLike, inputs: Any = None, **options: Any) -> P
             for batch in loader:
                 model(batch)
 
-    `record="linear-inputs"` records the input of each Linear instead, as "name:input", and `kv_cache` adds the keys
-    and values that enter the cache, as "kv.0.key". `skip_padding` leaves out the tokens that the call's
+    `record="linear-inputs"` records the input of each Linear instead, as "name:input", and `kv_cache` adds the
+    keys and values that enter the cache, as "kv.0.key". `skip_padding` leaves out the tokens that the call's
     `attention_mask` or key padding mask hides. `batch_first` states the order of the model's input, where none of
     its modules does.
 

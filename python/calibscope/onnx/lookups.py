@@ -8,6 +8,7 @@ import onnx_ir as ir
 from calibscope.onnx import rounding
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.model import name_of, operator_of
+from calibscope.weight_summary import peaks_of
 
 # Rounding a smaller table, such as one of positions, adds error and saves next to nothing.
 _LEAST_SHARE = 0.01
@@ -37,7 +38,7 @@ def _obstacle(table: rounding.Floats, rows: ir.Value) -> str:
         or (sample == np.rint(sample)).all()
     ):
         return "the table holds indices or codes, which must stay exact"
-    steps = rounding.scales_for(rounding.peaks_of(sample, 1))[:, None]
+    steps = rounding.scales_for(peaks_of(sample, 1))[:, None]
     lost, whole = (np.linalg.norm(values, axis=0) for values in (np.rint(sample / steps) * steps - sample, sample))
     if np.median(lost[whole > 0] / whole[whole > 0]) > _MOST_ERROR_OF_MEDIAN_COLUMN:
         return "a few columns of the table are so wide that 8 bits would erase the rest"

@@ -12,6 +12,7 @@ from calibscope.onnx.facts import Facts
 from calibscope.onnx.model import input_of, name_of, operator_of
 from calibscope.onnx.placement_all import ARITHMETIC, NORMS
 from calibscope.onnx.weights import dequantized
+from calibscope.weight_summary import peaks_of
 
 
 class OperandWriter:
@@ -59,7 +60,7 @@ class OperandWriter:
         axis = 1 if node.op_type == "ConvTranspose" and self._per_channel else None
         by_channel = weight.swapaxes(0, 1) if axis else weight[None]
         rows = by_channel.reshape(1, len(by_channel), 1, -1)
-        scales = rounding.scales_for(rounding.peaks_of(rows, (2, 3)))
+        scales = rounding.scales_for(peaks_of(rows, (2, 3)))
         bias = self._facts.constants[node.inputs[2]] if grid and self._is_usable(input_of(node, 2)) else None
         if grid and bias is not None:
             # The groups of a transposed convolution share their scales.

@@ -12,6 +12,7 @@ from calibscope.onnx.lookups import some_rows
 from calibscope.onnx.model import name_of
 from calibscope.onnx.rounding import Floats
 from calibscope.onnx.weights import StoredWeight, WeightWriter, dequantized
+from calibscope.weight_summary import peaks_of
 
 # Relative to a table's values. Its own codes give 0.01, and 0.05 added a twentieth to DistilGPT2's output error.
 _MOST_ERROR_OF_SHARED_CODES = 0.1
@@ -46,7 +47,7 @@ class TableWriter:
 
     def _own(self, table: ir.Value) -> _Table:
         rows = self._facts.constants[table][None, :, None]
-        rounded = rounding.rounded(rows, rounding.scales_for(rounding.peaks_of(rows, (2, 3))))
+        rounded = rounding.rounded(rows, rounding.scales_for(peaks_of(rows, (2, 3))))
         return _Table(
             self._build.constant(rounded.codes[0, :, 0], f"{name_of(table)}_quantized"), rounded.scales[0]
         )

@@ -17,6 +17,7 @@ from calibscope.onnx.model import input_of, name_of, operator_of, sole_reader
 from calibscope.onnx.moments import InputMoments
 from calibscope.onnx.products import Product
 from calibscope.onnx.rounding import Floats, Rounded
+from calibscope.weight_summary import peaks_of
 
 
 def dequantized(
@@ -59,7 +60,7 @@ class WeightWriter:
         bias = self._take_bias(product)
         input_scale = grid.scale.item() if grid and self._integer_bias and node.op_type != "MatMul" else None
         per_channel = self._per_channel and not product.is_batched
-        peaks = rounding.peaks_of(weight, (2, 3))
+        peaks = peaks_of(weight, (2, 3))
         if _can_overflow(product, grid, recipe):
             peaks = np.maximum(peaks, rounding.peaks_of_pairs(weight, across_taps=product.is_convolution))
         scales = rounding.scales_for(peaks)

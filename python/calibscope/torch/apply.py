@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from calibscope.errors import Error, listed
+from calibscope.grid import Grid
 from calibscope.io.scale_file import ScaleTable
 from calibscope.torch.calls import INPUT_SUFFIX, Call, Point, Site
 from calibscope.torch.hooks import Tap, check_dense
@@ -29,6 +30,21 @@ def _split(layer: str, names: ModuleNames) -> tuple[str, str] | None:
 
 def _is_cached(layer: str) -> bool:
     return CACHE_LAYER.fullmatch(layer.partition("#")[0]) is not None
+
+
+def _on_grid(tensor: torch.Tensor, grid: Grid, factors: torch.Tensor | None) -> torch.Tensor:
+    # The dump has one more axis where the model has flattened samples and tokens into rows.
+    is_flattened = tensor.ndim < 3 and grid.axis == tensor.ndim and grid.scale.size == tensor.shape[-1]
+    values = tensor[None] if is_flattened else tensor
+    if factors is None:
+        values = fake_quantize(values, grid)
+    elif len(factors) == tensor.shape[-1]:
+        factors = factors.to(tensor.device)
+        # Multiplying back is as if the weights had taken the factors.
+        values = (fake_quantize(values.float() / factors, grid) * factors).to(tensor.dtype)
+    else:
+        raise Error(f'it has "smoothing" for {len(factors)} channels, but the module reads {tensor.shape[-1]}')
+    return values.squeeze(0) if is_flattened else values
 
 
 class FakeQuantization:
@@ -62,10 +78,10 @@ class FakeQuantization:
                 "can be; calibrate with --smooth off"
             )
         self._factors = {name: torch.tensor(table.recipe_of(name).smoothing) for name in smoothed}
-        self._layer_at: dict[str, str] = {}
+        # An old table may name both a wrapper and the module in it.
+        self._layers_at: dict[str, list[str]] = {}
         for name in self._grids:
-            if (first := self._layer_at.setdefault("".join(places.get(name, name)), name)) != name:
-                raise Error(f"{table.origin}: '{first}' and '{name}' are one tensor of this model")
+            self._layers_at.setdefault("".join(places.get(name, (name,))), []).append(name)
         if self.unmatched:
             warnings.warn(f"{table.origin}: the model has no module for {listed(self.unmatched)}", stacklevel=3)
         self.active = self._grids.keys()
@@ -73,7 +89,7 @@ class FakeQuantization:
         self._masks: set[str] = set()
         self._saw_cache = False
         kv_cache = any(map(_is_cached, self._grids))
-        self._tap = Tap(model, self._round, on_call=on_call, inputs_of=set(inputs.values()), kv_cache=kv_cache)
+        self._tap = Tap(model, self._visit, on_call=on_call, inputs_of=set(inputs.values()), kv_cache=kv_cache)
 
     @property
     def layers(self) -> list[str]:
@@ -102,36 +118,25 @@ class FakeQuantization:
             cause = f": {NO_CACHE}" if self.lacks_cache else ""
             warnings.warn(f"{self._origin}: no forward pass produced {listed(self.unused)}{cause}", stacklevel=2)
 
-    def _round(self, site: Site, tensor: torch.Tensor) -> torch.Tensor | None:
+    def _visit(self, site: Site, tensor: torch.Tensor) -> torch.Tensor:
         self._saw_cache = self._saw_cache or site.is_cache
-        if (name := self._layer_at.get(site.name)) is None:
-            return None
-        self._reached.add(name)
-        if name not in self.active:
-            return None
+        for name in self._layers_at.get(site.name, ()):
+            self._reached.add(name)
+            if name in self.active:
+                tensor = self._round(name, site, tensor)
+        return tensor
+
+    def _round(self, name: str, site: Site, tensor: torch.Tensor) -> torch.Tensor:
         check_dense(site, tensor)
         if is_mask(site, tensor):
             if name not in self._masks:
                 self._masks.add(name)
                 warnings.warn(f"{self._origin}: '{name}' is an attention mask, and is not rounded", stacklevel=1)
-            return None
+            return tensor
         try:
             if site.point is Point.RETURNED_CACHE:
                 raise Error("attention returns it in a tuple, after using it; only a Cache object can be rounded")
-            rounded = self._rounded(name, tensor)
+            rounded = _on_grid(tensor, self._grids[name], self._factors.get(name))
         except Error as error:
             raise Error(f"{self._origin}: layer '{name}': {error}") from None
         return keeping_hidden(tensor, rounded) if site.point in (Point.MODEL_INPUT, Point.OUTPUT) else rounded
-
-    def _rounded(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
-        grid, values = self._grids[name], tensor
-        # The dump has the axes of samples and tokens that the model has flattened, or lacks.
-        if tensor.ndim < 3 and grid.axis == tensor.ndim and grid.scale.size == tensor.shape[-1]:
-            values = tensor[None]
-        if (factors := self._factors.get(name)) is None:
-            return fake_quantize(values, grid).reshape(tensor.shape)
-        if len(factors) != tensor.shape[-1]:
-            raise Error(f'it has "smoothing" for {len(factors)} channels, but the module reads {tensor.shape[-1]}')
-        factors = factors.to(tensor.device)
-        # Multiplying back is as if the weights had taken the factors.
-        return (fake_quantize(values.float() / factors, grid) * factors).reshape(tensor.shape).to(tensor.dtype)

@@ -50,8 +50,9 @@ class Call:
 
     @property
     def entry(self) -> torch.Tensor | None:
-        """The first argument with several axes."""
-        return next((item for _, item in tensors_in(self.arguments) if item.ndim > 1 and not item.is_nested), None)
+        """The tokens, or else the first argument with several axes."""
+        candidates = [self.arguments.get("input_ids"), self.arguments.get("inputs_embeds"), self.arguments]
+        return next((item for _, item in tensors_in(candidates) if item.ndim > 1 and not item.is_nested), None)
 
 
 class Point(Enum):

@@ -46,6 +46,8 @@ def running_eagerly(model: nn.Module) -> Iterator[None]:
             "the model is compiled, and before PyTorch 2.6 compiled code cannot be made to run hooks; give and "
             "call the model as it was before torch.compile"
         )
+    if any(isinstance(module, nn.DataParallel) and len(module.device_ids) > 1 for module in model.modules()):
+        raise Error("DataParallel runs copies of the model at once, which hooks would mix up; use its .module")
     with ExitStack() as stack:
         # Whatever the model looks like: a compiled wrapper or function may call it.
         if set_stance and (undoing := stack.enter_context(_shared("stance"))):

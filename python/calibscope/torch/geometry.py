@@ -34,6 +34,8 @@ class _Pass:
     """The masks, by their length."""
     batch_first: bool = True
     """Outside the modules that state their own order."""
+    is_turned: bool = False
+    """The model has transposed its tokens before embedding them."""
     order_is_guessed: bool = False
     has_time_first: bool = False
     samples_are_confirmed: bool = False
@@ -56,6 +58,7 @@ class Geometry:
         self._settled: dict[str, Layout] = {}
         """Of the layers whose shape has left no doubt."""
         self._guessed: dict[str, None] = {}
+        self._still_padded: dict[str, None] = {}
         self._saw_mask = self._masks_clashed = False
 
     @property
@@ -67,10 +70,6 @@ class Geometry:
     def continues(self) -> bool:
         """Whether this pass goes on from cached tokens, so that its first is not position 0."""
         return self._pass.continues
-
-    @property
-    def padded_lengths(self) -> set[int]:
-        return {length for length, real in self._pass.real.items() if not real.all()}
 
     def doubts(self) -> list[str]:
         found = []
@@ -84,6 +83,8 @@ class Geometry:
                 "" if HOOKS_SEE_KEYWORDS else "; before PyTorch 2, a hook cannot see one that is passed by keyword"
             )
             found.append(f"skip_padding has no effect: no call had an attention_mask or a key padding mask{hint}")
+        if self._still_padded:
+            found.append(f"the padding stays in {listed(self._still_padded)}, whose tokens cannot be told apart")
         if self._masks_clashed:
             found.append(
                 "two sequences of a batch have one length and different padding, so only the padding that they "
@@ -103,7 +104,11 @@ class Geometry:
             within_attention = any(is_attention(item.module) for item in call.chain())
             embeds = isinstance(module, nn.Embedding) and entry.ndim == 2 and not within_attention
             projects = is_linear(module) and entry.ndim == 3 and (within_attention or not state.lengths)
-            if embeds or projects:
+            if embeds and self._is_turned(entry):
+                state.lengths.add(len(entry))
+                state.is_turned = state.has_time_first = True
+                state.order_is_guessed = len(entry) == state.samples
+            elif embeds or projects:
                 self._note_length(entry.shape)
 
     def _begin(self, call: Call) -> None:
@@ -122,6 +127,12 @@ class Geometry:
         is_embedded = entry.ndim == 3 and entry.shape[2] in self._widths and not self._has_channels_first
         if not state.waits and (is_embedded or call.named.get("inputs_embeds") is entry):
             self._note_length(entry.shape)
+
+    def _is_turned(self, tokens: torch.Tensor) -> bool:
+        given = self._pass.start.entry if self._pass.start and self._pass.batch_first else None
+        if given is None or (given.ndim, given.dtype, given.device) != (2, tokens.dtype, tokens.device):
+            return False
+        return bool(torch.equal(tokens, given.T) and not torch.equal(tokens, given))
 
     def _note_length(self, shape: Sequence[int]) -> None:
         sample_axis = 0 if self._pass.batch_first else 1
@@ -189,25 +200,30 @@ class Geometry:
         layout, state = self._axes_of(site, tuple(shape)), self._pass
         if layout.sample_axis is not None and site.point is not Point.MODEL_INPUT:
             state.samples_are_confirmed = True
-        if layout.token_axis is None or not state.real or self._is_within_image_model(site.call):
+        if not state.real or self._is_within_image_model(site.call):
             return layout
-        return replace(layout, real=state.real.get((layout.leading or shape)[layout.token_axis]))
-
-    def output_layouts(self, outputs: dict[str, torch.Tensor]) -> dict[str, Layout]:
-        """Of the pass that ended last."""
-        start = self._pass.start
-        assert start is not None
-        return {
-            name: self.layout_of(Site(name, Point.OUTPUT, start, name.removeprefix("output")), item.shape)
-            for name, item in outputs.items()
-            if item.ndim > 1
-        }
+        if layout.token_axis is not None:
+            return replace(layout, real=state.real.get((layout.leading or shape)[layout.token_axis]))
+        padded = {length for length, real in state.real.items() if not real.all()}
+        by_position = isinstance(site.call.module, nn.Embedding) or (
+            len(shape) > 2 and shape[0] == 1 != state.samples
+        )
+        if (
+            padded
+            and not by_position
+            and (layout.has_no_samples or (len(shape) > 2 and padded & set(shape[1:-1])))
+        ):
+            self._still_padded.setdefault(site.name)
+        return layout
 
     def without_padding(self, outputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        if not self._pass.real:
-            return outputs
-        layouts = self.output_layouts(outputs)
-        return outputs | {name: layout.without_padding(outputs[name]) for name, layout in layouts.items()}
+        """Those of the pass that ended last."""
+        found, start = dict(outputs), self._pass.start
+        for name, item in outputs.items():
+            if start and self._pass.real and item.ndim > 1:
+                site = Site(name, Point.OUTPUT, start, name.removeprefix("output"))
+                found[name] = self.layout_of(site, item.shape).without_padding(item)
+        return found
 
     @staticmethod
     def _is_within_image_model(call: Call) -> bool:
@@ -238,7 +254,9 @@ class Geometry:
         """By position alone, or by pair of positions, which may be as many as the samples."""
         if not isinstance(site.call.module, nn.Embedding) or self._pass.samples not in self._pass.lengths:
             return False
-        return site.call.entry is None or any(is_attention(item.module) for item in site.call.chain())
+        if site.call.entry is None or "relative" in site.call.name:
+            return True
+        return any(is_attention(item.module) for item in site.call.chain())
 
     def _within_sequence_module(self, site: Site, shape: tuple[int, ...], scope: Call) -> Layout:
         module, is_own = scope.module, scope is site.call
@@ -290,6 +308,8 @@ class Geometry:
             return earlier
         if fits and state.order_is_guessed:
             self._guessed.setdefault(site.name)
+        if state.is_turned and (1, 0) in fits and site.call.parent is not None:
+            return Layout(1, 0)
         if state.batch_first:
             return Layout(0, 1) if fits == [(0, 1), (1, 0)] else None
         if (1, 0) in fits:

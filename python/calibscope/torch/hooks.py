@@ -93,7 +93,7 @@ class Tap:
         # The model itself always starts a pass, even if an exception cut the last one short.
         if module is self._root:
             self._forget_pass()
-        call = self._call = Call(name, module, {**dict(enumerate(positional)), **(named or {})}, self._call)
+        call = self._call = Call(name, module, dict([*enumerate(positional), *(named or {}).items()]), self._call)
         self._on_call(call)
         if self._cache:
             self._cache.attach(call)

@@ -52,7 +52,7 @@ def cached_length(call: Call) -> int:
 
 def returned_pair(call: Call, result: object) -> list[torch.Tensor]:
     """The new keys and values in what an attention module returns, if it returns any."""
-    pair = _pair_in(result[1:]) if isinstance(result, tuple) else None
+    pair = next(filter(None, map(_pair_in, result)), None) if isinstance(result, tuple) else None
     return [item[:, :, cached_length(call) :] for item in pair or ()]
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from calibscope.errors import listed
 from calibscope.io.recording import Recording
 from calibscope.torch.calls import Point, Site
 from calibscope.torch.geometry import Geometry
@@ -71,7 +70,6 @@ class LayerWriter:
         """With the number of values that were written."""
         self._stated: dict[str, Layout] = {}
         self._continued = False
-        self._still_padded: dict[str, None] = {}
 
     def write(self, site: Site, tensor: torch.Tensor, owner: str | None = None) -> None:
         dtype = self._dtype or tensor.dtype
@@ -96,15 +94,12 @@ class LayerWriter:
             self._recording.write_importance(name, piece.contiguous().numpy(), sample)
 
     def doubts(self) -> list[str]:
-        found = []
-        if self._continued:
-            found.append(
-                "the model went on from cached tokens, as in generate(), so each step counts as a sample and the "
-                "dump has no token positions; for those, call the model on the finished sequences"
-            )
-        if self._still_padded:
-            found.append(f"the padding stays in {listed(self._still_padded)}, whose tokens cannot be told apart")
-        return found
+        if not self._continued:
+            return []
+        return [
+            "the model went on from cached tokens, as in generate(), so each step counts as a sample and the dump "
+            "has no token positions; for those, call the model on the finished sequences"
+        ]
 
     def _pieces(self, values: torch.Tensor, layout: Layout) -> dict[int | None, torch.Tensor]:
         if self._by_sample and layout.sample_axis is not None:
@@ -142,12 +137,6 @@ class LayerWriter:
         site, layout = entry.site, self._layout_of(entry)
         attributes = _description(entry, layout) | _axis_attributes(self._state(site.name, layout))
         self._latest[site.name] = layout, layout.real_count(entry.values.numel())
-        if layout.real is None and (padded := self._geometry.padded_lengths):
-            shape = entry.values.shape
-            if layout.has_no_samples or (
-                len(shape) > 2 and (layout.token_axis is not None or padded & set(shape[1:]))
-            ):
-                self._still_padded.setdefault(site.name)
         for sample, piece in self._pieces(entry.values, layout).items():
             values, stored_as = _as_array(piece)
             self._recording.write(site.name, values, attributes | stored_as, sample)

@@ -34,7 +34,8 @@ class Layout:
             return tensor
         by_token = self.restored(tensor).movedim((self.sample_axis, self.token_axis), (0, 1))
         # A copy, since autograd cannot keep a mask that was made in inference mode.
-        return by_token[self.real.to(tensor.device, copy=True)]
+        kept: torch.Tensor = by_token[self.real.to(tensor.device, copy=True)]
+        return kept
 
     def real_count(self, values: int) -> int:
         return values if self.real is None else values // self.real.numel() * int(self.real.sum())

@@ -26,16 +26,14 @@ def is_mask(site: Site, tensor: torch.Tensor) -> bool:
     if site.point not in (Point.MODEL_INPUT, Point.OUTPUT) or tensor.ndim < 2 or tensor.element_size() == 1:
         return False
     values = tensor.detach()
-    return bool(values.min() <= _HIDDEN and values.max() == 0 and ((values == 0) | (values <= _HIDDEN)).all())
+    return bool(values.min() <= _HIDDEN and values.max() == 0 and (values.eq(0) | values.le(_HIDDEN)).all())
 
 
 def keeping_hidden(tensor: torch.Tensor, rounded: torch.Tensor) -> torch.Tensor:
     """Scores that a mask has hidden would come back into view if they were clipped."""
-    return (
-        rounded
-        if tensor.element_size() == 1
-        else torch.where(tensor <= torch.finfo(tensor.dtype).min, tensor, rounded)
-    )
+    if tensor.element_size() == 1:
+        return rounded
+    return torch.where(tensor.le(torch.finfo(tensor.dtype).min), tensor, rounded)
 
 
 def padding_masks(arguments: Mapping[str, Any]) -> dict[str, torch.Tensor]:
@@ -51,8 +49,8 @@ def padding_masks(arguments: Mapping[str, Any]) -> dict[str, torch.Tensor]:
 
 def _real(name: str, mask: torch.Tensor) -> torch.Tensor:
     if mask.is_floating_point() and (name not in _ATTENTION_MASKS or mask.min() < 0):
-        return mask > _HIDDEN
-    return mask != 0 if name in _ATTENTION_MASKS else mask == 0
+        return mask.gt(_HIDDEN)
+    return mask.ne(0) if name in _ATTENTION_MASKS else mask.eq(0)
 
 
 def real_tokens(arguments: Mapping[str, Any], *, continues: bool) -> Iterator[torch.Tensor]:
@@ -76,13 +74,11 @@ def unmasked_lengths(arguments: Mapping[str, Any], *, batch_first: bool, has_dec
     if has_decoder:
         owners["decoder_attention_mask"] += ("labels",)
     masks = padding_masks(arguments)
-    if "key_padding_mask" in masks or not masks:
-        return set()
-    found = (arguments.get(key) for mask, keys in owners.items() if mask not in masks for key in keys)
-    # A model of the user's may pair `src` with `attention_mask`, so one sequence is never unmasked.
-    sequences = [key for keys in owners.values() for key in keys if arguments.get(key) is not None]
-    return {
-        item.shape[int(batch_first)]
-        for item in found
-        if len(sequences) > 1 and isinstance(item, torch.Tensor) and item.ndim > 1
-    }
+    sequences = [
+        (mask, item)
+        for mask, keys in owners.items()
+        for item in map(arguments.get, keys)
+        if isinstance(item, torch.Tensor) and item.ndim > 1
+    ]
+    # A model of the user's may pair `src` with `attention_mask`, so a single sequence is never unmasked.
+    return {item.shape[int(batch_first)] for mask, item in sequences if mask not in masks and len(sequences) > 1}

@@ -23,8 +23,8 @@ CHANNELS_LAST = (nn.Linear, nn.LayerNorm, nn.Embedding)
 
 def why_opaque(module: nn.Module) -> str | None:
     """What was done to a module whose submodules are no longer called."""
-    if isinstance(module, torch.jit.ScriptModule):
-        return "traced" if isinstance(module, torch.jit.TracedModule) else "scripted"
+    if isinstance(module, torch.jit._script.ScriptModule):
+        return "traced" if isinstance(module, torch.jit._trace.TracedModule) else "scripted"
     nodes = getattr(vars(module).get("_graph"), "nodes", ())
     return "exported" if any(str(node.target).startswith("aten.") for node in nodes) else None
 

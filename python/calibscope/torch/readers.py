@@ -47,7 +47,7 @@ class Reading:
         if self.tensor() is not tensor:
             return False
         if isinstance(self.state, int):
-            return self.state == tensor._version
+            return bool(self.state == tensor._version)
         return self.state.shape == tensor.shape and torch.allclose(self.state, tensor, 0, 0, equal_nan=True)
 
 

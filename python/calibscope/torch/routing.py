@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import torch
 from torch import nn
 
 from calibscope.torch.calls import Call
@@ -17,12 +18,9 @@ def _gets_new_rows(call: Call) -> bool:
     entry, outer = call.entry, call.parent.entry if call.parent else None
     if entry is None or entry.ndim != 2 or not entry.is_floating_point():
         return False
-    return (
-        outer is None
-        or entry.is_sparse
-        or outer.is_sparse
-        or (entry.data_ptr(), entry.numel()) != (outer.data_ptr(), outer.numel())
-    )
+    if outer is None or entry.layout != torch.strided or outer.layout != torch.strided:
+        return True
+    return bool(entry.data_ptr() != outer.data_ptr() or entry.numel() != outer.numel())
 
 
 class Routing:

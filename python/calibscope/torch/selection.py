@@ -25,8 +25,8 @@ def _is_leaf(module: nn.Module) -> bool:
 
 def _multiplies_by_itself(name: str, module: nn.Module) -> bool:
     """With weights for which it calls no Linear."""
-    if type(module).forward is nn.MultiheadAttention.forward:
-        return True
+    if isinstance(module, nn.MultiheadAttention):
+        return type(module).forward is nn.MultiheadAttention.forward
     return holds_experts(name) and any(item.ndim == 3 for item in module.parameters(recurse=False))
 
 
