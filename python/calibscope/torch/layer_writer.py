@@ -74,9 +74,9 @@ class LayerWriter:
     def write(self, site: Site, tensor: torch.Tensor, owner: str | None = None) -> None:
         dtype = self._dtype or tensor.dtype
         # Written or copied now: an in-place ReLU may overwrite this tensor as soon as the hook returns.
-        values = tensor.detach().to("cpu", dtype, copy=self._geometry.waits)
+        values = tensor.detach().to("cpu", dtype, copy=self._geometry.batch.waits)
         self._waiting.append(_Entry(site, values.half() if values.element_size() == 1 else values, owner))
-        if not self._geometry.waits:
+        if not self._geometry.batch.waits:
             self.flush()
 
     def flush(self) -> None:
@@ -121,7 +121,7 @@ class LayerWriter:
 
     def _state(self, name: str, layout: Layout) -> Layout:
         """What holds for this batch and the earlier ones, whose attributes it corrects."""
-        if self._geometry.continues and layout.token_axis is not None:
+        if self._geometry.batch.continues and layout.token_axis is not None:
             layout, self._continued = replace(layout, token_axis=None), True
         stated = earlier = self._stated.setdefault(name, layout)
         if (layout.sample_axis, layout.has_no_samples) != (earlier.sample_axis, earlier.has_no_samples):

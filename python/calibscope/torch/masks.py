@@ -49,8 +49,8 @@ def padding_masks(arguments: Mapping[str, Any]) -> dict[str, torch.Tensor]:
 
 def _real(name: str, mask: torch.Tensor) -> torch.Tensor:
     if mask.is_floating_point() and (name not in _ATTENTION_MASKS or mask.min() < 0):
-        return mask.gt(_HIDDEN)
-    return mask.ne(0) if name in _ATTENTION_MASKS else mask.eq(0)
+        return torch.gt(mask, _HIDDEN)
+    return torch.ne(mask, 0) if name in _ATTENTION_MASKS else torch.eq(mask, 0)
 
 
 def real_tokens(arguments: Mapping[str, Any], *, continues: bool) -> Iterator[torch.Tensor]:
