@@ -101,12 +101,8 @@ class Readers:
         self._recording.write_weights(owner, rows, {"weights_of": owner, "weight_count": count})
 
     def doubts(self) -> list[str]:
-        found = []
-        if self._untied:
-            found.append(
-                f"{listed(self._untied)} shared a tensor with another module in some batches only, and so got a "
-                "scale of their own"
-            )
-        if self._unreadable:
-            found.append(f"{listed(self._unreadable)} cannot be smoothed: the weights are packed or offloaded")
-        return found
+        faults = {
+            "shared a tensor with another module in some batches only, and so got their own scale": self._untied,
+            "cannot be smoothed: the weights are packed or offloaded": self._unreadable,
+        }
+        return [f"{listed(layers)} {fault}" for fault, layers in faults.items() if layers]
