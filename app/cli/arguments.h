@@ -31,7 +31,8 @@ struct Arguments {
     bool powerOfTwo = false;
     std::optional<int> axis;
     std::optional<std::string> block;
-    std::optional<bool> dynamic;
+    bool dynamic = false;
+    bool noDynamic = false;
     std::optional<std::string> mxScale;
     std::vector<std::string> overrides;
     std::vector<std::string> groups;

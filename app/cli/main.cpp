@@ -124,8 +124,10 @@ void addCalibration(CLI::App& app, Arguments& to)
                                  "A static scale for each block of this shape, for weights; min-max only")
                       ->type_name("AxB")
                       ->excludes(axis);
-    app.add_flag("--dynamic,!--no-dynamic", to.dynamic, "A min-max scale for each token, computed at run time")
-        ->excludes(axis, block);
+    auto* dynamic = app.add_flag("--dynamic", to.dynamic, "A min-max scale for each token, computed at run time")
+                        ->excludes(axis, block);
+    app.add_flag("--no-dynamic", to.noDynamic, "One scale for each tensor, whatever a project says")
+        ->excludes(axis, block, dynamic);
     app.add_option("--mx-scale", to.mxScale,
                    "How an MX block's scale is rounded; floor, as OCP has it, by default")
         ->type_name("floor|ceil");

@@ -55,8 +55,8 @@ SchemeChange schemeChangeFor(const Arguments& arguments)
         change.granularity = Granularity{arguments.axis};
     if (arguments.block)
         change.granularity = Granularity{.block = parseBlock(*arguments.block)};
-    if (arguments.dynamic)
-        change.granularity = Granularity{.perToken = *arguments.dynamic};
+    if (arguments.dynamic || arguments.noDynamic)
+        change.granularity = Granularity{.perToken = arguments.dynamic};
     if (arguments.mxScale)
         change.mxCeil = isMxCeil(*arguments.mxScale);
     return change;

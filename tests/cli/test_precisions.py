@@ -63,7 +63,8 @@ def test_readers_of_one_tensor_share_scale_and_smoothing(dump, flags):
     result = cli("calibrate", dump, *flags.split())
     entries = parse(result.stdout)["layers"]
     assert result.stderr == ""
-    assert entries[K] == {**entries[Q], "scale_from": Q, "predicted_error": 0}
+    owner = {key: value for key, value in entries[Q].items() if not key.startswith("predict")}
+    assert entries[K] == {**owner, "scale_from": Q, "predicted_error": 0}
     assert ("smoothing" in entries[K]) == ("smooth" in flags)
 
 

@@ -58,7 +58,7 @@ def test_sensitivity_knows_the_scheme_that_it_measured(tmp_path):
         ({"type": "nvfp4"}, '"global_scale" is missing'),
         ({"type": "nvfp4", "global_scale": 0}, "must be at least"),
         ({"type": "mxfp4", "scale": 1, "zero_point": 0}, 'cannot have "scale"'),
-        ({"type": "mxfp4", "mx_scale": "up"}, "floor, ceil"),
+        ({"type": "mxfp4", "mx_scale": "up"}, "'floor', 'ceil'"),
         ({"type": "int8", "dynamic": "no"}, "true or false"),
     ],
 )

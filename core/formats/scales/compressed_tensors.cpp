@@ -18,7 +18,8 @@ std::string stemOf(const ScaleEntry& entry)
     const std::string& name = entry.layer;
     if (name.ends_with(inputSuffix) && name.find('#') == std::string::npos)
         return name.substr(0, name.size() - inputSuffix.size()) + ".input";
-    if (!entry.cachedBy.empty() && (name.ends_with(".key") || name.ends_with(".value")))
+    if (!entry.cachedBy.empty() && !name.starts_with("kv.cross.") &&
+        (name.ends_with(".key") || name.ends_with(".value")))
         return fmt::format("{}.{}", entry.cachedBy, name.ends_with(".key") ? 'k' : 'v');
     return "";
 }
@@ -70,7 +71,7 @@ std::string write(const ScaleTable& table, std::string_view)
 {
     const scales::Demands demands(table, "compressed-tensors");
     demands.each([](const ScaleEntry& entry) { return !stemOf(entry).empty(); },
-                 "a layer that is neither a Linear's input nor cached keys or values",
+                 "a layer that is neither a Linear's input nor self-attention's cached keys or values",
                  "Capture with record=\"linear-inputs\" and kv_cache=True, or leave them out with --layer");
     demands.perTensor();
     demands.typeAmong({"int8", "fp8-e4m3", "mxfp8", "mxfp4", "nvfp4"});
