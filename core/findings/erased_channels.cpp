@@ -32,7 +32,7 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
 {
     const AxisExtents& channels = layer.summary.extents[AxisRole::Channel];
     const Quantizer* quantizer = layer.tensorQuantizer();
-    if (!quantizer || !layer.hasChannels())
+    if (!quantizer || !layer.hasChannels() || !harmfulTokensOf(layer).peaks.empty())
         return;
     const ErasedChannels rule(layer.summary, *quantizer);
     std::vector<uint64_t> erased;
@@ -53,8 +53,7 @@ void findErasedChannels(const LayerFacts& layer, Observations& found)
                                          erased.size(), live, numbered("channel", erased),
                                          erased.size() == 1 ? "keeps" : "keep", formatNumber(quantizer->scale, 3)),
                      .channels = std::move(erased)});
-    if (!OutlierTokens(layer.summary.extents[AxisRole::Token]).peaks.empty())
-        return adviseOnTokens(layer, found.back());
+
     adviseOnChannels(layer, "split the tensor so that small channels get a scale of their own", found.back());
 }
 

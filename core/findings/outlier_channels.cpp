@@ -30,7 +30,8 @@ void findOutlierChannels(const LayerFacts& layer, Observations& found)
     constexpr double leastRatio = 8;
     std::vector<Peak> peaks = peaksOf(layer.summary.extents[AxisRole::Channel]);
     std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
-    leaveOutTokens(OutlierTokens(layer.summary.extents[AxisRole::Token]), peaks);
+    const OutlierTokens tokens = harmfulTokensOf(layer);
+    leaveOutTokens(tokens, peaks);
     if (!layer.tensorQuantizer() || !layer.hasChannels() || layer.scheme.type.bits == 16 || peaks.size() < 2)
         return;
     // Measured against a channel that is wide but ordinary, since after a ReLU the median one may be nearly
@@ -49,6 +50,12 @@ void findOutlierChannels(const LayerFacts& layer, Observations& found)
          .seen = fmt::format("{} {} {}× ({:.0f} bits) wider than the median channel", subject,
                              wide.size() == 1 ? "is" : "are up to", formatNumber(ratio, 2), std::log2(ratio)),
          .channels = std::move(wide)});
+    if (!tokens.peaks.empty()) {
+        found.back().severity = Severity::Hint;
+        found.back().advice = "outlier tokens set the scale there, so deal with those first";
+        found.back().cause = "tokens";
+        return;
+    }
     adviseOnChannels(layer, layer.smoothingTried ? "" : "move the imbalance into the weights as SmoothQuant does",
                      found.back());
 }

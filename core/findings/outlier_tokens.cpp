@@ -28,14 +28,21 @@ OutlierTokens::OutlierTokens(const AxisExtents& tokens)
         peaks.assign(all.begin(), rest);
 }
 
+OutlierTokens harmfulTokensOf(const LayerFacts& layer)
+{
+    // A float8 grid has the same relative step over a range of 30,000 to 1.
+    const bool hasFewLevels =
+        layer.tensorQuantizer() && layer.scheme.type.isInteger() && layer.scheme.type.bits < 16;
+    return OutlierTokens(hasFewLevels && layer.summary.masked == 0 ? layer.summary.extents[AxisRole::Token]
+                                                                   : AxisExtents());
+}
+
 void findOutlierTokens(const LayerFacts& layer, Observations& found)
 {
-    const OutlierTokens outliers(layer.summary.extents[AxisRole::Token]);
-    // A float8 grid has the same relative step over a range of 30,000 to 1.
-    if (outliers.peaks.empty() || !layer.tensorQuantizer() || !layer.scheme.type.isInteger() ||
-        layer.scheme.type.bits == 16 || layer.summary.masked > 0)
+    const OutlierTokens outliers = harmfulTokensOf(layer);
+    if (outliers.peaks.empty())
         return;
-    Observation observation{.severity = outliers.ratio() >= 32 ? Severity::Serious : Severity::Warning,
+    Observation observation{.severity = outliers.ratio() >= 16 ? Severity::Serious : Severity::Warning,
                             .weight = outliers.ratio()};
     std::ranges::transform(outliers.peaks, std::back_inserter(observation.tokens), &Peak::index);
     std::vector<Extreme> extremes;

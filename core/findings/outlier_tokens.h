@@ -4,6 +4,8 @@
 
 namespace calibscope {
 
+struct LayerFacts;
+
 /// The few positions whose values are far larger than those of all others.
 struct OutlierTokens {
     explicit OutlierTokens(const AxisExtents& tokens);
@@ -15,5 +17,8 @@ struct OutlierTokens {
     /// `peaks` is not empty.
     double ratio() const { return peaks.front().magnitude / median; }
 };
+
+/// Those that strain the layer's scale. They are then the one cause that is reported of its range.
+OutlierTokens harmfulTokensOf(const LayerFacts& layer);
 
 } // namespace calibscope

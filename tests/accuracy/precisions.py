@@ -16,6 +16,7 @@ PRECISIONS = {
     "static int8": FLOAT_CACHE,
     "static int8, `minmax`": ["--method", "minmax", *FLOAT_CACHE],
     "smoothed int8": ["--smooth", "auto", *FLOAT_CACHE],
+    "smoothed int8, `minmax`": ["--smooth", "auto", "--method", "minmax", *FLOAT_CACHE],
     "per-token int8": ["--dynamic", *FLOAT_CACHE],
     "per-token int8, smoothed": ["--dynamic", "--smooth", "auto", *FLOAT_CACHE],
     "static fp8": ["--type", "fp8-e4m3", *FLOAT_CACHE],

@@ -36,10 +36,9 @@ def test_a_massive_token_is_named_and_not_taken_for_a_channel(tmp_path):
     path = write_dump(tmp_path / "acts.h5", layers)
     found = findings(path)
     tokens = found["outlier_tokens"]
-    assert next(iter(found)) == "outlier_tokens"
+    assert (list(found), tokens["severity"]) == (["outlier_tokens"], "serious")
     assert (tokens["tokens"], tokens["channels"], sorted(tokens["layers"])) == ([0], [41], ["h0", "h1", "h2"])
     assert tokens["message"].startswith("Token 0 is ")
-    assert "outlier_channels" not in found
     text = cli("diagnose", path).stdout
     assert "--dynamic" in text
     assert "smooth" not in text.lower()
