@@ -25,6 +25,15 @@ QString dumpFilter()
         "Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz *.safetensors *.unfinished *.calsum)");
 }
 
+/// The first of a folder of arrays is only one layer or batch, and may lie deep within it.
+Path placeOf(const Dump& dump)
+{
+    std::error_code ignored;
+    const bool isFolderOfArrays =
+        hasArrayExtension(dump.inputs[0].path) && is_directory(dump.requested[0], ignored);
+    return isFolderOfArrays ? (dump.requested[0] / "").parent_path() : dump.inputs[0].path;
+}
+
 bool isSample(const Path& path)
 {
     std::error_code ignored;
@@ -311,7 +320,7 @@ void FileActions::askSaveModel()
 
 Path FileActions::proposedStem(const char* suffix) const
 {
-    const Path origin = m_document.file().path.empty() ? m_document.dump().inputs[0].path : m_document.file().path;
+    const Path origin = m_document.file().path.empty() ? placeOf(m_document.dump()) : m_document.file().path;
     return (isSample(origin) ? toPath(QDir::homePath()) : origin.parent_path()) /
            (origin.stem().string() + suffix);
 }
