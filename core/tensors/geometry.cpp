@@ -261,7 +261,7 @@ std::vector<Layer> shapeLayers(std::vector<LayerDraft> drafts, const ReadOptions
     std::vector<Batches> batches;
     std::vector<Layer*> mayHaveSamples;
     for (LayerDraft& draft : drafts) {
-        const Annotations& annotations = draft.entries[0]->annotations;
+        const Annotations annotations = draft.entries.empty() ? Annotations{} : draft.entries[0]->annotations;
         Batches& ids = batches.emplace_back();
         for (const Entry* entry : annotations.hasNoSamples ? std::span<const Entry* const>() : draft.entries)
             ids.push_back({entry->input, entry->batch});
