@@ -50,7 +50,9 @@ uint32_t methodColor(std::string_view label, bool onDark)
 
 uint32_t precisionColor(size_t precision, bool onDark)
 {
-    const Shades shade = shades[std::array<size_t, 7>{0, 5, 1, 3, 12, 2, 4}.at(precision)];
+    constexpr Shades grey{0x4A525C, 0xC3CAD4};
+    const Shades shade =
+        std::array{shades[0], shades[5], shades[1], shades[3], grey, shades[2], shades[4]}.at(precision);
     return onDark ? shade.onDark : shade.onLight;
 }
 

@@ -56,8 +56,9 @@ void PrecisionPlot::emphasize(std::optional<size_t> precision)
 
 void PrecisionPlot::prepare()
 {
-    setHome({Axis::Index,
-             {0.4, static_cast<double>(m_ranked.size()) + 0.6},
+    // The first few layers decide, so they get the most room.
+    const auto count = static_cast<double>(m_ranked.size());
+    setHome({count > 20 ? Axis::Log : Axis::Index, count > 20 ? Range{0.85, 1.1 * count} : Range{0.4, count + 0.6},
              tr("layers, from the worst under static int8")});
     std::array<Range, 2> spans{{{HUGE_VAL, -HUGE_VAL}, {HUGE_VAL, -HUGE_VAL}}};
     for (const LayerPrecisions* layer : m_ranked) {
@@ -81,16 +82,17 @@ void PrecisionPlot::prepare()
 
 void PrecisionPlot::paintData(int panel, QPainter& painter, const Frame& frame)
 {
-    const double size = std::clamp(0.9 * frame.rect.width() / frame.x.range.width(), 3.5, 7.0);
+
     const auto paintDots = [&](size_t precision, double opacity) {
-        QPolygonF dots;
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(withAlpha(precisionColor(precision), opacity));
         for (size_t place = 0; place < m_ranked.size(); ++place) {
-            if (const auto value = valueOf(m_ranked[place]->figures[precision], panel))
-                dots << QPointF(frame.pixelX(static_cast<double>(place + 1)),
-                                frame.pixelY(std::max(*value, frame.y.range.min)));
+            const auto value = valueOf(m_ranked[place]->figures[precision], panel);
+            const double x = frame.pixelX(static_cast<double>(place + 1));
+            const double radius = std::clamp((frame.pixelX(static_cast<double>(place + 2)) - x) / 2, 1.6, 4.0);
+            if (value)
+                painter.drawEllipse(QPointF(x, frame.pixelY(std::max(*value, frame.y.range.min))), radius, radius);
         }
-        painter.setPen(QPen(withAlpha(precisionColor(precision), opacity), size, Qt::SolidLine, Qt::RoundCap));
-        painter.drawPoints(dots);
     };
     painter.setRenderHint(QPainter::Antialiasing, m_ranked.size() < 2000);
     for (size_t precision = precisions().size(); precision-- > 0;)

@@ -34,7 +34,7 @@ QString spotText(const TokenMap& map, const TokenMap::Spot& spot)
 
 } // namespace
 
-TokenPlot::TokenPlot(Document& document) : LayerCanvas(document, tr("Token map"), {8, 4, 2})
+TokenPlot::TokenPlot(Document& document) : LayerCanvas(document, tr("Token map"), {14, 7, 4})
 {
     connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
     connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });

@@ -144,7 +144,7 @@ void PrecisionsView::refresh()
                          shown(predictionText(scores[i].predicted))},
                         colorDot(precisionColor(i), isCurrent),
                         tip.join('\n'),
-                        isCurrent,
+                        false,
                         !m_isFresh || scores[i].served == 0});
         if (errorOf(scores[i]) > 0)
             rows.back().bars[ModelErrorColumn] =
