@@ -85,6 +85,13 @@ std::string layerTable(const Graph& graph, const PrecisionComparison& comparison
     return table.text() + '\n';
 }
 
+/// The document's method as that precision keeps it. Empty for the default.
+std::string methodUnder(const Session& session, const Precision& precision)
+{
+    const Plan plan = session.planAfter([&](PlanEditor& editor) { setPrecision(editor, precision); });
+    return plan.scheme.isCalibrated() ? plan.method : "";
+}
+
 std::string comparisonText(const Session& session, const PrecisionComparison& comparison)
 {
     const Graph& graph = session.graph();
@@ -102,12 +109,13 @@ std::string comparisonText(const Session& session, const PrecisionComparison& co
     for (size_t i = 0; i < precisions().size(); ++i) {
         const PrecisionScore& score = comparison.scores[i];
         const std::string title(precisions()[i].title);
+        const std::string method = methodUnder(session, precisions()[i]);
         if (score.served == 0 && !comparison.layers.empty())
             scores.add({title, comparison.layers[0].figures[i].remark + '.'});
         else
             scores.add({title, sqnrText(score.medianSqnrDb), sqnrText(score.worstSqnrDb),
                         session.predicts() ? predictionText(score.predicted) : "",
-                        std::string(precisions()[i].flags)});
+                        std::string(precisions()[i].flags) + (method.empty() ? "" : " --method " + method)});
     }
     return fmt::format("{}{}\n{}\n{}\n", text, scores.text(), precisionMeaning,
                        session.predicts() ? predictionMeaning : sqnrCaveat);
@@ -119,6 +127,10 @@ ExitStatus comparePrecisionsCommand(const Arguments& arguments)
 {
     checkFlags(arguments);
     const Run run(arguments, Run::ChosenMethod);
+    if (const std::string& method = run.session().plan().method;
+        method != methodUnder(run.session(), precisions()[0]))
+        complain("warning",
+                 fmt::format("{} does not serve every precision, so each has its default method.", method));
     PrecisionComparison comparison = run.comparePrecisions();
     sortLayers(run, arguments.sort, comparison.layers);
     if (arguments.json)

@@ -73,13 +73,18 @@ bool followsImport(const Arguments& arguments)
 void checkMethodFlags(const Arguments& arguments, const Proposers& proposers, const Scheme& scheme)
 {
     const auto method = arguments.method ? proposers.require(*arguments.method).method() : nullptr;
-    if (method && !scheme.isCalibrated() && method->id != defaultMethodFor(scheme))
-        throw UsageError(fmt::format("The scales of {} are computed at run time, so {} has nothing to calibrate.",
-                                     describe(scheme), *arguments.method));
+    const auto requireSomethingToCalibrate = [&](const std::string& label) {
+        const auto named = proposers.require(label).method();
+        if (named && !scheme.isCalibrated() && named->id != defaultMethodFor(scheme) && !arguments.precisions)
+            throw UsageError(
+                fmt::format("The scales of {} are computed at run time, so {} has nothing to calibrate.",
+                            describe(scheme), label));
+    };
+    if (method)
+        requireSomethingToCalibrate(*arguments.method);
     if (method && !scheme.granularity.perTensor() && !method->fromRange && !method->isCustom)
         throw UsageError(fmt::format("--axis and --block need a min-max method, not {}.", *arguments.method));
-    for (const std::string& label : arguments.compared)
-        proposers.require(label);
+    std::ranges::for_each(arguments.compared, requireSomethingToCalibrate);
 }
 
 void applyMethodFlags(const Arguments& arguments, const AttachedFiles& attached, Plan& plan)

@@ -186,7 +186,9 @@ LayerDetail evaluate(const SliceReader& reader, const LayerRequest& request, con
     if (isOwner && owner.failure)
         throw Error(owner.failure->cause, owner.failure->message);
     LayerSlice slice = request.slice;
-    if (request.isQuantized() && !owner.failure && reader.activations().graph().originalOf(slice.id) != slice.id)
+    // Only a copy has the goal of its owner, which has found the factors already.
+    if (request.owner && request.isQuantized() && !owner.failure &&
+        std::holds_alternative<SmoothingGoal>(slice.smoothing))
         slice.smoothing = owner.open.factors;
     OpenSlice open = isOwner ? owner.open : reader.open(slice, true);
     if (request.isQuantized() || request.diagnose)

@@ -1,16 +1,22 @@
 #include "core/analysis/model_error.h"
 
+#include <algorithm>
+
 namespace calibscope {
 
 std::optional<ModelError> modelErrorOf(const Results& results, std::string_view label)
 {
     ModelError total;
     bool predicts = false;
+    const bool isTried = !label.empty() && std::ranges::any_of(results, [&](const SharedResult& result) {
+        return result->find(label);
+    });
     for (const SharedResult& result : results) {
         predicts |= result->predicts;
-        const Candidate* candidate =
-            label.empty() || (!result->unit().scheme.isCalibrated() && !result->find(label)) ? result->chosen()
-                                                                                             : result->find(label);
+        const Candidate* candidate = label.empty() ? result->chosen() : result->find(label);
+        // Where there is nothing to calibrate, all methods come to the same.
+        if (!candidate && isTried && !result->unit().scheme.isCalibrated())
+            candidate = result->chosen();
         const NumberType type =
             candidate && candidate->imported ? candidate->quantizer.grid.type : result->unit().scheme.type;
         if (type == keptFloat || (candidate ? !candidate->scaleFrom.empty() : result->request.owner.has_value()))

@@ -24,6 +24,9 @@ std::string fallbackAdvice(const Fallback& fallback)
 
 void adviseOnTokens(const LayerFacts& layer, Observation& observation)
 {
+    // Run-time scales are for rows of the last axis.
+    if (layer.info.axes[AxisRole::Token] == layer.info.shape.size() - 1)
+        return adviseOnChannels(layer, "", observation);
     if (!layer.mayBeDynamic)
         return adviseOnChannels(layer, "compute a scale for each token, if the runtime can", observation);
     observation.advice = "give each token a scale of its own at run time, or use fp8. Do not clip such values: "

@@ -33,8 +33,13 @@ OutlierTokens harmfulTokensOf(const LayerFacts& layer)
     // A float8 grid has the same relative step over a range of 30,000 to 1.
     const bool hasFewLevels =
         layer.tensorQuantizer() && layer.scheme.type.isInteger() && layer.scheme.type.bits < 16;
-    return OutlierTokens(hasFewLevels && layer.summary.masked == 0 ? layer.summary.extents[AxisRole::Token]
-                                                                   : AxisExtents());
+    OutlierTokens outliers(layer.summary.extents[AxisRole::Token]);
+    // What most samples lack is a matter of those that have it, which may be faulty.
+    const std::vector<Peak> samples = peaksOf(layer.summary.extents[AxisRole::Sample]);
+    const bool isUsual = samples.size() < 3 || samples[(samples.size() - 1) / 2].magnitude > outliers.restPeak;
+    if (!hasFewLevels || !isUsual || layer.summary.masked > 0)
+        outliers.peaks.clear();
+    return outliers;
 }
 
 void findOutlierTokens(const LayerFacts& layer, Observations& found)
@@ -44,10 +49,17 @@ void findOutlierTokens(const LayerFacts& layer, Observations& found)
         return;
     Observation observation{.severity = outliers.ratio() >= 16 ? Severity::Serious : Severity::Warning,
                             .weight = outliers.ratio()};
-    std::ranges::transform(outliers.peaks, std::back_inserter(observation.tokens), &Peak::index);
     std::vector<Extreme> extremes;
     std::ranges::merge(layer.summary.negative.extremes, layer.summary.positive.extremes,
                        std::back_inserter(extremes), isMoreExtreme);
+    const int runShift = layer.summary.extents[AxisRole::Token].runShift;
+    for (const Peak& peak : outliers.peaks) {
+        // Pooled records know only the run, but the extremes know the very position.
+        const auto exact = std::ranges::find(extremes, peak.index >> runShift, [&](const Extreme& extreme) {
+            return extreme.at[AxisRole::Token] >> runShift;
+        });
+        observation.tokens.push_back(exact != extremes.end() ? exact->at[AxisRole::Token] : peak.index);
+    }
     for (const Extreme& extreme : extremes) {
         const uint64_t channel = extreme.at[AxisRole::Channel];
         if (layer.info.axes[AxisRole::Channel] && layer.hasChannels() &&

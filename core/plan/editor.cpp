@@ -60,7 +60,15 @@ void PlanEditor::setSchemes(std::span<const std::pair<LayerId, Scheme>> schemes)
 {
     const Units before = units();
     std::vector<std::pair<LayerList, std::optional<Scheme>>> changes;
-    for (const auto& unit : partition(schemes, [&](const auto& entry) { return before.idOf(entry.first); })) {
+    std::vector<std::pair<LayerId, Scheme>> forUnits;
+    for (const auto& [layer, scheme] : schemes) {
+        // No tie holds under run-time scales, so a tied layer takes those itself.
+        if (scheme.isDynamic() && before.ownerOf(layer) != m_graph.originalOf(layer))
+            changes.emplace_back(LayerList({layer}), scheme);
+        else
+            forUnits.emplace_back(layer, scheme);
+    }
+    for (const auto& unit : partition(forUnits, [&](const auto& entry) { return before.idOf(entry.first); })) {
         // The members of a group differ if their scales are imported. An asymmetric scheme serves them all.
         const auto asymmetric =
             std::ranges::find_if(unit, [](const auto& entry) { return !entry.second.symmetric; });

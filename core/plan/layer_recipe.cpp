@@ -15,7 +15,8 @@ std::string_view smoothingObstacle(const Graph& graph, LayerId layer, const Scal
         return "the dump has no weights for it";
     if (unit.choice.file())
         return "its scale is imported, and the file decides";
-    if (std::ranges::any_of(unit.appliesTo, [&](LayerId other) { return graph.originalOf(other) != layer; }))
+    if (unit.scheme.isCalibrated() &&
+        std::ranges::any_of(unit.appliesTo, [&](LayerId other) { return graph.originalOf(other) != layer; }))
         return "it shares its scale with other layers";
     return unit.scheme.hasOneScale() || unit.scheme.isDynamic() ? "" : "it has more than one scale";
 }
@@ -71,13 +72,15 @@ Factors importedFactors(const Graph& graph, LayerId layer, const ScaleUnit& unit
 LayerRecipe recipeOf(const Units& units, LayerId layer)
 {
     const Graph& graph = units.graph();
-    layer = graph.originalOf(layer);
-    const KernelUse& kernel = graph.kernelOf(layer);
-    const ScaleUnit unit = units.unitOf(layer);
-    LayerRecipe recipe{units.plan().entryOf(graph.nameOf(layer)).recipe.appliedTo(units.plan().recipe),
-                       smoothingObstacle(graph, layer, unit), weightsObstacle(kernel, unit),
+    const LayerId original = graph.originalOf(layer);
+    const KernelUse& kernel = graph.kernelOf(original);
+    const ScaleUnit unit = units.unitOf(original);
+    LayerRecipe recipe{units.plan().entryOf(graph.nameOf(original)).recipe.appliedTo(units.plan().recipe),
+                       smoothingObstacle(graph, original, unit), weightsObstacle(kernel, unit),
                        biasObstacle(kernel, unit)};
-    if (const Factors imported = importedFactors(graph, layer, unit))
+    const ImportedScales* file = unit.choice.file();
+    const bool hasOwnEntry = file && file->byLayer.contains(graph.nameOf(layer));
+    if (const Factors imported = importedFactors(graph, hasOwnEntry ? layer : original, unit))
         recipe.smoothing = imported;
     else if (recipe.canSmooth() && recipe.asked.smoothing.isOn())
         recipe.smoothing = goalFor(recipe, unit.scheme);

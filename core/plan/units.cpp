@@ -20,6 +20,17 @@ std::string chosenLabel(const Plan& plan, const LayerPlan& choices, const Propos
     return plan.method.empty() || ownGranularity ? defaultMethodFor(scheme) : plan.method;
 }
 
+std::optional<Proposal> entryFor(const ScaleUnit& unit, const std::string& owner)
+{
+    try {
+        if (const ImportedScales* file = unit.choice.file())
+            return file->entryOf(owner, unit.scheme);
+    } catch (const Error&) {
+        // The analysis says why there is none.
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 PlacedRoles placedRolesOf(const Plan& plan)
@@ -70,6 +81,8 @@ LayerId Units::ownerOf(LayerId layer) const
     const LayerId owner = m_graph.ownerOf(layer);
     if (m_graph.originalOf(layer) == owner)
         return owner;
+    if (const auto& own = m_plan.entryOf(m_graph.nameOf(layer)).scheme; own && own->isDynamic())
+        return layer;
     const Scheme scheme = m_plan.entryOf(m_graph.nameOf(owner)).scheme.value_or(m_plan.scheme);
     return scheme.hasOneScale() || (groupOf(owner) && !scheme.isDynamic()) ? owner : layer;
 }
@@ -109,6 +122,10 @@ ScaleUnit Units::unitOf(LayerId layer) const
     }
     if (!unit.scheme.isCalibrated())
         unit.manual.reset();
+    // An own scheme takes its range from the file, which has none for run-time scales.
+    if (const auto entry = unit.ownScheme ? entryFor(unit, m_graph.nameOf(owner)) : std::nullopt;
+        entry && !entry->hasRange())
+        unit.choice = m_proposers.find(defaultMethodFor(unit.scheme));
     return unit;
 }
 
@@ -119,14 +136,7 @@ bool Units::hasChosenMethod(LayerId layer) const
 
 std::optional<Proposal> Units::importedEntryOf(LayerId layer) const
 {
-    const ScaleUnit unit = unitOf(layer);
-    try {
-        if (const ImportedScales* file = unit.choice.file())
-            return file->entryOf(m_graph.nameOf(ownerOf(layer)), unit.scheme);
-    } catch (const Error&) {
-        // The analysis says why there is none.
-    }
-    return std::nullopt;
+    return entryFor(unitOf(layer), m_graph.nameOf(ownerOf(layer)));
 }
 
 Scheme Units::inheritedSchemeOf(LayerId layer) const
@@ -135,8 +145,9 @@ Scheme Units::inheritedSchemeOf(LayerId layer) const
     if (!entry || entry->quantizer.grid.type == keptFloat || !isPlaced(layer))
         return placedSchemeOf(layer);
     Scheme scheme = importedScheme(*entry, m_plan.scheme);
-    scheme.granularity = m_plan.scheme.granularity;
-    return withType(scheme, scheme.type);
+    if (!entry->dynamic)
+        scheme.granularity = m_plan.scheme.granularity;
+    return scheme;
 }
 
 Scheme Units::schemeOf(LayerId layer) const
@@ -149,7 +160,7 @@ std::optional<Scheme> Units::fallbackSchemeOf(LayerId layer) const
 {
     if (unitOf(layer).choice.file()) {
         const auto entry = importedEntryOf(layer);
-        if (!entry || !entry->hasOneScale() || entry->quantizer.grid.type == keptFloat)
+        if (!entry || entry->regions || entry->quantizer.grid.type == keptFloat)
             return std::nullopt;
     }
     const Scheme scheme = schemeOf(layer);

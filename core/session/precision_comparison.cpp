@@ -85,7 +85,9 @@ PrecisionComparison comparePrecisions(const Session& session, Layers layers, con
         LayerPrecisions& layer = comparison.layers[place];
         for (size_t i = 0; i < sessions.size(); ++i) {
             if (precisions()[i].smoothed && !dump.kernelRecords.weights) {
-                layer.figures.push_back({.remark = "Smoothing needs a dump that describes the weights"});
+                layer.figures.push_back({.remark = session.activations().stored()
+                                                       ? needsDumpText("It")
+                                                       : "It needs a dump that describes the weights"});
                 continue;
             }
             const std::array request{sessions[i].requestFor(layer.layer, false)};

@@ -101,7 +101,7 @@ void warnOfChoices(const Session& session, Collector& collector)
             const ScaleUnit& unit = result.unit();
             return chosen && chosen->imported && chosen->hasNumbers() &&
                    (chosen->quantizer.grid.type != unit.scheme.type || unit.scheme.powerOfTwo || unit.isGroup() ||
-                    chosen->dynamic.has_value() < unit.scheme.isDynamic());
+                    chosen->dynamic.has_value() != unit.scheme.isDynamic());
         },
         "The imported scales of ", " stay as the file has them, whatever the scheme or a group asks.");
 

@@ -1,5 +1,6 @@
 #include "core/summary/exact_metrics.h"
 
+#include "core/summary/masks.h"
 #include "core/summary/padded_rows.h"
 #include "core/summary/row_pass.h"
 
@@ -110,20 +111,24 @@ private:
 
 class DynamicMeasurer : public Measurer {
 public:
-    DynamicMeasurer(std::span<const DynamicQuantizer> quantizers, std::span<Totals> common)
-        : Measurer(common), m_quantizers(quantizers)
+    DynamicMeasurer(std::span<const DynamicQuantizer> quantizers, const Selection& selection,
+                    std::span<Totals> common)
+        : Measurer(common), m_quantizers(quantizers), m_selection(selection)
     {}
 
     void add(const Slab& slab) override
     {
         m_rows.assign(slab.values, slab.importance ? slab.importance() : std::span<const float>(),
                       slab.row.length);
+        if (m_selection.ignoreMasks && !slab.integers)
+            m_rows.leaveOut(m_selection.ignoreUncertainMasks ? mayBeMask : isCertainMask);
         for (size_t i = 0; i < m_quantizers.size(); ++i)
             addTo(i, Totals::of(m_rows.measure(m_quantizers[i]), m_rows.finiteCount(), m_rows.importanceCounts()));
     }
 
 private:
     std::span<const DynamicQuantizer> m_quantizers;
+    const Selection& m_selection;
     PaddedRows m_rows;
 };
 
@@ -156,8 +161,10 @@ std::vector<Metrics> measureExactly(const Scan& scan, const Regions& regions,
 std::vector<Metrics> measureExactly(const Scan& scan, std::span<const DynamicQuantizer> quantizers)
 {
     std::vector<Totals> totals(quantizers.size());
+    const Selection withMasks{scan.selection.excludedSamples, scan.selection.channel};
     if (!quantizers.empty())
-        runRowPass(scan, [&] { return std::make_unique<DynamicMeasurer>(quantizers, totals); });
+        runRowPass({scan.values, withMasks, scan.pool, scan.stop, scan.valuesRead},
+                   [&] { return std::make_unique<DynamicMeasurer>(quantizers, scan.selection, totals); });
     return meansOf(totals);
 }
 

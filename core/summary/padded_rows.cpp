@@ -50,6 +50,7 @@ void PaddedRows::assign(std::span<const float> values, std::span<const float> im
         buffer->resize(rows * m_paddedLength);
     m_importance.resize(importance.empty() ? 0 : m_values.size());
     m_finite = m_invalid = 0;
+    m_masks.clear();
     for (size_t row = 0; row < rows; ++row) {
         const size_t from = row * rowLength;
         const size_t to = row * m_paddedLength;
@@ -62,9 +63,22 @@ void PaddedRows::assign(std::span<const float> values, std::span<const float> im
     }
 }
 
+void PaddedRows::leaveOut(bool (*isMask)(float))
+{
+    for (size_t place = 0; place < m_values.size(); ++place) {
+        if (isMask(m_values[place]))
+            m_masks.emplace_back(place, m_values[place]);
+    }
+    m_finite -= m_masks.size();
+}
+
 Metrics PaddedRows::measure(const DynamicQuantizer& quantizer)
 {
+    for (const auto& [place, mask] : m_masks)
+        m_values[place] = mask;
     kernels::roundRows(m_values, m_paddedLength, quantizer, m_rounded.data(), m_clipped.data());
+    for (const auto& [place, mask] : m_masks)
+        m_values[place] = m_rounded[place] = m_clipped[place] = 0;
     return kernels::sumErrors(m_values, m_rounded.data(), m_clipped.data(),
                               m_importance.empty() ? nullptr : m_importance.data());
 }

@@ -10,6 +10,8 @@ class PaddedRows {
 public:
     /// `importance` may be empty.
     void assign(std::span<const float> values, std::span<const float> importance, size_t rowLength);
+    /// They still set their scales, as they do at run time, but add to no sum.
+    void leaveOut(bool (*isMask)(float));
 
     uint64_t finiteCount() const { return m_finite; }
     ImportanceCounts importanceCounts() const { return {m_importance.empty() ? 0 : m_finite, m_invalid}; }
@@ -27,6 +29,7 @@ private:
     size_t m_paddedLength = 0;
     uint64_t m_finite = 0;
     uint64_t m_invalid = 0;
+    std::vector<std::pair<size_t, float>> m_masks; ///< With their places.
     std::vector<float> m_values;
     std::vector<float> m_importance;
     std::vector<float> m_rounded;

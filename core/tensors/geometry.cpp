@@ -86,16 +86,17 @@ std::optional<size_t> channelAxisOf(const Layer& layer, const Annotations& annot
     return shape[*axis] == varyingExtent ? std::nullopt : axis;
 }
 
-/// Among the axes of a part, before it gains one for its sample.
-std::optional<size_t> statedTokenAxis(const Part& part, const Annotations& annotations, const ReadOptions& options)
+/// Among the axes of a part, before it gains one for its sample. A flag for all layers does not mean the channels
+/// of a pooled output, nor the samples of an image. With axis 0, it means the tensors of the rank `timeFirstRank`.
+std::optional<size_t> statedTokenAxis(const Part& part, const Annotations& annotations, const ReadOptions& options,
+                                      size_t timeFirstRank)
 {
-    const Shape shape = shapeOf(part);
-    if (shape.size() < 2 || isRagged(part))
+    const size_t rank = shapeOf(part).size();
+    if (rank < 2)
         return std::nullopt;
-    const auto axis = options.tokenAxis ? resolveAxis(*options.tokenAxis, shape) : std::nullopt;
-    // The channels of a pooled output are not what a flag for all layers means.
-    const bool fits =
-        axis && (shape.size() > 2 || axis == 0) && axis != layerAxisFor(annotations.axes[AxisRole::Sample], part);
+    const auto axis = layerAxisFor(options.tokenAxis, part);
+    const bool fits = axis && (axis == 0 ? rank == timeFirstRank : rank > 2) &&
+                      axis != layerAxisFor(annotations.axes[AxisRole::Sample], part);
     return fits ? axis : layerAxisFor(annotations.axes[AxisRole::Token], part);
 }
 
@@ -132,7 +133,7 @@ KernelUse kernelUseOf(const LayerDraft& draft)
     return kernel;
 }
 
-Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
+Layer shapeLayer(LayerDraft draft, const ReadOptions& options, size_t timeFirstRank)
 {
     Layer& layer = draft.layer;
     if (layer.failure) {
@@ -142,7 +143,7 @@ Layer shapeLayer(LayerDraft draft, const ReadOptions& options)
     const Annotations& annotations = draft.entries[0]->annotations;
     const auto hasSampleAxis = [](const Part& part) { return isRagged(part) || shapeOf(part)[0] == 1; };
     const bool infersSamples = !annotations.axes[AxisRole::Sample] && !annotations.hasNoSamples;
-    const auto tokenAxis = statedTokenAxis(layer.parts[0], annotations, options);
+    const auto tokenAxis = statedTokenAxis(layer.parts[0], annotations, options, timeFirstRank);
     // Tokens come first in one sequence, or in a time-first batch.
     const bool isSequence = tokenAxis == 0 && shapeOf(layer.parts[0]).size() == 2;
     if (infersSamples &&
@@ -260,12 +261,16 @@ std::vector<Layer> shapeLayers(std::vector<LayerDraft> drafts, const ReadOptions
     layers.reserve(drafts.size());
     std::vector<Batches> batches;
     std::vector<Layer*> mayHaveSamples;
+    const auto hasThreeAxes = [](const LayerDraft& draft) {
+        return !draft.layer.parts.empty() && shapeOf(draft.layer.parts[0]).size() == 3;
+    };
+    const size_t timeFirstRank = options.tokenAxis && std::ranges::any_of(drafts, hasThreeAxes) ? 3 : 2;
     for (LayerDraft& draft : drafts) {
         const Annotations annotations = draft.entries.empty() ? Annotations{} : draft.entries[0]->annotations;
         Batches& ids = batches.emplace_back();
         for (const Entry* entry : annotations.hasNoSamples ? std::span<const Entry* const>() : draft.entries)
             ids.push_back({entry->input, entry->batch});
-        layers.push_back(shapeLayer(std::move(draft), options));
+        layers.push_back(shapeLayer(std::move(draft), options, timeFirstRank));
         if (!annotations.hasNoSamples)
             mayHaveSamples.push_back(&layers.back());
     }

@@ -41,8 +41,8 @@ std::vector<Warning> unusedOverrides(const Dump& dump, const Listing& listing)
         warn(fmt::format("Channel axis {}", *options.channelAxis), "no layer has such an axis of a fixed length");
     const auto takesTokenAxis = [&](const Layer& layer) {
         const auto axis = layer.info.axes[AxisRole::Token];
-        return axis &&
-               (layer.parts[0].addsSampleAxis || axis == resolveAxis(*options.tokenAxis, layer.info.shape));
+        return axis && (layer.parts[0].addsSampleAxis || isSliced(layer) ||
+                        axis == resolveAxis(*options.tokenAxis, layer.info.shape));
     };
     if (options.tokenAxis && std::ranges::none_of(dump.layers, takesTokenAxis))
         warn(fmt::format("Token axis {}", *options.tokenAxis), "no layer has such an axis beside its samples");

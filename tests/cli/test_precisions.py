@@ -159,3 +159,27 @@ def test_a_summary_file_knows_copies_and_caches(dump, tmp_path):
     assert not warning_codes(report("compare", summary))
     cli("calibrate", summary, "--format", "compressed-tensors", "-o", output)
     assert parameters(output)["attn.v_scale"] == scales(dump)["kv.0.value"]["scale"]
+
+
+def test_a_copy_keeps_its_own_imported_entry(dump, tmp_path):
+    file = tmp_path / "theirs.json"
+    plain, smoothed = (parse(cli("calibrate", dump, "--smooth", alpha).stdout) for alpha in ("off", 0.5))
+    for owner, copy in ((plain, smoothed), (smoothed, plain)):
+        entries = {Q: owner["layers"][Q], K: copy["layers"][K]}
+        file.write_text(json.dumps({**smoothed, "layers": entries}))
+        for name, entry in scales(dump, "--import", file, "--layer", "attn*").items():
+            assert (entry["scale"], entry.get("smoothing")) == (
+                entries[name]["scale"],
+                entries[name].get("smoothing"),
+            )
+
+
+def test_a_group_that_shares_nothing_is_smoothed(dump):
+    assert "smoothing" in scales(dump, "--dynamic", "--group", "*:input", "--smooth", 0.5)[DOWN]
+
+
+def test_the_flags_of_a_precision_name_the_method(dump):
+    text = cli("compare", dump, "--precisions", "--method", "minmax").stdout
+    assert "--type fp8-e4m3 --method minmax\n" in text
+    assert "--type mxfp4\n" in text
+    assert "kl does not serve every precision" in cli("compare", dump, "--precisions", "--method", "kl").stderr

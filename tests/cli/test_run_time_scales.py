@@ -154,3 +154,40 @@ def test_static_scales_along_samples_or_tokens_are_warned_of(dump):
     for flags, is_tied in (("--block 32", True), ("--axis 1", True), ("--axis -1", False), ("--dynamic", False)):
         assert ("static_blocks" in warning_codes(report("compare", dump, *flags.split()))) == is_tied
     assert "--dynamic, or --type mxfp8" in cli("calibrate", dump, "--block", 32).stderr
+
+
+@pytest.mark.parametrize("flags", ["--dynamic", "--type mxfp4"])
+def test_ignored_masks_still_set_the_scales(tmp_path, flags):
+    x = activations()
+    x[..., -4:] = -1e9
+    entry = scales(write_dump(tmp_path / "acts.h5", {"x": x}), "--ignore-masks", *flags.split())["x"]
+    assert entry["mse"] == pytest.approx(np.mean((rounded(x, entry).astype(float) - x)[..., :-4] ** 2), **EXACTLY)
+
+
+def test_a_tied_layer_takes_run_time_scales_itself(tmp_path):
+    layers = dict.fromkeys(("relu", "pool"), (activations(), None))
+    path = write_layers(tmp_path / "acts.h5", layers, attributes={"pool": {"scale_from": "relu"}})
+    for pattern, types in (("pool", ["int8", "mxfp8"]), ("*", ["mxfp8", "mxfp8"])):
+        project = tmp_path / "plan.calibscope"
+        entries = scales(path, "--override", f"{pattern}=mxfp8", "--save-project", project)
+        assert [entry["type"] for entry in entries.values()] == types
+        assert scales(project) == entries
+
+
+@pytest.mark.parametrize("flags", ["--dynamic", "--type mxfp4"])
+def test_an_import_of_them_can_be_widened(tmp_path, flags):
+    x, file = activations(), tmp_path / "theirs.json"
+    path = write_layers(tmp_path / "acts.h5", {"x": (x, importance_for(x))})
+    cli("calibrate", path, *flags.split(), "-o", file)
+    least = 0.99 * json.loads(file.read_text())["predicted_error"]
+    for widening in (["--override", "x=int16"], ["--max-error", least]):
+        entry = scales(path, "--import", file, *widening)["x"]
+        assert (entry["type"], "dynamic" in entry) == ("int16", flags == "--dynamic")
+    assert "stay as the file has them" in cli("calibrate", path, "--import", file, "--no-dynamic").stderr
+
+
+def test_no_error_is_credited_to_a_method_that_did_not_run(tmp_path):
+    path = write_layers(tmp_path / "acts.h5", {"x": (activations(), importance_for(activations()))})
+    assert "nothing to calibrate" in cli("compare", path, "--dynamic", "--method", "mse", status=2).stderr
+    methods = report("compare", path, "--override", "x=mxfp8")["methods"]
+    assert [score["method"] for score in methods if "predicted_error" in score] == ["minmax"]

@@ -101,3 +101,29 @@ def test_the_viewed_axis_leaves_the_findings_alone(tmp_path):
     project.write_text(json.dumps({**choices, "layers": {"x": {"channel_axis": 1}}}))
     assert findings(project) == findings(path)
     assert list(findings(path, "--channel-axis", 1)) == ["outlier_tokens"]
+
+
+def test_one_faulty_sample_is_no_outlier_token(tmp_path):
+    x = hidden(0, massive=())
+    x[5, 3, 9] = 500
+    found = findings(write_dump(tmp_path / "acts.h5", {"x": x}))
+    assert found["outlier_sample"]["samples"] == [5]
+    assert "outlier_tokens" not in found
+
+
+def test_the_position_is_exact_in_a_long_sequence(tmp_path):
+    path = write_dump(tmp_path / "acts.h5", {"x": hidden(0, (3, 40_000, 4), ((51, 2),))})
+    assert findings(path)["outlier_tokens"]["tokens"] == [51]
+
+
+def test_the_flag_counts_the_axes_of_the_datasets_that_it_fits(tmp_path):
+    path = write_dump(tmp_path / "acts.h5", {"x": np.stack([hidden(0), hidden(1)], 1)})
+    assert findings(path, "--layer-axis", 1, "--token-axis", 2)["outlier_tokens"]["tokens"] == [0]
+    write_dump(path, {"x": hidden(0).swapaxes(0, 1), "image": np.ones((8, 3, 5, 5)), "pooled": np.ones((8, 64))})
+    found = [axes(path, "--token-axis", 0, layer=layer) for layer in ("x", "image", "pooled")]
+    assert found == [(1, 0, 2, 24), (0, None, 1, None), (0, None, 1, None)]
+
+
+def test_scales_per_token_are_not_advised_if_tokens_come_last(tmp_path):
+    path = write_dump(tmp_path / "acts.h5", {"x": hidden(0).swapaxes(1, 2)})
+    assert "use 16 bits" in findings(path, "--token-axis", 2)["outlier_tokens"]["message"]

@@ -200,6 +200,7 @@ def test_an_old_opset_is_raised(tmp_path):
     [
         ({"x": grid(0.1, kind="int4")}, "'x' have a type, such as int4, that ONNX Runtime cannot run"),
         ({"x": grid([0.1] * 3, [0] * 3, axis=1)}, "'x' have a scale per channel"),
+        ({"x": {"type": "int8", "dynamic": True}}, "'x' have run-time scales"),
         ({"stem.conv": grid(0.1)}, "It names 'stem.conv', and the model has 'x'"),
     ],
 )

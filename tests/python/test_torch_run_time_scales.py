@@ -8,6 +8,8 @@ from run_time_scales import SCHEMES, activations, rounded
 from torch import nn
 
 import calibscope
+from calibscope.io.scale_file import read_scales
+from calibscope.torch.rounding import fake_quantize
 
 
 def calibrated(folder, x, flags):
@@ -43,6 +45,12 @@ def test_gradients_and_values_that_are_not_finite_pass(tmp_path, flags):
     assert torch.isclose(x.grad, torch.tensor(1.0)).float().mean() > 0.95
     assert result.dtype == torch.bfloat16
     assert torch.equal(result.isfinite(), holed.isfinite())
+
+
+@pytest.mark.parametrize("tensor", [torch.zeros(0, 64), torch.tensor(3.0)])
+def test_empty_tensors_and_single_numbers_are_taken(tmp_path, tensor):
+    grid = read_scales(calibrated(tmp_path, activations(), "--type mxfp4")).grids["input"]
+    assert torch.equal(fake_quantize(tensor, grid), tensor)
 
 
 def test_sensitivity_knows_the_scheme_that_it_measured(tmp_path):

@@ -125,6 +125,20 @@ private slots:
         QCOMPARE(user.column("Precisions", 1), expected);
     }
 
+    void forgetsTheComparisonOfAnotherDump()
+    {
+        User user;
+        user.open(writeDecoder(user));
+        user.choose("View/Precisions");
+        user.settle();
+        const Path smaller = user.file("smaller.h5");
+        writeDump(smaller, {{"x", {4, 8, 32}, draw("gaussian", 1024)}});
+        user.open(smaller);
+        user.choose("View/Precisions");
+        user.settle();
+        QCOMPARE(user.column("Precisions", 1), user.column("Precisions", 4));
+    }
+
     void hasAThresholdOnlyForNvfp4()
     {
         User user;

@@ -110,6 +110,9 @@ QString LayerModel::text(LayerId layer, int column) const
             return result ? tr("failed") : QString();
         if (result->unit().scheme.type == keptFloat)
             return shown(nameOf(keptFloat));
+        // No method has a say in these.
+        if (const Scheme scheme = result->exportedScheme(); !scheme.isCalibrated())
+            return scheme.type.hasBlocks() ? shown(nameOf(scheme.type)) : tr("per token");
         if (result->unit().scheme.type != m_document.plan().scheme.type && result->unit().ownScheme)
             return shown(result->unit().choice.label + ' ' + nameOf(result->unit().scheme.type));
         return shown(result->unit().choice.label) + (result->unit().scheme != m_document.plan().scheme ? "*" : "");

@@ -34,18 +34,18 @@ QStringList typeNames(bool offerFloat)
 SchemeEditor::SchemeEditor(const QString& owner, bool offerFloat)
     : m_type(named(new QComboBox, tr("%1 type").arg(owner), tr("The number type that values are quantized to"))),
       m_symmetry(named(new QComboBox, tr("%1 symmetry").arg(owner), tr("Symmetric grids have zero point 0"))),
+      m_more(named(new QPushButton(tr("More")), tr("%1 options").arg(owner),
+                   tr("Range, scale and granularity; presets by target"))),
       m_menu(new QMenu(this))
 {
     m_type->addItems(typeNames(offerFloat));
     m_symmetry->addItems({tr("symmetric"), tr("asymmetric")});
-    auto* more = named(new QPushButton(tr("More")), tr("%1 options").arg(owner),
-                       tr("Range, scale and granularity; presets by target"));
-    more->setMenu(m_menu);
+    m_more->setMenu(m_menu);
     fillMenu();
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(4);
-    for (QWidget* control : std::array<QWidget*, 3>{m_type, m_symmetry, more})
+    for (QWidget* control : std::array<QWidget*, 3>{m_type, m_symmetry, m_more})
         layout->addWidget(control);
 
     connect(m_type, &QComboBox::textActivated, this,
@@ -104,6 +104,11 @@ void SchemeEditor::askGranularity(bool perBlock)
 void SchemeEditor::display(const Scheme& scheme)
 {
     m_scheme = scheme;
+    const Granularity& granularity = scheme.granularity;
+    m_more->setText(granularity.perTensor() ? tr("More")
+                    : granularity.perToken  ? tr("per token")
+                    : granularity.axis      ? tr("per channel")
+                                            : tr("per block"));
     m_type->setCurrentText(shown(nameOf(scheme.type)));
     m_symmetry->setCurrentIndex(scheme.symmetric ? 0 : 1);
     m_symmetry->setEnabled(scheme.type.isInteger());
@@ -116,9 +121,9 @@ void SchemeEditor::display(const Scheme& scheme)
     for (QAction* action : m_granularity)
         action->setEnabled(!scheme.type.hasBlocks());
     m_granularity[0]->setChecked(scheme.hasOneScale());
-    m_granularity[3]->setChecked(scheme.granularity.perToken);
-    m_granularity[1]->setChecked(scheme.granularity.axis.has_value());
-    m_granularity[2]->setChecked(!scheme.granularity.block.empty());
+    m_granularity[3]->setChecked(granularity.perToken);
+    m_granularity[1]->setChecked(granularity.axis.has_value());
+    m_granularity[2]->setChecked(!granularity.block.empty());
 }
 
 } // namespace calibscope::ui

@@ -7,6 +7,7 @@
 
 class QComboBox;
 class QMenu;
+class QPushButton;
 
 namespace calibscope::ui {
 
@@ -31,6 +32,7 @@ private:
     Scheme m_scheme;
     QComboBox* m_type;
     QComboBox* m_symmetry;
+    QPushButton* m_more;
     QMenu* m_menu;
     QAction* m_fullRange = nullptr;
     QAction* m_powerOfTwo = nullptr;

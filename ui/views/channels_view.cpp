@@ -53,8 +53,9 @@ void ChannelsView::refresh()
     m_axis->setCurrentIndex(detail->info.axes[AxisRole::Channel]
                                 ? m_axis->findData(static_cast<uint>(*detail->info.axes[AxisRole::Channel]))
                                 : -1);
-    const auto gain =
-        detail->summary ? perChannelGainDb(*detail->summary, detail->result.unit().scheme) : std::nullopt;
+    const auto gain = detail->summary && !detail->result.unit().scheme.isDynamic()
+                          ? perChannelGainDb(*detail->summary, detail->result.unit().scheme)
+                          : std::nullopt;
     m_gain->setText(
         gain ? tr("A scale for each channel would gain about %1 dB over minmax.").arg(std::abs(*gain), 0, 'f', 1)
              : QString());

@@ -60,7 +60,9 @@ PrecisionsView::PrecisionsView(Document& document)
     connect(&m_lane, &JobLane::busyChanged, this, [this] { isBusy() ? m_ticker.start() : m_ticker.stop(); });
     connect(&m_lane, &JobLane::failed, this,
             [this](const QString& message) { m_plot->setComparison(nullptr, message); });
-    connect(&document, &Document::opened, this, [this] { m_plot->setComparison(m_comparison = nullptr); });
+    // Its layers are those of the old dump.
+    connect(&document.calibration(), &Calibration::aboutToReset, this,
+            [this] { m_plot->setComparison(m_comparison = nullptr); });
     connect(&document, &Document::changed, this, [this] {
         m_isFresh = false;
         compare();

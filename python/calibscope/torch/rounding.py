@@ -90,7 +90,9 @@ def _dynamic(tensor: torch.Tensor, grid: Grid) -> torch.Tensor:
 def fake_quantize(tensor: torch.Tensor, grid: Grid) -> torch.Tensor:
     """The gradient passes straight through where the value is not clipped."""
     if grid.dynamic:
-        return _dynamic(tensor, grid)
+        return (
+            _dynamic(tensor.reshape(tensor.shape or 1), grid).reshape(tensor.shape) if tensor.numel() else tensor
+        )
     value_shape, scale_shape = _shapes(list(tensor.shape), grid)
     if math.prod(scale_shape) != grid.scale.size:
         raise Error(
