@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.25)
 # As a list of lines. Semicolons and brackets, which mean something in a list, are spelled in roff.
 function(help_lines result)
     execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
-    string(REGEX REPLACE " Excludes: [a-z-]+| \\.\\.\\.| REQUIRED" "" text "${text}")
+    string(REGEX REPLACE " Excludes:( --[a-z-]+)+| \\.\\.\\.| REQUIRED" "" text "${text}")
     string(REGEX REPLACE "\n      +" "  " text "${text}")
     string(REPLACE "[" "\\(lB" text "${text}")
     string(REPLACE "]" "\\(rB" text "${text}")

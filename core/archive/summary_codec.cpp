@@ -63,19 +63,13 @@ void readCounts(ByteReader& in, uint64_t endKey, std::vector<uint32_t>& keys, st
     }
 }
 
-std::span<const AxisRole> storedRoles(bool hasTokens)
-{
-    static_assert(axisRoles.back() == AxisRole::Token);
-    return std::span(axisRoles).first(axisRoles.size() - (hasTokens ? 0 : 1));
-}
-
-void writePart(ByteWriter& out, const SignedPart& part, bool hasTokens)
+void writePart(ByteWriter& out, const SignedPart& part)
 {
     writeCounts(out, part.keys, part.counts);
     for (const Extreme& extreme : part.extremes) {
         out.floats({&extreme.value, 1});
-        for (const AxisRole role : storedRoles(hasTokens))
-            out.varint(extreme.at[role]);
+        out.varint(extreme.at[AxisRole::Sample]);
+        out.varint(extreme.at[AxisRole::Channel]);
     }
 }
 
@@ -84,7 +78,7 @@ uint64_t totalOf(const SignedPart& part)
     return std::accumulate(part.counts.begin(), part.counts.end(), uint64_t{0});
 }
 
-SignedPart readPart(ByteReader& in, float sign, bool hasTokens)
+SignedPart readPart(ByteReader& in, float sign)
 {
     SignedPart part;
     readCounts(in, bins::keyOf(HUGE_VALF), part.keys, part.counts);
@@ -92,8 +86,8 @@ SignedPart readPart(ByteReader& in, float sign, bool hasTokens)
     size_t bin = part.keys.size();
     for (uint64_t leftInBin = 0; Extreme & extreme : part.extremes) {
         in.floats({&extreme.value, 1});
-        for (const AxisRole role : storedRoles(hasTokens))
-            extreme.at[role] = in.varint(mostValues);
+        extreme.at[AxisRole::Sample] = in.varint(mostValues);
+        extreme.at[AxisRole::Channel] = in.varint(mostValues);
         leftInBin = (leftInBin == 0 ? part.counts[--bin] : leftInBin) - 1;
         require(sign * extreme.value > 0 && bins::keyOf(extreme.value) == part.keys[bin]);
     }
@@ -198,7 +192,7 @@ void readImportance(ByteReader& in, Summary& summary)
 
 } // namespace
 
-std::string encodeSummary(const Summary& summary, bool hasTokens)
+std::string encodeSummary(const Summary& summary)
 {
     ByteWriter out;
     for (const uint64_t count : {summary.zeros, summary.nan, summary.inf, summary.masked})
@@ -208,20 +202,20 @@ std::string encodeSummary(const Summary& summary, bool hasTokens)
     out.floats({&summary.leastMagnitude, 1});
     writeSum(out, summary.sum);
     writeSum(out, summary.sumOfSquares);
-    writePart(out, summary.negative, hasTokens);
-    writePart(out, summary.positive, hasTokens);
+    writePart(out, summary.negative);
+    writePart(out, summary.positive);
 
     out.varint(summary.droppedSum);
     out.varint(summary.distinct.complete ? 1 : 0);
     writeCounts(out, summary.distinct.bits, summary.distinct.counts);
-    for (const AxisRole role : storedRoles(hasTokens))
-        writeExtents(out, summary.extents[role]);
+    writeExtents(out, summary.extents[AxisRole::Sample]);
+    writeExtents(out, summary.extents[AxisRole::Channel]);
     if (summary.importance.covered > 0)
         writeImportance(out, summary);
     return out.bytes();
 }
 
-Summary decodeSummary(std::string_view bytes, bool hasTokens)
+Summary decodeSummary(std::string_view bytes)
 {
     ByteReader in(bytes);
     Summary summary;
@@ -232,8 +226,8 @@ Summary decodeSummary(std::string_view bytes, bool hasTokens)
     in.floats({&summary.leastMagnitude, 1});
     summary.sum = readSum(in);
     summary.sumOfSquares = readSum(in);
-    summary.negative = readPart(in, -1, hasTokens);
-    summary.positive = readPart(in, 1, hasTokens);
+    summary.negative = readPart(in, -1);
+    summary.positive = readPart(in, 1);
     summary.count = summary.zeros + totalOf(summary.negative) + totalOf(summary.positive);
     require(summary.count > 0
                 ? std::isfinite(summary.min) && std::isfinite(summary.max) && summary.min <= summary.max
@@ -246,12 +240,35 @@ Summary decodeSummary(std::string_view bytes, bool hasTokens)
     summary.distinct.complete = in.varint(1) == 1;
     readCounts(in, uint64_t{1} << 32, summary.distinct.bits, summary.distinct.counts);
     checkDistinct(summary);
-    for (const AxisRole role : storedRoles(hasTokens))
-        summary.extents[role] = readExtents(in, summary.range());
+    summary.extents[AxisRole::Sample] = readExtents(in, summary.range());
+    summary.extents[AxisRole::Channel] = readExtents(in, summary.range());
     if (in.remaining() > 0)
         readImportance(in, summary);
     require(in.remaining() == 0);
     return summary;
+}
+
+std::string encodeTokens(const Summary& summary)
+{
+    ByteWriter out;
+    writeExtents(out, summary.extents[AxisRole::Token]);
+    for (const SignedPart* part : {&summary.negative, &summary.positive}) {
+        for (const Extreme& extreme : part->extremes)
+            out.varint(extreme.at[AxisRole::Token]);
+    }
+    return out.bytes();
+}
+
+void decodeTokens(std::string_view bytes, Summary& summary)
+{
+    ByteReader in(bytes);
+    summary.extents[AxisRole::Token] = readExtents(in, summary.range());
+    for (SignedPart* part : {&summary.negative, &summary.positive}) {
+        for (Extreme& extreme : part->extremes)
+            extreme.at[AxisRole::Token] = in.varint(mostValues);
+        require(std::ranges::is_sorted(part->extremes, isMoreExtreme));
+    }
+    require(in.remaining() == 0);
 }
 
 } // namespace calibscope::archive

@@ -7,11 +7,15 @@
 
 namespace calibscope::archive {
 
-/// The record does not say whether its layer has a token axis; the catalog does.
-std::string encodeSummary(const Summary& summary, bool hasTokens = false);
+std::string encodeSummary(const Summary& summary);
 
 /// Throws Malformed unless the parts agree with each other as those of a real Summary do, since the methods rely
 /// on that.
-Summary decodeSummary(std::string_view bytes, bool hasTokens = false);
+Summary decodeSummary(std::string_view bytes);
+
+/// What it knows of token positions. That is a record of its own, so that release 0.1 still reads the file.
+std::string encodeTokens(const Summary& summary);
+/// Adds it to the Summary that it was made from. Throws Malformed.
+void decodeTokens(std::string_view bytes, Summary& summary);
 
 } // namespace calibscope::archive

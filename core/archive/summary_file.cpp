@@ -10,7 +10,7 @@
 namespace calibscope::archive {
 namespace {
 
-constexpr uint64_t formatVersion = 4;
+constexpr uint64_t formatVersion = 3;
 constexpr uint64_t headerSize = summarySignature.size() + 4;
 constexpr uint64_t trailerSize = 8 + 4;
 constexpr uint64_t largestRecord = uint64_t{32} << 20;
@@ -18,10 +18,8 @@ constexpr uint64_t largestCatalog = uint64_t{256} << 20;
 
 uint64_t versionFor(const Dump& dump)
 {
-    if (dump.hasTokens)
-        return formatVersion;
     if (dump.hasImportance || dump.hasMeanImportance)
-        return 3;
+        return formatVersion;
     return dump.kernelRecords.roles || dump.kernelRecords.macs > 0 ? 2 : 1;
 }
 
@@ -78,11 +76,16 @@ SummaryWriter::SummaryWriter(const Path& path, const Dump& dump) : m_file(path)
 
 void SummaryWriter::add(const Summary& summary, StoredLayer& layer)
 {
-    const std::string record = compress(encodeSummary(summary, layer.info.axes[AxisRole::Token].has_value()));
+    const std::string record = compress(encodeSummary(summary));
+    const std::string tokens = layer.info.axes[AxisRole::Token] ? compress(encodeTokens(summary)) : "";
+    ByteWriter tokensSize;
+    tokensSize.fixed(tokens.size(), 4);
     const std::lock_guard lock(m_mutex);
     layer.offset = m_size;
     layer.size = record.size();
     append(record);
+    if (!tokens.empty())
+        append(tokensSize.bytes() + tokens);
 }
 
 void SummaryWriter::commit(const Catalog& catalog)
@@ -125,8 +128,11 @@ Summary readSummary(const DumpFile& file, const StoredLayer& layer)
             throw failure(Cause::FileChanged, "the file changed after it was opened. Open it again.");
     };
     try {
-        Summary summary = decodeSummary(recordAt(input, layer.offset, layer.size, largestRecord),
-                                        layer.info.axes[AxisRole::Token].has_value());
+        Summary summary = decodeSummary(recordAt(input, layer.offset, layer.size, largestRecord));
+        if (const uint64_t next = layer.offset + layer.size; layer.info.axes[AxisRole::Token]) {
+            const uint64_t size = ByteReader(input.bytesAt(next, 4)).fixed(4);
+            decodeTokens(recordAt(input, next + 4, size, largestRecord), summary);
+        }
         const auto fits = [&](AxisRole role) { return summary.extents[role].length == layer.info.lengthOf(role); };
         if (summary.count > 0 && !std::ranges::all_of(axisRoles, fits))
             throw Malformed("its shape does not fit its records");

@@ -3,9 +3,9 @@
 import json
 import subprocess
 
-import common
 import inputs
 import torch
+from common import parser, print_headings, print_row, samples, start
 from transformers import AutoModelForCausalLM
 
 import calibscope
@@ -29,11 +29,11 @@ PRECISIONS = {
 
 
 def batches(arrays):
-    return [{"input_ids": torch.from_numpy(batch["input_ids"])} for batch in common.samples(arrays, 8)]
+    return [{"input_ids": torch.from_numpy(batch["input_ids"])} for batch in samples(arrays, 8)]
 
 
 def main():
-    arguments = common.start(common.parser(__doc__))
+    arguments = start(parser(__doc__))
     model = AutoModelForCausalLM.from_pretrained(REPOSITORY, dtype=torch.float32)
     (calibration, _), held_out = inputs.openings(REPOSITORY)
     dump = arguments.folder / "precisions.h5"
@@ -43,13 +43,13 @@ def main():
         for batch in batches(calibration):
             model(**batch)
 
-    common.print_headings("Precision", "Next tokens that agree", "Output error", "Predicted")
+    print_headings("Precision", "Next tokens that agree", "Output error", "Predicted")
     for title, flags in PRECISIONS.items():
         scales = json.loads(subprocess.check_output([arguments.cli, "calibrate", dump, *flags]))
         result = calibscope.verify(model, scales, batches(held_out))
         (logits,) = result.outputs.values()
         predicted = f"{scales['predicted_error']:.3f}" + ("?" if scales.get("prediction_unreliable") else "")
-        common.print_row(title, f"{logits.top1_agreement:.1%}", f"{result.error:.3f}", predicted)
+        print_row(title, f"{logits.top1_agreement:.1%}", f"{result.error:.3f}", predicted)
 
 
 if __name__ == "__main__":

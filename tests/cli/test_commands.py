@@ -232,7 +232,7 @@ def test_a_decimal_comma_locale_changes_nothing(dump, tmp_path):
 
 def test_the_report_is_self_contained():
     page = cli("report", SAMPLES / "distilgpt2.h5").stdout
-    assert page.count("<svg") == 32
+    assert page.count("<svg") == 30 + 3
     assert "two levels or fewer" in page
     assert "weights add to it" in page
     assert not any(word in page for word in ("http", "src=", "href="))

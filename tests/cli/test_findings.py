@@ -111,9 +111,10 @@ def test_scores_beside_boxes_are_erased(tmp_path):
 
 def test_clean_data_stays_quiet(tmp_path):
     for sample, _, _ in PLACES:
-        codes = [finding["code"] for finding in findings(SAMPLES / sample)]
-        assert len(codes) <= 4
-        assert not {"outlier_sample", "dead_layer", "heavy_clipping"} & set(codes)
+        codes = {finding["code"] for finding in findings(SAMPLES / sample)}
+        # A language model's massive first token is there in clean data too.
+        assert ("outlier_tokens" in codes) == (sample == "distilgpt2.h5")
+        assert codes <= {"outlier_tokens", "harmful_layers", "outlier_channels", "erased_channels", "wasted_sign"}
     assert (
         findings(write_dump(tmp_path / "a.h5", {"x": np.random.default_rng(0).normal(size=(32, 16, 8, 8))})) == []
     )

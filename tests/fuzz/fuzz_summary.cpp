@@ -14,17 +14,15 @@ using namespace calibscope;
 namespace {
 
 /// Hardly any random record is consistent, so the input also serves as a list of changes to a real one.
-std::string changedRecord(std::string_view changes, bool hasTokens)
+std::string changedRecord(std::string_view changes)
 {
-    const LayerInfo layer{.shape = {2, 2, takeByte(changes) % 2 == 0 ? 5U : 300U},
-                          .axes = {0, 2, hasTokens ? std::optional<size_t>(1) : std::nullopt},
-                          .longestSequence = 2};
+    const LayerInfo layer{.shape = {4, takeByte(changes) % 2 == 0 ? 5U : 300U}, .axes = {0, 1}};
     std::vector<float> values(volume(layer.shape));
     for (size_t i = 0; i < values.size(); ++i)
         values[i] = std::sin(static_cast<float>(i));
     Accumulator accumulator(layer);
     accumulator.add({.values = values, .box = Box::whole(layer.shape)});
-    std::string record = archive::encodeSummary(accumulator.finish(), hasTokens);
+    std::string record = archive::encodeSummary(accumulator.finish());
     for (int change = 0; change < 8 && !changes.empty(); ++change) {
         const size_t high = takeByte(changes);
         const size_t place = (high << 8 | takeByte(changes)) % record.size();
@@ -33,11 +31,14 @@ std::string changedRecord(std::string_view changes, bool hasTokens)
     return record;
 }
 
-void calibrateRecord(std::string_view record, bool hasTokens)
+void calibrateRecord(std::string_view record, std::string_view tokens = {})
 {
-    const Summary summary = archive::decodeSummary(record, hasTokens);
-    require(archive::decodeSummary(archive::encodeSummary(summary, hasTokens), hasTokens).positive ==
-            summary.positive);
+    const Summary summary = archive::decodeSummary(record);
+    mayRefuse([&] {
+        Summary withTokens = summary;
+        archive::decodeTokens(tokens, withTokens);
+    });
+    require(archive::decodeSummary(archive::encodeSummary(summary)).positive == summary.positive);
     const Distribution distribution(summary);
     const Sketch sketch(distribution, summary.range());
     static const MethodRegistry registry;
@@ -55,8 +56,7 @@ void calibrateRecord(std::string_view record, bool hasTokens)
 void fuzz(std::string_view input)
 {
     mayRefuse([&] { archive::parseCatalog(input); });
-    for (const bool hasTokens : {false, true}) {
-        mayRefuse([&] { calibrateRecord(input, hasTokens); });
-        mayRefuse([&] { calibrateRecord(changedRecord(input, hasTokens), hasTokens); });
-    }
+    mayRefuse([&] { calibrateRecord(input); });
+    mayRefuse([&] { calibrateRecord(changedRecord(input)); });
+    mayRefuse([&] { calibrateRecord(changedRecord({}), input); });
 }

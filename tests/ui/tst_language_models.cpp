@@ -65,7 +65,6 @@ private slots:
         user.clickRow("Layers", "q:input");
         user.press(Qt::Key_F8);
         user.settle();
-        user.settle();
         QCOMPARE(tabsOf(user).currentIndex(), Workspace::TokensTab);
         const auto* plot = user.find<ui::TokenPlot>("Token map");
         QCOMPARE(plot->labels(), QStringList{"token 0, channel 41: 3000"});
@@ -81,6 +80,7 @@ private slots:
         VERIFY_CONTAINS(readoutAt(2, 20, 50), "50% of the sequences reach it");
 
         user.click("Scale per token");
+        user.settle();
         QVERIFY(user.unitOf("down:input").scheme.isDynamic());
         QVERIFY(!user.textOf("Findings").contains("Token 0"));
     }
@@ -90,9 +90,11 @@ private slots:
         User user;
         user.open(writeDecoder(user));
         user.clickRow("Layers", "down:input");
+        user.settle();
         const QString findings = user.textOf("Findings");
         user.choose("View/Channels");
         user.pick("Channel axis", "axis 0 (8)");
+        user.settle();
         QVERIFY(user.document().focus().detail()->info.axes[AxisRole::Channel] == 0);
         QCOMPARE(user.textOf("Findings"), findings);
     }
@@ -103,7 +105,9 @@ private slots:
         const Path dump = writeDecoder(user);
         user.open(dump);
         user.clickRow("Layers", "down:input");
+        user.settle();
         user.choose("View/Precisions");
+        user.settle();
         const QJsonObject printed =
             parsed(User::commandLine({"compare", dump.string(), "--precisions", "--json"}));
         QStringList expected;
@@ -117,9 +121,11 @@ private slots:
 
         user.clickRow("Precisions", "MXFP4");
         user.click("Use for all layers");
+        user.settle();
         QCOMPARE(user.exportScales(), User::commandLine({"calibrate", dump.string(), "--type", "mxfp4"}));
         user.clickRow("Precisions", "per-token int8");
         user.click("Use for the selected layers");
+        user.settle();
         QCOMPARE(describe(user.unitOf("down:input").scheme), "int8 symmetric, per token");
         QCOMPARE(describe(user.unitOf("k:input").scheme), "mxfp4");
         QCOMPARE(user.column("Precisions", 1), expected);
@@ -145,13 +151,18 @@ private slots:
         user.open(writeDecoder(user));
         user.clickRow("Layers", "q:input");
         user.pick("Layer type", "mxfp8");
+        user.settle();
         QCOMPARE(user.column("Candidates", 1), QStringList{"dynamic"});
         QVERIFY(user.find<QLineEdit>("Range maximum")->isReadOnly());
-        for (const char* view : {"Channels", "Tokens", "Samples", "Network", "Distribution"})
+        for (const char* view : {"Channels", "Tokens", "Samples", "Network", "Distribution"}) {
             user.choose(QString("View/") + view);
+            user.settle();
+        }
 
         user.pick("Layer type", "nvfp4");
+        user.settle();
         user.type("Range maximum", "1.3125");
+        user.press(Qt::Key_Return);
         const QJsonValue entry = parsed(user.exportScales()).value("layers")["k:input"];
         QCOMPARE(entry["global_scale"].toDouble(), 0x1p-11);
         QVERIFY(entry["clipped"].toDouble() > 0.1);

@@ -186,7 +186,7 @@ private slots:
         user.settle();
         QCOMPARE(user.document().focus().detail()->summary->extents[AxisRole::Channel].size(), size_t{5});
         QVERIFY(!user.document().focus().channel());
-        QVERIFY(!user.textOf("Findings").contains("wider than"));
+        VERIFY_CONTAINS(user.textOf("Findings"), "Channel 5 is");
     }
 
     void showsTheNetwork()

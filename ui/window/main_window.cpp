@@ -155,17 +155,14 @@ void MainWindow::addViewMenu()
 {
     QMenu* menu = menuBar()->addMenu(tr("&View"));
     QTabWidget* tabs = &m_workspace->tabs();
-    for (int tab = 0; tab < tabs->count(); ++tab) {
-        QAction* action =
-            addCommand(menu, tabs->tabText(tab), QKeySequence(), [=] { tabs->setCurrentIndex(tab); });
-        connect(&m_document, &Document::changed, action, [=] {
-            int number = 1;
-            for (int earlier = 0; earlier < tab; ++earlier)
-                number += tabs->isTabVisible(earlier) ? 1 : 0;
-            action->setVisible(tabs->isTabVisible(tab));
-            action->setShortcut(action->isVisible() ? QKeySequence(QString("Ctrl+%1").arg(number))
-                                                    : QKeySequence());
-        });
+    // A view keeps its number whichever others show.
+    constexpr std::array byNumber{Workspace::DistributionTab, Workspace::ChannelsTab, Workspace::SamplesTab,
+                                  Workspace::NetworkTab,      Workspace::PlannerTab,  Workspace::GraphTab,
+                                  Workspace::ModelTab,        Workspace::TokensTab,   Workspace::PrecisionsTab};
+    for (int number = 1; const int tab : byNumber) {
+        QAction* action = addCommand(menu, tabs->tabText(tab), QKeySequence(QString("Ctrl+%1").arg(number++)),
+                                     [=] { tabs->setCurrentIndex(tab); });
+        connect(&m_document, &Document::changed, action, [=] { action->setVisible(tabs->isTabVisible(tab)); });
     }
     menu->addSeparator();
     addCommand(menu, tr("&Next layer"), Qt::CTRL | Qt::Key_Down, [this] { m_workspace->layers().step(1); });
