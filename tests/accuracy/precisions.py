@@ -24,7 +24,7 @@ PRECISIONS = {
     "MXFP8, `--mx-scale ceil`": ["--type", "mxfp8", "--mx-scale", "ceil", *FLOAT_CACHE],
     "MXFP4": ["--type", "mxfp4", *FLOAT_CACHE],
     "NVFP4": ["--type", "nvfp4", *FLOAT_CACHE],
-    "only the cache, in static fp8": ["--type", "fp8-e4m3", "--method", "minmax", "--layer", "kv.*"],
+    "only the cache, in static fp8 from `minmax`": ["--type", "fp8-e4m3", "--method", "minmax", "--layer", "kv.*"],
 }
 
 

@@ -83,6 +83,10 @@ def against_ourselves(cli, core, folder):
         ),
         ("ten times the samples", calibrate("ten times the samples"), "32 samples", calibrate("few samples")),
     ]
+    pairs += [
+        (flag, calibrate("few samples", *flag.split()), "one static scale", calibrate("few samples"))
+        for flag in ("--dynamic", "--type mxfp4", "--type nvfp4")
+    ]
     for name in ("few samples", "small layers"):
         pairs += [
             (f"{name} as {kind}", [cli, "calibrate", converted(folder, name, kind)], "HDF5", calibrate(name))

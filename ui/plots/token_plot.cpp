@@ -137,9 +137,14 @@ void TokenPlot::paintSpots(QPainter& painter, const Frame& frame) const
     const QFontMetricsF metrics = painter.fontMetrics();
     const QRectF& panel = frame.rect;
     std::vector<QRectF> taken{paintHeatKey(painter, panel, m_shades)};
+    const auto centreOf = [&](const TokenMap::Spot& spot) {
+        return QPointF(frame.pixelX(static_cast<double>(spot.token)),
+                       frame.pixelY(static_cast<double>(spot.channel)));
+    };
+    for (const TokenMap::Spot& spot : m_spots)
+        taken.push_back(QRectF(centreOf(spot), QSizeF()).adjusted(-8, -8, 8, 8));
     for (const TokenMap::Spot& spot : m_spots) {
-        const QPointF centre(frame.pixelX(static_cast<double>(spot.token)),
-                             frame.pixelY(static_cast<double>(spot.channel)));
+        const QPointF centre = centreOf(spot);
         if (!panel.adjusted(-1, -1, 1, 1).contains(centre))
             continue;
         const QString text = spotText(*map(), spot);
