@@ -147,14 +147,9 @@ Observations diagnose(const SliceReader& reader, const LayerDetail& detail)
     const Scheme scheme = chosen ? withType(unit.scheme, chosen->quantizer.grid.type) : unit.scheme;
     const LayerRequest& request = result.request;
     // The axis that the user looks along is no fact about the layer.
-    const auto summary = request.slice.axes == Axes{}
-                             ? detail.summary
-                             : reader
-                                   .open({request.layer(),
-                                          request.slice.selection,
-                                          {},
-                                          result.factors ? SliceSmoothing(result.factors) : SliceSmoothing()})
-                                   .summary;
+    LayerSlice asRead = request.slice;
+    asRead.axes = {};
+    const auto summary = asRead == request.slice ? detail.summary : reader.open(asRead).summary;
     return observe({reader.activations().dump().infoOf(request.layer()), *summary, *detail.distribution, scheme,
                     chosen, options ? &*options : nullptr, request.fallback, request.maySmooth,
                     !std::holds_alternative<std::monostate>(request.slice.smoothing), request.mayBeDynamic});

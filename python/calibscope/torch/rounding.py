@@ -27,7 +27,7 @@ def _shapes(shape: list[int], grid: Grid) -> tuple[list[int], list[int]]:
 
 def _power_of_two(exponent: torch.Tensor) -> torch.Tensor:
     """From its bits, since exp2 is not exact on every device. `exponent` is from -127 to 127."""
-    return ((exponent + 127) << 23).clamp(min=1 << 22).view(torch.float32)
+    return torch.clamp((exponent + 127) * (1 << 23), min=1 << 22).view(torch.float32)
 
 
 def _nearest(values: torch.Tensor, kind: SmallFloat) -> torch.Tensor:
@@ -44,11 +44,11 @@ def _on_steps(steps: torch.Tensor, grid: Grid) -> torch.Tensor:
 
 def _divided(values: torch.Tensor, number: float) -> torch.Tensor:
     """Given a plain number, PyTorch may multiply by its reciprocal, which rounds twice."""
-    return values / values.new_tensor([number])
+    return torch.div(values, values.new_tensor([number]))
 
 
 def _block_scales(peak: torch.Tensor, grid: Grid) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each block's scale, and what its values are multiplied by. core/quant/dynamic_quantizer.cpp does the same."""
+    """Each block's scale, and what its values are multiplied by, as in core/quant/dynamic_quantizer.cpp."""
     if grid.type == "nvfp4":
         common = peak.new_tensor([grid.scale.item()])
         own = _nearest((_divided(peak, E2M1.largest) / common).clamp(2.0**E4M3.least_exponent, E4M3.largest), E4M3)
