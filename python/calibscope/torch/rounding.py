@@ -27,7 +27,8 @@ def _shapes(shape: list[int], grid: Grid) -> tuple[list[int], list[int]]:
 
 def _power_of_two(exponent: torch.Tensor) -> torch.Tensor:
     """From its bits, since exp2 is not exact on every device. `exponent` is from -127 to 127."""
-    return torch.clamp((exponent + 127) * (1 << 23), min=1 << 22).view(torch.float32)
+    power: torch.Tensor = exponent.add(127).mul(1 << 23).clamp(min=1 << 22).view(torch.float32)
+    return power
 
 
 def _nearest(values: torch.Tensor, kind: SmallFloat) -> torch.Tensor:
