@@ -1,5 +1,6 @@
 """python -m calibscope"""
 
+import os
 import signal
 import sys
 import warnings
@@ -23,7 +24,13 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = warn_once
-            return int(arguments.run(arguments))
+            status = int(arguments.run(arguments))
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:
+        # The reader has gone, as head does. Python would otherwise fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except Error as error:
         say("error", error)
         return commands.FAILED

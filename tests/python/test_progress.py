@@ -95,6 +95,23 @@ print(threading.active_count(), multiprocessing.get_start_method(allow_none=True
     assert printed == "1 None\n"
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_leaves_early_causes_no_traceback(convnet, tmp_path, unbuffered):
+    np.save(tmp_path / "x.npy", images(2))
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(
+        [sys.executable, *f"-m calibscope capture {convnet.name} x.npy -o a.h5".split()],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+    )
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+    assert (tmp_path / "a.h5").is_file()
+
+
 def test_a_step_runs_without_standard_error(convnet, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stderr", None)
     assert calibscope.capture(convnet, tmp_path / "a.h5", images(2)).is_file()
