@@ -1,52 +1,22 @@
 #include "ui/window/file_actions.h"
 
-#include "core/system/environment.h"
 #include "core/system/onnx_file.h"
-#include "core/tensors/input_files.h"
 #include "ui/common/text.h"
 #include "ui/dialogs/model_dialog.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/dialogs/reading_dialog.h"
-#include "ui/plots/figure.h"
+#include "ui/window/places.h"
 
-#include <QDir>
 #include <QMessageBox>
 #include <QPushButton>
-#include <QSettings>
 
 namespace calibscope::ui {
-namespace {
-
-constexpr int mostRecent = 8;
-
-QString dumpFilter()
-{
-    return FileActions::tr(
-        "Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz *.safetensors *.unfinished *.calsum)");
-}
-
-/// The first of a folder of arrays is only one layer or batch, and may lie deep within it.
-Path placeOf(const Dump& dump)
-{
-    std::error_code ignored;
-    const bool isFolderOfArrays =
-        hasArrayExtension(dump.inputs[0].path) && is_directory(dump.requested[0], ignored);
-    return isFolderOfArrays ? (dump.requested[0] / "").parent_path() : dump.inputs[0].path;
-}
-
-bool isSample(const Path& path)
-{
-    std::error_code ignored;
-    return std::filesystem::equivalent(path.parent_path(), resourceFolder() / "samples", ignored);
-}
-
-} // namespace
 
 FileActions::FileActions(Workbench& bench, QWidget* window)
     : m_bench(bench), m_document(bench.document), m_window(window)
 {
-    connect(&m_document, &Document::opened, this, &FileActions::remember);
-    connect(&m_document, &Document::saved, this, &FileActions::remember);
+    for (const auto signal : {&Document::opened, &Document::saved})
+        connect(&m_document, signal, this, [this] { rememberInputs(m_document); });
     connect(&m_document, &Document::saved, this, [&bench] { bench.notices.withdraw("project"); });
     connect(&bench.opener, &Opener::dumpMissing, this, &FileActions::offerToLocate);
     connect(&bench.watcher, &Watcher::projectChanged, this, &FileActions::offerToReload);
@@ -125,74 +95,6 @@ void FileActions::askReadingOptions()
                       });
 }
 
-void FileActions::askHeldOut()
-{
-    askFilesToOpen(m_window, tr("Compare with a held-out dump"), dumpFilter(),
-                   [this](const std::vector<Path>& paths) { m_bench.attacher.setHeldOut(paths); });
-}
-
-void FileActions::askPlugin()
-{
-    askFilesToOpen(m_window, tr("Run a Python file that defines methods"), tr("Python (*.py)"),
-                   [this](const std::vector<Path>& paths) { m_bench.plugins.load(paths); });
-}
-
-void FileActions::askAttachment(const QString& title, const QString& filter,
-                                const std::function<void(AttachedFiles&, const Path&)>& take)
-{
-    askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) { attach(paths, take); });
-}
-
-void FileActions::attach(const std::vector<Path>& paths,
-                         const std::function<void(AttachedFiles&, const Path&)>& take)
-{
-    m_bench.attacher.attach(tr("Load %1").arg(shown(paths.back().filename().string())), [=](AttachedFiles& files) {
-        for (const Path& path : paths)
-            take(files, path);
-    });
-}
-
-void FileActions::askImportScales()
-{
-    QStringList patterns;
-    for (const ScaleFormat& format : importFormats())
-        patterns << "*." + shown(format.extension);
-    patterns.removeDuplicates();
-    askFilesToOpen(m_window, tr("Import a toolkit's scales"),
-                   tr("Scales and QDQ models (%1 *.onnx)").arg(patterns.join(' ')),
-                   [this](std::vector<Path> paths) {
-                       for (const Path& path : paths) {
-                           if (isOnnxModel(path))
-                               m_bench.runner.inspect(path);
-                       }
-                       std::erase_if(paths, isOnnxModel);
-                       if (paths.empty())
-                           return;
-                       attach(paths, [](AttachedFiles& files, const Path& path) {
-                           if (std::ranges::count(files.imports, path) == 0)
-                               files.imports.push_back(path);
-                       });
-                   });
-}
-
-void FileActions::askTrace()
-{
-    askAttachment(tr("Load a trace"), tr("JSON (*.json)"),
-                  [](AttachedFiles& files, const Path& path) { files.trace = path; });
-}
-
-void FileActions::askSensitivity()
-{
-    askAttachment(tr("Load measured sensitivities"), tr("JSON (*.json)"),
-                  [](AttachedFiles& files, const Path& path) { files.sensitivity = path; });
-}
-
-void FileActions::askNameMap()
-{
-    askAttachment(tr("Load a map from the dump's names to the deployed graph's"), tr("JSON (*.json)"),
-                  [](AttachedFiles& files, const Path& path) { files.nameMap = path; });
-}
-
 void FileActions::close()
 {
     afterConsent([this] { m_bench.opener.close(); });
@@ -258,71 +160,9 @@ void FileActions::askAboutConflict(const std::function<void()>& then)
 
 void FileActions::askSaveAs(const std::function<void()>& then)
 {
-    askFileToSave(m_window, tr("Save the project"), proposedStem(""),
+    askFileToSave(m_window, tr("Save the project"), proposedStem(m_document, ""),
                   {{tr("calibscope project"), shown(projectExtension.substr(1))}},
                   [this, then](const Path& file, size_t) { saveTo(file, then); });
-}
-
-void FileActions::askExport()
-{
-    std::vector<FileKind> kinds;
-    for (const ScaleFormat& format : scaleFormats())
-        kinds.push_back({shown(format.title), shown(format.extension)});
-    askFileToSave(m_window, tr("Export scales"), proposedStem("-scales"), kinds,
-                  [this](const Path& file, size_t kind) { exportAs(file, scaleFormats()[kind]); });
-}
-
-void FileActions::exportAs(const Path& file, const ScaleFormat& format)
-{
-    if (!format.option)
-        return m_bench.exporter.exportScales(file, format);
-    const QString key = "formats/" + shown(format.id);
-    askText(m_window, shown(format.option->help),
-            QSettings().value(key, shown(format.option->byDefault)).toString(),
-            [this, file, key, &format](const std::string& value) {
-                format.option->check(value);
-                QSettings().setValue(key, shown(value));
-                m_bench.exporter.exportScales(file, format, value);
-            });
-}
-
-void FileActions::askSaveSummary()
-{
-    askFileToSave(m_window, tr("Save a summary that opens without the dump"), proposedStem(""),
-                  {{tr("calibscope summary"), shown(summaryExtension.substr(1))}},
-                  [this](const Path& file, size_t) { m_bench.exporter.exportSummary(file); });
-}
-
-void FileActions::askReport()
-{
-    askFileToSave(m_window, tr("Export a report"), proposedStem("-report"), {{tr("Web page"), "html"}},
-                  [this](const Path& file, size_t) { m_bench.exporter.exportReport(file); });
-}
-
-void FileActions::askSavePlot(Figure& figure)
-{
-    const std::vector<FileKind> kinds{
-        {tr("PNG image"), "png"}, {tr("SVG drawing"), "svg"}, {tr("PDF document"), "pdf"}};
-    askFileToSave(m_window, tr("Save the plot"), proposedStem("-plot"), kinds,
-                  [this, &figure, kinds](const Path& file, size_t kind) {
-                      m_bench.exporter.exportImage(file, figure.image(kinds[kind].extension));
-                  });
-}
-
-void FileActions::askSaveModel()
-{
-    const Path& model = m_document.session().inputs().model.file;
-    askFileToSave(
-        m_window, tr("Save the quantized model"), model.parent_path() / (model.stem().string() + "-int8"),
-        {{tr("ONNX model"), "onnx"}},
-        [this, run = *m_bench.runs.selected()](const Path& file, size_t) { m_bench.runner.save(run, file); });
-}
-
-Path FileActions::proposedStem(const char* suffix) const
-{
-    const Path origin = m_document.file().path.empty() ? placeOf(m_document.dump()) : m_document.file().path;
-    return (isSample(origin) ? toPath(QDir::homePath()) : origin.parent_path()) /
-           (origin.stem().string() + suffix);
 }
 
 void FileActions::afterConsent(const std::function<void()>& proceed)
@@ -406,40 +246,6 @@ void FileActions::offerRecovery()
                               {{tr("Recover"), [=, this] { afterConsent(recover); }}, {tr("Discard"), forget}},
                               true});
     }
-}
-
-void FileActions::remember()
-{
-    if (!m_document.isOpen())
-        return;
-    const std::vector<Path> paths = m_document.file().path.empty() ? m_document.session().inputs().inputs
-                                                                   : std::vector{m_document.file().path};
-    if (isSample(paths[0]))
-        return;
-    QStringList inputs;
-    std::ranges::transform(paths, std::back_inserter(inputs), fromPath);
-    QVariantList recent{QVariant(inputs)};
-    for (const QStringList& earlier : recentInputs().mid(0, mostRecent - 1)) {
-        if (earlier != inputs)
-            recent << QVariant(earlier);
-    }
-    QSettings().setValue("recent", recent);
-}
-
-QList<QStringList> FileActions::recentInputs()
-{
-    QList<QStringList> recent;
-    for (const QVariant& entry : QSettings().value("recent").toList()) {
-        if (!entry.toStringList().isEmpty())
-            recent << entry.toStringList();
-    }
-    return recent;
-}
-
-QString FileActions::titleOf(const QStringList& inputs)
-{
-    const QString first = shown(QDir(inputs[0]).dirName().toStdString());
-    return inputs.size() == 1 ? first : tr("%1 and %2 more").arg(first).arg(inputs.size() - 1);
 }
 
 } // namespace calibscope::ui

@@ -6,9 +6,7 @@ class QWidget;
 
 namespace calibscope::ui {
 
-class Figure;
-
-/// Opening, saving and exporting, with the questions that go with them.
+/// Opening, saving and closing the document, with the questions that go with them.
 class FileActions : public QObject {
     Q_OBJECT
 
@@ -24,22 +22,11 @@ public:
     void askOpenFolder();
     void askOpenWithOptions();
     void askReadingOptions();
-    void askHeldOut();
-    void askPlugin();
-    void askImportScales();
-    void askSensitivity();
-    void askNameMap();
-    void askTrace();
     void close();
 
     /// `then` runs only if the project was saved.
     void save(const std::function<void()>& then = {});
     void askSaveAs(const std::function<void()>& then = {});
-    void askExport();
-    void askReport();
-    void askSaveSummary();
-    void askSavePlot(Figure& figure);
-    void askSaveModel();
 
     /// Runs `proceed` once unsaved changes are saved or given up.
     void afterConsent(const std::function<void()>& proceed);
@@ -47,24 +34,13 @@ public:
     bool holdsBackExit();
     void offerRecovery();
 
-    /// The latest first. Files that were opened together are one entry.
-    static QList<QStringList> recentInputs();
-    static QString titleOf(const QStringList& inputs);
-
 private:
-    /// Beside the project or the dump, with the same name and no extension.
-    Path proposedStem(const char* suffix) const;
-    void attach(const std::vector<Path>& paths, const std::function<void(AttachedFiles&, const Path&)>& take);
-    void askAttachment(const QString& title, const QString& filter,
-                       const std::function<void(AttachedFiles&, const Path&)>& take);
-    void exportAs(const Path& file, const ScaleFormat& format);
     void saveTo(const Path& file, const std::function<void()>& then);
     void offerToReload();
     /// Reload, overwrite or save elsewhere. `then` runs only if the project was saved.
     void askAboutConflict(const std::function<void()>& then);
     /// Says so in the banner, since leaving the document would give that up.
     bool isSavingModel();
-    void remember();
     void offerToLocate(const Project& project, const ProjectFile& file, const QString& message);
 
     Workbench& m_bench;

@@ -53,7 +53,7 @@ MainWindow::MainWindow()
     const auto announce = [status](const QString& message) { status->showMessage(message, 6000); };
     connect(&m_bench.exporter, &Exporter::written, status, announce);
     connect(&m_bench.runner, &ModelRunner::saved, status, announce);
-    connect(&m_workspace->modelView(), &ModelView::saveRequested, &m_files, &FileActions::askSaveModel);
+    connect(&m_workspace->modelView(), &ModelView::saveRequested, &m_exports, &ExportActions::askSaveModel);
 
     addFileMenu();
     addEditMenu();
@@ -97,11 +97,11 @@ void MainWindow::addFileMenu()
     addCommand(menu, tr("&Reload"), Qt::Key_F5, [this] { m_bench.opener.reload(); });
     addCommand(menu, tr("Rea&ding options…"), {}, [this] { m_files.askReadingOptions(); });
     addCommand(menu, tr("Model and inputs…"), {}, [this] { m_files.askModelAndInputs(); });
-    addCommand(menu, tr("Compare with &held-out dump…"), {}, [this] { m_files.askHeldOut(); });
-    addCommand(menu, tr("&Import scales…"), Qt::CTRL | Qt::Key_I, [this] { m_files.askImportScales(); });
-    addCommand(menu, tr("Load sensitivit&y…"), {}, [this] { m_files.askSensitivity(); });
-    addCommand(menu, tr("&Load trace…"), {}, [this] { m_files.askTrace(); });
-    addCommand(menu, tr("Load name &map…"), {}, [this] { m_files.askNameMap(); });
+    addCommand(menu, tr("Compare with &held-out dump…"), {}, [this] { m_attachments.askHeldOut(); });
+    addCommand(menu, tr("&Import scales…"), Qt::CTRL | Qt::Key_I, [this] { m_attachments.askImportScales(); });
+    addCommand(menu, tr("Load sensitivit&y…"), {}, [this] { m_attachments.askSensitivity(); });
+    addCommand(menu, tr("&Load trace…"), {}, [this] { m_attachments.askTrace(); });
+    addCommand(menu, tr("Load name &map…"), {}, [this] { m_attachments.askNameMap(); });
     QMenu* unload = menu->addMenu(tr("&Unload"));
     fillUnloadMenu(unload, m_bench);
     m_needDocument << unload->menuAction();
@@ -109,13 +109,13 @@ void MainWindow::addFileMenu()
     QAction* save = addCommand(menu, tr("&Save project"), QKeySequence::Save, [this] { m_files.save(); });
     save->setIcon(themedIcon("save"));
     addCommand(menu, tr("Save project &as…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { m_files.askSaveAs(); });
-    addCommand(menu, tr("Save summary…"), {}, [this] { m_files.askSaveSummary(); });
+    addCommand(menu, tr("Save summary…"), {}, [this] { m_exports.askSaveSummary(); });
     menu->addSeparator();
     m_quantize = menu->addAction(tr("Quanti&ze"), Qt::CTRL | Qt::Key_R, &m_bench.runner, &ModelRunner::quantize);
-    m_export = addCommand(menu, tr("&Export scales…"), Qt::CTRL | Qt::Key_E, [this] { m_files.askExport(); });
+    m_export = addCommand(menu, tr("&Export scales…"), Qt::CTRL | Qt::Key_E, [this] { m_exports.askExport(); });
     m_export->setIcon(themedIcon("export"));
-    addCommand(menu, tr("Export repor&t…"), {}, [this] { m_files.askReport(); });
-    addCommand(menu, tr("Save &plot…"), {}, [this] { m_files.askSavePlot(m_workspace->currentFigure()); });
+    addCommand(menu, tr("Export repor&t…"), {}, [this] { m_exports.askReport(); });
+    addCommand(menu, tr("Save &plot…"), {}, [this] { m_exports.askSavePlot(m_workspace->currentFigure()); });
     menu->addSeparator();
     addCommand(menu, tr("&Close"), Qt::CTRL | Qt::Key_W, [this] { m_files.close(); });
     menu->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
@@ -184,7 +184,7 @@ void MainWindow::addCalibrationMenus()
     fillLayerMenu(layerMenu, m_bench);
     m_workspace->layers().setContextMenu(layerMenu);
     QMenu* methodsMenu = menuBar()->addMenu(tr("&Methods"));
-    fillMethodsMenu(methodsMenu, m_document, m_files);
+    fillMethodsMenu(methodsMenu, m_document, m_attachments);
 
     auto* scheme = new SchemeEditor(tr("Document"), false);
     connect(scheme, &SchemeEditor::edited, this, [this](const SchemeChange& change) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ui/window/attach_actions.h"
+#include "ui/window/export_actions.h"
 #include "ui/window/file_actions.h"
 
 #include <QMainWindow>
@@ -40,6 +42,8 @@ private:
     Workbench m_bench;
     Document& m_document = m_bench.document;
     FileActions m_files{m_bench, this};
+    AttachActions m_attachments{m_bench, this};
+    ExportActions m_exports{m_bench, this};
     QStackedWidget* m_pages;
     Workspace* m_workspace;
     QToolBar* m_toolBar;

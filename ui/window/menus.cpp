@@ -5,7 +5,9 @@
 #include "ui/common/theme.h"
 #include "ui/dialogs/method_options.h"
 #include "ui/dialogs/prompts.h"
+#include "ui/window/attach_actions.h"
 #include "ui/window/file_actions.h"
+#include "ui/window/places.h"
 
 #include <QActionGroup>
 #include <QMenu>
@@ -87,14 +89,14 @@ void askWiden(QWidget* parent, Workbench& bench)
 
 } // namespace
 
-void fillMethodsMenu(QMenu* menu, Document& document, FileActions& files)
+void fillMethodsMenu(QMenu* menu, Document& document, AttachActions& attachments)
 {
-    fillOnShow(menu, [menu, &document, &files] {
+    fillOnShow(menu, [menu, &document, &attachments] {
         addMethodSwitches(menu, document);
         menu->addSeparator();
         menu->addAction(QMenu::tr("Options…"), &document,
                         [menu, &document] { editMethodOptions(menu->parentWidget(), document); });
-        menu->addAction(QMenu::tr("Load plugin…"), &files, &FileActions::askPlugin);
+        menu->addAction(QMenu::tr("Load plugin…"), &attachments, &AttachActions::askPlugin);
     });
 }
 
@@ -157,8 +159,8 @@ void fillUnloadMenu(QMenu* menu, Workbench& bench)
 void fillRecentMenu(QMenu* menu, FileActions& files)
 {
     fillOnShow(menu, [menu, &files] {
-        for (const QStringList& inputs : FileActions::recentInputs())
-            menu->addAction(menuText(FileActions::titleOf(inputs)), &files,
+        for (const QStringList& inputs : recentInputs())
+            menu->addAction(menuText(titleOfInputs(inputs)), &files,
                             [&files, inputs] { files.open(toPaths(inputs)); });
         if (menu->isEmpty())
             menu->addAction(QMenu::tr("None yet"))->setEnabled(false);

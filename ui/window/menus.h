@@ -5,12 +5,13 @@ class QMenu;
 
 namespace calibscope::ui {
 
+class AttachActions;
 class Document;
 class FileActions;
 struct Workbench;
 
 /// Which methods are compared, by toolkit; their options; plugins.
-void fillMethodsMenu(QMenu* menu, Document& document, FileActions& files);
+void fillMethodsMenu(QMenu* menu, Document& document, AttachActions& attachments);
 
 /// Edits of the selected layers.
 void fillLayerMenu(QMenu* menu, Workbench& bench);

@@ -4,6 +4,7 @@
 #include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/window/file_actions.h"
+#include "ui/window/places.h"
 
 #include <QBoxLayout>
 #include <QCommandLinkButton>
@@ -73,13 +74,13 @@ StartPage::StartPage(FileActions& files) : m_files(files), m_recent(new QVBoxLay
 void StartPage::showEvent(QShowEvent*)
 {
     clearLayout(m_recent);
-    const QList<QStringList> recent = FileActions::recentInputs().mid(0, 3);
+    const QList<QStringList> recent = recentInputs().mid(0, 3);
     if (!recent.isEmpty())
         m_recent->addWidget(new TextLabel(TextLabel::Quiet, tr("Recent")));
     for (const QStringList& inputs : recent) {
         const QString folder = fontMetrics().elidedText(QFileInfo(inputs[0]).path(), Qt::ElideMiddle, 460);
         m_recent->addWidget(
-            link(FileActions::titleOf(inputs), folder, this, [this, inputs] { m_files.open(toPaths(inputs)); }));
+            link(titleOfInputs(inputs), folder, this, [this, inputs] { m_files.open(toPaths(inputs)); }));
     }
 }
 
