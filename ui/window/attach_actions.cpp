@@ -20,13 +20,13 @@ void AttachActions::askPlugin()
 }
 
 void AttachActions::askAttachment(const QString& title, const QString& filter,
-                                const std::function<void(AttachedFiles&, const Path&)>& take)
+                                  const std::function<void(AttachedFiles&, const Path&)>& take)
 {
     askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) { attach(paths, take); });
 }
 
 void AttachActions::attach(const std::vector<Path>& paths,
-                         const std::function<void(AttachedFiles&, const Path&)>& take)
+                           const std::function<void(AttachedFiles&, const Path&)>& take)
 {
     m_bench.attacher.attach(tr("Load %1").arg(shown(paths.back().filename().string())), [=](AttachedFiles& files) {
         for (const Path& path : paths)

@@ -41,7 +41,8 @@ void ExportActions::askSaveSummary()
 
 void ExportActions::askReport()
 {
-    askFileToSave(m_window, tr("Export a report"), proposedStem(m_bench.document, "-report"), {{tr("Web page"), "html"}},
+    askFileToSave(m_window, tr("Export a report"), proposedStem(m_bench.document, "-report"),
+                  {{tr("Web page"), "html"}},
                   [this](const Path& file, size_t) { m_bench.exporter.exportReport(file); });
 }
 

@@ -47,8 +47,8 @@ void rememberInputs(const Document& document)
 {
     if (!document.isOpen())
         return;
-    const std::vector<Path> paths = document.file().path.empty() ? document.session().inputs().inputs
-                                                                 : std::vector{document.file().path};
+    const std::vector<Path> paths =
+        document.file().path.empty() ? document.session().inputs().inputs : std::vector{document.file().path};
     if (isSample(paths[0]))
         return;
     QStringList inputs;
