@@ -1,5 +1,6 @@
 #include "ui/window/export_actions.h"
 
+#include "core/tensors/input_files.h"
 #include "ui/common/text.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/plots/figure.h"
