@@ -7,6 +7,8 @@ import sys
 import warnings
 from pathlib import Path
 
+# First, or ONNX Runtime would load the system's libstdc++, which is too old for conda-forge's PyTorch.
+import onnx  # noqa: F401
 import onnxruntime
 from models import MODELS, UNSEEN_MODELS
 
