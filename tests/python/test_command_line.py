@@ -57,6 +57,14 @@ def test_a_partial_result_exits_with_3(command, folder, layers):
     assert [line.split()[2] for line in result.err.splitlines()] == ["'pool'", "'typo'"]
     assert parse(result.out)["unmatched"] == ["typo"]
     assert "is over 1e-06" in command("verify float.onnx q.onnx x.npy --max-error 1e-6", status=3).err
+    assert "is over 1e-06" in command("verify float.onnx q.onnx x.npy --max-error 0.0001%", status=3).err
+
+
+@pytest.mark.parametrize("error", ["nan", "-0.1", "five%"])
+def test_a_limit_that_is_no_error_is_a_usage_error(error, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["verify", "float.onnx", "q.onnx", "x.npy", f"--max-error={error}"])
+    assert f"'{error}' is not an error" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 from calibscope.command_line import commands
 
@@ -21,6 +22,14 @@ def _numbers(text: str) -> list[float]:
         return [float(part) for part in text.replace(",", " ").split()]
     except ValueError:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number, or numbers such as 0.5,0.4,0.4") from None
+
+
+def _error(text: str) -> float:
+    """In the forms that calibscope-cli takes."""
+    with suppress(ValueError):
+        if (value := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) >= 0:
+            return value
+    raise argparse.ArgumentTypeError(f"'{text}' is not an error such as 0.05 or 5%")
 
 
 def _add_inputs(command: argparse.ArgumentParser, count: str = "+", purpose: str = "") -> None:
@@ -63,7 +72,7 @@ def _add_quantize(command: argparse.ArgumentParser) -> None:
     budget = command.add_argument_group("mixed precision", "Run the most sensitive layers in float or 16 bits.")
     budget.add_argument(
         "--max-error",
-        type=float,
+        type=_error,
         metavar="E",
         help="largest output error allowed on the calibration inputs; exit with 3 if it cannot be met",
     )
@@ -125,7 +134,7 @@ def parser() -> argparse.ArgumentParser:
     for item in (quantize, apply, verify):
         item.add_argument("--json", action="store_true", help="print the result as JSON")
     verify.add_argument(
-        "--max-error", type=float, default=math.inf, metavar="E", help="exit with 3 if the output error exceeds E"
+        "--max-error", type=_error, default=math.inf, metavar="E", help="exit with 3 if the output error exceeds E"
     )
     for item in (quantize, apply, sensitivity):
         item.add_argument(

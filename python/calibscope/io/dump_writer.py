@@ -146,10 +146,11 @@ class DumpWriter:
         self._file.flush()
         self.has_whole_pass = not self.is_empty
 
-    def finish(self) -> None:
+    def finish(self, *, sync: bool) -> None:
         # The values must be on the disk before the mark says so.
         self._file.flush()
-        os.fsync(self._file.id.get_vfd_handle())
+        if sync:
+            os.fsync(self._file.id.get_vfd_handle())
         self._file.attrs.modify("capture_finished", 1)
         self.close()
 

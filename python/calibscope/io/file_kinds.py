@@ -1,4 +1,4 @@
-"""Tells what a file on the disk is. core/session/output.cpp has the same rules."""
+"""Tells what a file on the disk is. core/session/output.cpp has the same rules, and also knows its own exports."""
 
 import codecs
 import re

@@ -47,9 +47,12 @@ def _stamp_of(path: Path) -> tuple[int, int] | None:
 class Recording:
     """Checks the path when it is made, and writes within its `with` block."""
 
-    def __init__(self, path: PathLike, compress: bool, inputs: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, path: PathLike, compress: bool, inputs: Iterable[Path] = (), *, is_temporary: bool = False
+    ) -> None:
+        """A temporary dump need not outlast a crash, so nothing waits for the disk."""
         self._requested = Path(path)
-        self._compress = compress
+        self._compress, self._is_temporary = compress, is_temporary
         self._rank = Rank.of_this_process()
         self.file = self._rank.file_for(self._requested)
         self._failure = f"cannot write {self.file}"
@@ -161,7 +164,7 @@ class Recording:
             if replaces and is_doubtful:
                 self._writer.close()
             else:
-                self._writer.finish()
+                self._writer.finish(sync=not self._is_temporary)
         if is_doubtful:
             outcome = self._whereabouts() if replaces else f"{self.file} lacks the later layers"
             warnings.warn(f"no forward pass reached its end. {outcome}", stacklevel=5)

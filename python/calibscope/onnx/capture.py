@@ -91,6 +91,7 @@ def capture(
     outputs: Patterns | None = None,
     typical_inputs: Inputs | None = None,
     also: Set[str] = frozenset(),
+    is_temporary: bool = False,
     on_progress: ProgressCallback = ignore_progress,
 ) -> Path:
     """Importance is relative to the outputs on `typical_inputs`, or by default on all.
@@ -101,7 +102,7 @@ def capture(
         raise Error("choosing outputs only affects importance, which is turned off")
     if placement not in get_args(Placement):
         raise Error(f"placement is {placement!r}, but must be one of {listed(get_args(Placement))}")
-    recording = Recording(path, compress, [Path(model), *files_among(inputs)])
+    recording = Recording(path, compress, [Path(model), *files_among(inputs)], is_temporary=is_temporary)
     source = load_float(model)
     batches, facts = Batches(inputs, source, batch_size), Facts(source)
     compute = PlacementCompute(facts)
@@ -129,5 +130,5 @@ def capture(
                 del tensors
                 advance()
         if gauge:
-            gauge.finish(recording, on_progress)
+            gauge.finish(session, recording, on_progress)
     return recording.file

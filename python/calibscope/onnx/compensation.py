@@ -29,37 +29,47 @@ def compensable(facts: Facts, table: ScaleTable) -> list[Product]:
     return [product for product in facts.products.values() if product in chosen]
 
 
-def _damped(moments: Moments) -> NDArray[np.float64]:
+def _damped_variances(moments: Moments) -> NDArray[np.float64]:
     """Few rows leave directions unseen, and quiet terms may be loud on new data. No error must be moved there."""
-    covariance = moments.covariance.astype(np.float64)
-    variances = np.einsum("gkk->gk", covariance)
+    variances = np.einsum("gkk->gk", moments.covariance).astype(np.float64)
     floor = np.maximum(np.median(variances, 1), 1e-6 * variances.max(1))[:, None]
     damping = _LEAST_DAMPING + _DAMPING_OF_FEW_ROWS * variances.shape[1] / moments.rows
-    variances += damping * np.maximum(variances, np.where(floor > 0, floor, 1))
-    return covariance
+    return np.asarray(variances + damping * np.maximum(variances, np.where(floor > 0, floor, 1)))
+
+
+def _factored(moments: Moments) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The terms from the quietest to the loudest, and the Cholesky factor of their covariance in that order."""
+    variances = _damped_variances(moments)
+    order = variances.sum(0).argsort()
+    covariance = np.empty(moments.covariance.shape)
+    for place, term in enumerate(order):
+        covariance[:, place] = moments.covariance[:, term].take(order, 1)
+    np.einsum("gkk->gk", covariance)[:] = variances[:, order]
+    return order, np.linalg.cholesky(covariance)
 
 
 def compensated(weight: Floats, scales: Floats, moments: Moments, *, in_pairs: bool) -> Rounded:
     """`in_pairs` keeps the codes of neighbouring terms from overflowing together."""
     groups, outputs = scales.shape
-    covariance = _damped(moments)
-    # The loudest terms are rounded first, while most others can still make up for them.
-    order = np.einsum("gkk->k", covariance).argsort()
-    lower = np.linalg.cholesky(covariance[:, order[:, None], order])
-    gains = (lower / np.einsum("gkk->gk", lower)[:, None]).swapaxes(1, 2).astype(np.float32, order="C")
+    order, lower = _factored(moments)
     lost = np.ascontiguousarray(
         (weight / scales[..., None, None]).reshape(groups, outputs, -1).swapaxes(1, 2)[:, order]
     )
     codes = np.zeros_like(lost)
+    # The loudest terms are rounded first, while most others can still make up for them.
     for end in range(len(order), 0, -_BLOCK):
         start = max(0, end - _BLOCK)
-        wanted = lost[:, start:end] + gains[:, start:end, end:] @ lost[:, end:]
-        for place in reversed(range(start, end)):
-            term, later = order[place], slice(place + 1, end)
-            code = np.rint(wanted[:, place - start] + (gains[:, place, None, later] @ lost[:, later])[:, 0])
+        size, block = end - start, lost[:, start:end]
+        columns = lower[:, start:, start:end]
+        gains = (
+            (columns / np.einsum("gkk->gk", columns[:, :size])[:, None]).astype(np.float32).swapaxes(1, 2).copy()
+        )
+        wanted = block + gains[..., size:] @ lost[:, end:]
+        for place, term in reversed(list(enumerate(order[start:end].tolist()))):
+            later = slice(place + 1, size)
+            code = np.rint(wanted[:, place] + (gains[:, place, None, later] @ block[:, later])[:, 0])
             if in_pairs and term ^ 1 < len(order):
                 taken = codes[:, term ^ 1]
-                code = code.clip(-GREATEST_PAIR - taken, GREATEST_PAIR - taken)
-            codes[:, term] = code.clip(-GREATEST_CODE, GREATEST_CODE)
-            lost[:, place] -= codes[:, term]
+                code = np.minimum(np.maximum(code, -GREATEST_PAIR - taken), GREATEST_PAIR - taken)
+            block[:, place] -= np.minimum(np.maximum(code, -GREATEST_CODE), GREATEST_CODE, out=codes[:, term])
     return Rounded(codes.swapaxes(1, 2).reshape(weight.shape).astype(np.int8), scales)

@@ -32,6 +32,19 @@ def infer_types(model: Model) -> None:
             untyped[name].shape = ir.Shape(shape) if shape else None
 
 
+def _decode_weights(model: Model) -> None:
+    """A tensor that stays in its message is copied out at every reading."""
+    for value in model.graph.initializers.values():
+        if isinstance(tensor := value.const_value, ir.TensorProtoTensor) and tensor.dtype != ir.DataType.STRING:
+            value.const_value = ir.Tensor(
+                tensor.numpy(),
+                tensor.dtype,
+                name=tensor.name,
+                doc_string=tensor.doc_string,
+                metadata_props=tensor.metadata_props,
+            )
+
+
 def load_float(path: PathLike, opset: int | None = None) -> Model:
     """The model made ready for quantization. Its tensors keep their names."""
     model = load(path)
@@ -47,6 +60,7 @@ def load_float(path: PathLike, opset: int | None = None) -> Model:
         # Old exporters list the weights among the inputs, which keeps a runtime from folding them.
         passes.RemoveInitializersFromInputsPass()(content)
         passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(content)
+        _decode_weights(model)
         widen_to_float32(model)
         for value in [value for value in content.graph.initializers.values() if not value.uses()]:
             if not value.is_graph_output():

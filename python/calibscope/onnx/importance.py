@@ -83,7 +83,7 @@ class Importance:
 
     def add(self, batch: Batch, tensors: Arrays, recording: Recording) -> Arrays:
         """Returns the batch's importance as the bits of bfloat16, if it comes from gradients."""
-        self._mean.add(batch, tensors)
+        self._mean.add(batch)
         if self._replay:
             check_reference({name: tensors[name] for name in self._outputs}, batch.label)
             try:
@@ -94,10 +94,10 @@ class Importance:
                 recording.drop_importance()
         return {}
 
-    def finish(self, recording: Recording, on_progress: ProgressCallback) -> None:
+    def finish(self, session: Session, recording: Recording, on_progress: ProgressCallback) -> None:
         """May change the model."""
         if not self._replay:
-            means = self._mean.measure(self._facts, self._layout, self._outputs, on_progress)
+            means = self._mean.measure(session, self._facts, self._layout, self._outputs, on_progress)
             recording.write_mean_importance(means)
             if lacking := [name for name in self._sources if name not in means]:
                 _warn(f"{listed(lacking)} got no importance: rounding changes an output's shape, or gives NaN")

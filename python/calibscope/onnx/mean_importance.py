@@ -11,8 +11,9 @@ from calibscope.errors import Error
 from calibscope.onnx.facts import Facts
 from calibscope.onnx.inputs import Batch
 from calibscope.onnx.layout import Layout
+from calibscope.onnx.session import Session
 from calibscope.onnx.switches import NONE_SELECTED, Switch, SwitchedSession
-from calibscope.output_error import Arrays, ErrorMeter
+from calibscope.output_error import ErrorMeter
 from calibscope.progress import ProgressCallback, counting
 
 # It costs a run for each tensor and batch.
@@ -25,26 +26,30 @@ _STEP = "calibscope/step"
 class MeanImportance:
     def __init__(self, names: list[str]) -> None:
         self._names, self._samples = names, 0
-        self._trials: list[tuple[Batch, dict[str, np.float32]]] = []
+        self._batches: list[Batch] = []
         self._noise: dict[str, float] = defaultdict(float)
         self._counts: dict[str, int] = defaultdict(int)
 
-    def add(self, batch: Batch, tensors: Arrays) -> None:
-        if self._samples >= _ENOUGH_SAMPLES:
-            return
-        steps = {}
+    def add(self, batch: Batch) -> None:
+        if self._samples < _ENOUGH_SAMPLES:
+            self._batches.append(batch)
+            self._samples += len(batch.samples) or 1
+
+    def _steps_for(self, batch: Batch, session: Session) -> dict[str, np.float32]:
+        computed = [name for name in self._names if name not in batch.feed]
+        tensors, steps = batch.feed | session.run(computed, batch.feed, batch.label), {}
         for name in self._names:
             values = tensors[name][np.isfinite(tensors[name])]
             step = steps[name] = np.float32(np.abs(values).max(initial=0) / _STEPS) or np.float32(1)
             self._noise[name] += float(np.square(np.rint(values / step) * step - values, dtype=np.float64).sum())
             self._counts[name] += values.size
-        self._trials.append((batch, steps))
-        self._samples += len(batch.samples) or 1
+        return steps
 
     def measure(
-        self, facts: Facts, layout: Layout, outputs: list[str], on_progress: ProgressCallback
+        self, plain: Session, facts: Facts, layout: Layout, outputs: list[str], on_progress: ProgressCallback
     ) -> dict[str, float]:
         """Changes the model. A tensor is left out if rounding it changes an output's shape, or gives NaN."""
+        trials = [(batch, self._steps_for(batch, plain)) for batch in self._batches]
         step = ir.val(_STEP, ir.DataType.FLOAT, [])
         facts.model.graph.inputs.append(step)
         steps = [("Div", [step]), ("Round", []), ("Mul", [step])]
@@ -54,8 +59,8 @@ class MeanImportance:
             defaultdict[str, ErrorMeter](ErrorMeter),
         )
         changed_shape = set()
-        with counting("importance", len(self._trials) * len(switches), on_progress) as advance:
-            for batch, sizes in self._trials:
+        with counting("importance", len(trials) * len(switches), on_progress) as advance:
+            for batch, sizes in trials:
                 expected = session.run(batch, NONE_SELECTED, {_STEP: np.ones((), np.float32)})
                 for name, switch in switches.items():
                     try:

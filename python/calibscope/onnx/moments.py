@@ -100,9 +100,11 @@ class _Sums:
             self._products += rows.swapaxes(1, 2) @ rows
 
     def moments(self) -> Moments:
+        """Ends the summing."""
         self._add_waiting()
-        offsets = self._sums / self._count
-        covariance = self._products / self._count - offsets.swapaxes(1, 2) * offsets
+        offsets, covariance = self._sums / self._count, self._products
+        covariance /= self._count
+        covariance -= offsets.swapaxes(1, 2) * offsets
         return Moments((self._origin + offsets)[:, 0], covariance, self._count)
 
 

@@ -126,6 +126,7 @@ def quantize(
             placement=placement,
             importance=importance,
             typical_inputs=sound,
+            is_temporary=project is None,
             on_progress=on_progress,
         )
         dump = record(given)

@@ -35,6 +35,8 @@ class Session:
     def __init__(self, model: Model | Path, exposed: Sequence[str] = (), *, optimize: bool = True) -> None:
         self._path = model if isinstance(model, Path) else model.path
         options = session_options(optimize=optimize)
+        # Its idle threads would spin on the cores that PyTorch, NumPy or another session needs next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         with explained(f"ONNX Runtime cannot load {self._path}"):
             source = str(model) if isinstance(model, Path) else self._serialized(model, exposed, options)
             self._session = onnxruntime.InferenceSession(source, options, PROVIDERS)

@@ -42,7 +42,7 @@ def _tensor(values: NDArray[Any]) -> Tensor:
 def _without_nan_gradient(tensor: Tensor | None) -> Tensor | None:
     if tensor is not None and tensor.requires_grad:
         tensor = tensor.view_as(tensor)
-        tensor.register_hook(lambda gradient: gradient.nan_to_num(0, torch.inf, -torch.inf))
+        tensor.register_hook(lambda gradient: gradient.nan_to_num_(0, torch.inf, -torch.inf))
     return tensor
 
 
