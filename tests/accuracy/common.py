@@ -12,7 +12,8 @@ import onnx  # noqa: F401
 import onnxruntime
 from models import MODELS, UNSEEN_MODELS
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
+PACKAGE_FOLDER = Path(__file__).resolve().parents[2] / "python"
+sys.path.insert(0, str(PACKAGE_FOLDER))
 
 KNOWN = MODELS | UNSEEN_MODELS
 
