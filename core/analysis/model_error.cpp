@@ -4,6 +4,24 @@
 
 namespace calibscope {
 
+ModelError& ModelError::operator+=(const ModelError& other)
+{
+    add(other);
+    counted += other.counted;
+    unknown += other.unknown;
+    return *this;
+}
+
+ModelError contributionOf(const LayerResult& result, const Candidate* candidate)
+{
+    const NumberType type =
+        candidate && candidate->imported ? candidate->quantizer.grid.type : result.unit().scheme.type;
+    if (type == keptFloat || (candidate ? !candidate->scaleFrom.empty() : result.request.owner.has_value()))
+        return {};
+    const auto added = candidate ? candidate->addedError() : std::nullopt;
+    return added ? ModelError{*added, 1, 0} : ModelError{{}, 0, 1};
+}
+
 std::optional<ModelError> modelErrorOf(const Results& results, std::string_view label)
 {
     ModelError total;
@@ -17,15 +35,9 @@ std::optional<ModelError> modelErrorOf(const Results& results, std::string_view 
         // Where there is nothing to calibrate, all methods come to the same.
         if (!candidate && isTried && !result->unit().scheme.isCalibrated())
             candidate = result->chosen();
-        const NumberType type =
-            candidate && candidate->imported ? candidate->quantizer.grid.type : result->unit().scheme.type;
-        if (type == keptFloat || (candidate ? !candidate->scaleFrom.empty() : result->request.owner.has_value()))
-            continue;
-        const auto added = candidate ? candidate->addedError() : std::nullopt;
-        ++(added ? total.counted : total.unknown);
-        total.add(added.value_or(Prediction{}));
+        total += contributionOf(*result, candidate);
     }
-    return predicts && (total.counted > 0 || total.unknown == 0) ? std::optional(total) : std::nullopt;
+    return predicts && total.isKnown() ? std::optional(total) : std::nullopt;
 }
 
 } // namespace calibscope

@@ -52,6 +52,7 @@ void Calibration::restart()
     const size_t count = m_session ? m_session->dump().layers.size() : 0;
     m_rows = Rows(static_cast<qsizetype>(count));
     m_sqnrDb.assign(count, HUGE_VAL);
+    m_contributions.assign(count, {});
     m_pending = count;
     m_unpublished.reset();
     m_digest.cancel();
@@ -93,6 +94,7 @@ void Calibration::accept(const SharedResult& result)
     const LayerId layer = result->layer();
     const Candidate* chosen = result->chosen();
     m_sqnrDb[layer] = chosen && chosen->hasNumbers() ? chosen->metrics.sqnrDb().value_or(HUGE_VAL) : HUGE_VAL;
+    m_contributions[layer] = contributionOf(*result, chosen);
     m_rows[static_cast<qsizetype>(layer)] = result;
     --*m_pending;
     const auto [first, last] = m_unpublished.value_or(std::pair(layer, layer));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/model_error.h"
 #include "core/session/overview.h"
 #include "ui/jobs/job_lane.h"
 
@@ -32,6 +33,8 @@ public:
     /// Of its chosen candidate; infinite if there is no figure. Kept apart from the results, so that a walk over
     /// thousands of layers stays in the processor's cache.
     double sqnrDb(LayerId layer) const { return m_sqnrDb[layer]; }
+    /// What its chosen candidate adds to the model's error. Kept apart likewise.
+    const ModelError& contribution(LayerId layer) const { return m_contributions[layer]; }
     bool isFresh(LayerId layer) const;
 
     /// Empty until the job has counted them.
@@ -61,6 +64,7 @@ private:
     const std::shared_ptr<WorkerPool>& m_pool;
     Rows m_rows;
     Indexed<LayerId, double> m_sqnrDb;
+    Indexed<LayerId, ModelError> m_contributions;
     std::optional<size_t> m_pending = 0;
     std::optional<std::pair<LayerId, LayerId>> m_unpublished;
     Overview m_overview;

@@ -3,15 +3,6 @@
 #include <algorithm>
 
 namespace calibscope::ui {
-namespace {
-
-std::optional<Prediction> ownErrorOf(const LayerResult* result)
-{
-    const Candidate* chosen = result ? result->chosen() : nullptr;
-    return chosen && chosen->scaleFrom.empty() ? chosen->addedError() : std::nullopt;
-}
-
-} // namespace
 
 Forecast::Forecast(const std::optional<Session>& session, const Calibration& calibration, const Focus& focus)
     : m_session(session), m_calibration(calibration), m_focus(focus)
@@ -34,7 +25,10 @@ std::optional<Prediction> Forecast::manual() const
 
 std::optional<Prediction> Forecast::of(LayerId layer) const
 {
-    return layer == m_owner && manual() ? manual() : ownErrorOf(m_calibration.result(layer));
+    if (layer == m_owner && manual())
+        return manual();
+    const ModelError& own = m_calibration.contribution(layer);
+    return own.counted > 0 ? std::optional<Prediction>(own) : std::nullopt;
 }
 
 std::optional<ModelError> Forecast::total() const
@@ -43,9 +37,7 @@ std::optional<ModelError> Forecast::total() const
     if (!m_total || !own)
         return m_total;
     ModelError total = m_others;
-    total.add(*own);
-    ++total.counted;
-    return total;
+    return total += {*own, 1, 0};
 }
 
 bool Forecast::lags() const
@@ -59,13 +51,16 @@ void Forecast::sumUp()
     m_total.reset();
     m_greatest = 0;
     if (isAvailable()) {
-        Results results(m_calibration.rows().begin(), m_calibration.rows().end());
-        if (std::erase(results, nullptr) == 0)
-            m_total = modelErrorOf(results);
-        for (const SharedResult& result : results)
-            m_greatest = std::max(m_greatest, ownErrorOf(result.get()).value_or(Prediction{}).error());
-        std::erase_if(results, [&](const SharedResult& result) { return result->layer() == m_owner; });
-        m_others = modelErrorOf(results).value_or(ModelError{});
+        ModelError all;
+        m_others = {};
+        for (const LayerId layer : idsBelow<LayerId>(m_calibration.layerCount())) {
+            const ModelError& own = m_calibration.contribution(layer);
+            all += own;
+            m_others += layer == m_owner ? ModelError{} : own;
+            m_greatest = std::max(m_greatest, own.error());
+        }
+        if (all.isKnown() && !m_calibration.rows().contains(nullptr))
+            m_total = all;
     }
     emit changed();
 }
