@@ -11,14 +11,6 @@ struct Harm {
     std::optional<Quantizer> measuredAt;
     bool smoothed = false;
 
-    /// Whether the measurement still describes a layer with that scheme.
-    bool holdsFor(const Scheme& scheme) const
-    {
-        return !measuredWith || (measuredWith->type == scheme.type &&
-                                 (measuredWith->symmetric == scheme.symmetric || !scheme.type.isInteger()) &&
-                                 measuredWith->granularity == scheme.granularity);
-    }
-
     bool operator==(const Harm&) const = default;
 };
 

@@ -62,6 +62,21 @@ std::vector<Finding> findingsOf(const Session& session, const Results& results, 
     return conclude(std::move(sightings), leastNotable);
 }
 
+/// In type, symmetry and granularity.
+bool hasScheme(const Session& session, LayerId layer, const LayerResult* result, const Scheme& measured)
+{
+    Scheme now = result ? result->exportedScheme() : session.units().schemeOf(layer);
+    // An imported zero point of 0 may belong to either kind of scheme.
+    if (now.symmetric && (result ? result->unit() : session.units().unitOf(layer)).choice.file())
+        now.symmetric = measured.symmetric;
+    const Shape& shape = session.dump().infoOf(layer).shape;
+    if (const auto then = measured.granularity.axis, axis = now.granularity.axis;
+        then && axis && resolveAxis(*then, shape) == resolveAxis(*axis, shape))
+        now.granularity.axis = then;
+    return now.type == measured.type && (now.symmetric == measured.symmetric || !now.type.isInteger()) &&
+           now.granularity == measured.granularity;
+}
+
 } // namespace
 
 Overview overviewOf(const Session& session, const Results& results)
@@ -89,22 +104,13 @@ std::optional<QuotedHarm> harmOf(const Session& session, LayerId layer, const La
     const Harm& harm = found->second;
     const bool smoothedAlike =
         !result || result->exportedScheme().type == keptFloat || bool(result->factors) == harm.smoothed;
-    if (!harm.measuredWith || !smoothedAlike)
-        return QuotedHarm{harm, !smoothedAlike};
-    Scheme now = result ? result->exportedScheme() : session.units().schemeOf(layer);
-    // An imported zero point of 0 may belong to either kind of scheme.
-    if (now.symmetric && (result ? result->unit() : session.units().unitOf(layer)).choice.file())
-        now.symmetric = harm.measuredWith->symmetric;
-    const Shape& shape = session.dump().infoOf(layer).shape;
-    if (const auto measured = harm.measuredWith->granularity.axis, axis = now.granularity.axis;
-        measured && axis && resolveAxis(*measured, shape) == resolveAxis(*axis, shape))
-        now.granularity.axis = measured;
-    return QuotedHarm{harm, !harm.holdsFor(now)};
+    const bool schemeChanged = harm.measuredWith && !hasScheme(session, layer, result, *harm.measuredWith);
+    return QuotedHarm{harm, schemeChanged || !smoothedAlike, schemeChanged};
 }
 
-std::string whyOutdated(const Harm& harm, const LayerResult& result)
+std::string whyOutdated(const QuotedHarm& harm, const LayerResult& result)
 {
-    if (harm.measuredWith && !harm.holdsFor(result.exportedScheme()))
+    if (harm.schemeChanged)
         return fmt::format("was measured as {} and is now {}", describe(*harm.measuredWith),
                            describe(result.exportedScheme()));
     return harm.smoothed ? "was measured with smoothing and now has none"

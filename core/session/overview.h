@@ -23,11 +23,12 @@ Overview overviewOf(const Session& session, const Results& results);
 /// A layer's entry in the sensitivity file.
 struct QuotedHarm : Harm {
     bool outdated = false; ///< The layer's scheme or smoothing has changed since it was measured.
+    bool schemeChanged = false;
 };
 
 /// Without a result, the layer's scheme is taken from the plan.
 std::optional<QuotedHarm> harmOf(const Session& session, LayerId layer, const LayerResult* result);
 /// "was measured as int8 symmetric and is now int4 symmetric".
-std::string whyOutdated(const Harm& harm, const LayerResult& result);
+std::string whyOutdated(const QuotedHarm& harm, const LayerResult& result);
 
 } // namespace calibscope

@@ -233,6 +233,17 @@ def test_harm_is_outdated_by_another_scheme(dump, scheme):
     assert "harmful_layers" not in cli("diagnose", dump, *flags).stdout
 
 
+def test_harm_is_outdated_by_smoothing_alone_where_an_import_has_the_scheme(dump):
+    table = dump.parent / "t.json"
+    table.write_text(json.dumps({"relu": 12.7, "fc": 4}))
+    file = sensitivity(dump, fc=0.2)
+    content = json.loads(file.read_text())
+    content["layers"]["fc"] |= {"type": "int8", "symmetric": False, "smoothed": True}
+    file.write_text(json.dumps(content))
+    said = cli("calibrate", dump, "--import", table, "--sensitivity", file).stderr
+    assert "it was measured with smoothing and now has none" in said
+
+
 def test_the_report_has_the_harm_and_the_warnings_of_an_import(dump):
     table = dump.parent / "t.json"
     table.write_text(json.dumps({"relu": 12.7, "fc": 4, "elsewhere": 1}))
