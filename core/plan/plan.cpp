@@ -44,6 +44,13 @@ void Plan::changeEntry(const std::string& layer, const std::function<void(LayerP
         layers.erase(entry);
 }
 
+void Plan::changeEntries(const std::function<void(LayerPlan&)>& change)
+{
+    for (auto& [name, layer] : layers)
+        change(layer);
+    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+}
+
 void Plan::addGroup(const LayerNames& members)
 {
     groups.push_back(members);
@@ -113,19 +120,16 @@ Fallback Plan::fallback() const
 
 void Plan::clearPlanned()
 {
-    for (auto& [name, layer] : layers) {
+    changeEntries([](LayerPlan& layer) {
         if (std::exchange(layer.planned, false))
             layer.scheme.reset();
-    }
-    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+    });
 }
 
 void Plan::chooseForAll(const std::string& label)
 {
     method = label;
-    for (auto& [name, layer] : layers)
-        layer.method.clear();
-    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+    changeEntries([](LayerPlan& layer) { layer.method.clear(); });
 }
 
 void Plan::setCompared(const std::string& id, bool shown)
@@ -144,9 +148,7 @@ void Plan::forget(const std::string& id)
             label.clear();
     };
     clear(method);
-    for (auto& [name, layer] : layers)
-        clear(layer.method);
-    std::erase_if(layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+    changeEntries([&](LayerPlan& layer) { clear(layer.method); });
 }
 
 void Plan::relabel(const std::string& from, const std::string& to)

@@ -42,6 +42,8 @@ struct Plan {
     const LayerPlan& entryOf(const std::string& layer) const;
     /// An entry that ends up empty is removed.
     void changeEntry(const std::string& layer, const std::function<void(LayerPlan&)>& change);
+    /// Likewise, for all that it has.
+    void changeEntries(const std::function<void(LayerPlan&)>& change);
     /// The members are in no group yet. They all get the first one's choices.
     void addGroup(const LayerNames& members);
     void removeFromGroups(const LayerNames& names);

@@ -68,14 +68,13 @@ void setPrecision(PlanEditor& editor, const Precision& precision)
     plan.recipe.smoothing = smoothingOf(precision, plan.recipe);
     if (!servesAll(plan.method, editor.proposers()))
         plan.method.clear();
-    for (auto& [name, layer] : plan.layers) {
+    plan.changeEntries([&](LayerPlan& layer) {
         if (layer.scheme && layer.scheme->type != keptFloat)
             layer.scheme.reset();
         if (!servesAll(layer.method, editor.proposers()))
             layer.method.clear();
         layer.recipe.smoothing.reset();
-    }
-    std::erase_if(plan.layers, [](const auto& entry) { return entry.second == LayerPlan{}; });
+    });
 }
 
 } // namespace calibscope
