@@ -7,16 +7,14 @@ namespace {
 
 std::optional<Scheme> schemeOfEntry(const ImportedScales& file, const std::string& layer, const Scheme& asked)
 {
-    try {
-        Scheme scheme = importedScheme(file.entryOf(layer, asked), asked);
-        if (!scheme.isDynamic())
-            scheme.granularity = asked.granularity;
-        scheme.fullRange &= scheme.symmetric;
-        return scheme.type == keptFloat ? std::nullopt : std::optional(scheme);
-    } catch (const Error&) {
-        // The analysis says why it has no usable entry.
+    const auto entry = file.findEntry(layer, asked);
+    if (!entry)
         return std::nullopt;
-    }
+    Scheme scheme = importedScheme(*entry, asked);
+    if (!scheme.isDynamic())
+        scheme.granularity = asked.granularity;
+    scheme.fullRange &= scheme.symmetric;
+    return scheme.type == keptFloat ? std::nullopt : std::optional(scheme);
 }
 
 } // namespace

@@ -58,14 +58,9 @@ Factors importedFactors(const Graph& graph, LayerId layer, const ScaleUnit& unit
     const std::optional<size_t> axis = graph.kernelOf(layer).axis;
     if (!axis || !unit.choice.file() || unit.scheme.type == keptFloat)
         return {};
-    try {
-        Factors factors = unit.choice.file()->entryOf(graph.nameOf(layer), unit.scheme).factors;
-        factors.axis = *axis;
-        return factors.values().size() == graph.kernelLengthOf(layer) ? factors : Factors{};
-    } catch (const Error&) {
-        // The analysis says why there is no entry.
-        return {};
-    }
+    Factors factors = unit.choice.file()->findEntry(graph.nameOf(layer), unit.scheme).value_or(Proposal{}).factors;
+    factors.axis = *axis;
+    return factors.values().size() == graph.kernelLengthOf(layer) ? factors : Factors{};
 }
 
 } // namespace

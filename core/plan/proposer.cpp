@@ -17,6 +17,15 @@ Proposal ImportedScales::entryOf(const std::string& layer, const Scheme& scheme)
     return proposal;
 }
 
+std::optional<Proposal> ImportedScales::findEntry(const std::string& layer, const Scheme& scheme) const
+{
+    try {
+        return entryOf(layer, scheme);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
 Proposer::MethodPointer Proposer::method() const
 {
     const auto* method = std::get_if<MethodPointer>(&origin);

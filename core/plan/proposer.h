@@ -18,6 +18,8 @@ struct ImportedScales {
 
     /// It will `refuse` where the file has no usable entry.
     Proposal entryOf(const std::string& layer, const Scheme& scheme) const;
+    /// Empty there instead, for callers that leave it to the analysis to say why.
+    std::optional<Proposal> findEntry(const std::string& layer, const Scheme& scheme) const;
 };
 
 /// Two are equal only if they come from the same loading of a plugin or a file.

@@ -22,13 +22,8 @@ std::string chosenLabel(const Plan& plan, const LayerPlan& choices, const Propos
 
 std::optional<Proposal> entryFor(const ScaleUnit& unit, const std::string& owner)
 {
-    try {
-        if (const ImportedScales* file = unit.choice.file())
-            return file->entryOf(owner, unit.scheme);
-    } catch (const Error&) {
-        // The analysis says why there is none.
-    }
-    return std::nullopt;
+    const ImportedScales* file = unit.choice.file();
+    return file ? file->findEntry(owner, unit.scheme) : std::nullopt;
 }
 
 } // namespace

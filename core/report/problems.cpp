@@ -65,12 +65,8 @@ std::vector<std::string> remarksOnEntry(const ImportedScales& file, const std::s
 {
     if (!candidate.isExportable())
         return {remarksOn(candidate).front()};
-    try {
-        return file.entryOf(name, result.unit().scheme).notes;
-    } catch (const Error&) {
-        // The candidate is then that of the layer's owner.
-        return {};
-    }
+    // Without an entry, the candidate is that of the layer's owner.
+    return file.findEntry(name, result.unit().scheme).value_or(Proposal{}).notes;
 }
 
 /// One for each remark, with the layers that have it.
