@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace calibscope {
 namespace {
 
@@ -75,51 +73,13 @@ void warnOfLayers(const Session& session, Warnings& warnings)
     }
 }
 
-/// An import brings scales and factors, and the rest of the recipe is the plan's.
-bool departsFromImport(const LayerResult& result)
-{
-    const Candidate* chosen = result.chosen();
-    if (!chosen || !chosen->imported)
-        return false;
-    const RecipeChange& stated = chosen->statedRecipe;
-    return (stated.weights && stated.weights != result.weights) ||
-           (stated.biasCorrection.value_or(false) && result.channelMeans.empty());
-}
-
-void warnOfResults(const Session& session, const Results& results, Warnings& warnings)
-{
-    Warning unusable{"weights_unusable"};
-    Warning departing{"import_recipe_differs"};
-    std::string firstReason;
-    for (const SharedResult& result : results) {
-        const std::string& name = session.graph().nameOf(result->layer());
-        if (!result->smoothingFailure.empty()) {
-            firstReason = unusable.layers.empty() ? result->smoothingFailure : firstReason;
-            unusable.layers.push_back(name);
-        }
-        if (departsFromImport(*result))
-            departing.layers.push_back(name);
-    }
-    unusable.message = fmt::format("The weights of {} cannot be used, so there is no smoothing there. {}",
-                                   listOfNames(unusable.layers), firstReason);
-    departing.message =
-        fmt::format("The imported file has a choice of weights or bias correction for {} that is not applied. "
-                    "Choose the target and the recipe that it was made with.",
-                    listOfNames(departing.layers));
-    for (Warning* warning : {&unusable, &departing}) {
-        if (!warning->layers.empty())
-            warnings.push_back(std::move(*warning));
-    }
-}
-
 } // namespace
 
-std::vector<Warning> recipeWarnings(const Session& session, const Results& results)
+std::vector<Warning> recipeWarnings(const Session& session)
 {
     Warnings warnings;
     warnOfDocument(session, warnings);
     warnOfLayers(session, warnings);
-    warnOfResults(session, results, warnings);
     return warnings;
 }
 

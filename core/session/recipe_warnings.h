@@ -4,7 +4,7 @@
 
 namespace calibscope {
 
-/// Where placement, smoothing, weights or bias correction were asked for and do not take effect.
-std::vector<Warning> recipeWarnings(const Session& session, const Results& results);
+/// Where the plan asks for placement, smoothing, weights or bias correction that cannot apply.
+std::vector<Warning> recipeWarnings(const Session& session);
 
 } // namespace calibscope

@@ -167,6 +167,31 @@ void warnOfImportance(const Session& session, Collector& collector)
         ". Capture it with --importance.");
 }
 
+/// An import brings scales and factors, and the rest of the recipe is the plan's.
+bool departsFromImport(const LayerResult& result, const LayerInfo&)
+{
+    const Candidate* chosen = result.chosen();
+    if (!chosen || !chosen->imported)
+        return false;
+    const RecipeChange& stated = chosen->statedRecipe;
+    return (stated.weights && stated.weights != result.weights) ||
+           (stated.biasCorrection.value_or(false) && result.channelMeans.empty());
+}
+
+void warnOfRecipe(const Session& session, Collector& collector)
+{
+    std::ranges::move(recipeWarnings(session), std::back_inserter(collector.warnings));
+    const auto isUnusable = [](const LayerResult& result, const LayerInfo&) {
+        return !result.smoothingFailure.empty();
+    };
+    if (Warning* unusable = collector.warn("weights_unusable", isUnusable, "The weights of ",
+                                           " cannot be used, so there is no smoothing there. "))
+        unusable->message += collector.firstResult().smoothingFailure;
+    collector.warn("import_recipe_differs", departsFromImport,
+                   "The imported file has a choice of weights or bias correction for ",
+                   " that is not applied. Choose the target and the recipe that it was made with.");
+}
+
 void warnOfHeldOut(const Activations& heldOut, Collector& collector)
 {
     for (const Warning& warning : heldOut.dump().warnings) {
@@ -195,7 +220,7 @@ std::vector<Warning> warningsOf(const Session& session, const Results& results)
     warnOfTies(session, collector);
     warnOfChoices(session, collector);
     warnOfImportance(session, collector);
-    std::ranges::move(recipeWarnings(session, results), std::back_inserter(collector.warnings));
+    warnOfRecipe(session, collector);
     if (session.heldOut())
         warnOfHeldOut(*session.heldOut(), collector);
     std::ranges::move(session.openingWarnings(), std::back_inserter(collector.warnings));
