@@ -16,6 +16,11 @@ std::optional<double> rankingSqnr(const Candidate* candidate)
 
 } // namespace
 
+double medianOfSorted(std::span<const double> values)
+{
+    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const Results& results)
 {
     std::vector<MethodScore> scores(labels.size());
@@ -46,8 +51,7 @@ std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const
         if (values[i].empty())
             continue;
         std::ranges::sort(values[i]);
-        scores[i].medianSqnrDb =
-            finite((values[i][(values[i].size() - 1) / 2] + values[i][values[i].size() / 2]) / 2);
+        scores[i].medianSqnrDb = finite(medianOfSorted(values[i]));
         scores[i].worstSqnrDb = finite(values[i].front());
     }
     const auto countedBy = [](const MethodScore& score) { return score.predicted.value_or(ModelError{}).counted; };

@@ -18,6 +18,9 @@ struct MethodScore {
     std::optional<ModelError> predicted; ///< If every layer took it. Empty also if it fails where others predict.
 };
 
+/// There is at least one value.
+double medianOfSorted(std::span<const double> values);
+
 std::vector<MethodScore> scoreMethods(std::span<const std::string> labels, const Results& results);
 
 } // namespace calibscope

@@ -43,11 +43,9 @@ void findOutlierChannels(const LayerFacts& layer, Observations& found)
     if (wide.empty())
         return;
     const double ratio = peaks[0].magnitude / medianOf(peaks);
-    std::string subject = numbered("channel", wide);
-    subject[0] = 'C';
     found.push_back(
         {.weight = ratio,
-         .seen = fmt::format("{} {} {}× ({:.0f} bits) wider than the median channel", subject,
+         .seen = fmt::format("{} {} {}× ({:.0f} bits) wider than the median channel", numbered("Channel", wide),
                              wide.size() == 1 ? "is" : "are up to", formatNumber(ratio, 2), std::log2(ratio)),
          .channels = std::move(wide),
          .culprit = peaks[0].index});

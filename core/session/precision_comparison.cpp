@@ -1,5 +1,7 @@
 #include "core/session/precision_comparison.h"
 
+#include "core/analysis/method_scores.h"
+
 #include <algorithm>
 
 namespace calibscope {
@@ -36,7 +38,7 @@ PrecisionScore scoreOf(const PrecisionComparison& comparison, size_t precision, 
     }
     std::ranges::sort(sqnrs);
     if (!sqnrs.empty())
-        score.medianSqnrDb = (sqnrs[(sqnrs.size() - 1) / 2] + sqnrs[sqnrs.size() / 2]) / 2;
+        score.medianSqnrDb = medianOfSorted(sqnrs);
     return score;
 }
 

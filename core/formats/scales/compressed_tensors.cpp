@@ -1,4 +1,5 @@
 // The scales of Linear inputs and of the KV cache, as the parameters of a compressed-tensors checkpoint.
+#include "core/archive/bytes.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/formats/scales/common.h"
@@ -33,11 +34,12 @@ public:
     std::string file() const
     {
         Json header{{"__metadata__", {{"format", "pt"}, {"content", safetensorsMark}}}};
-        std::string data;
-        const auto add = [&](const std::string& name, const char* type, uint32_t bits, size_t size) {
+        archive::ByteWriter data;
+        const auto add = [&](const std::string& name, const char* type, uint32_t bits, int size) {
+            const size_t start = data.bytes().size();
+            data.fixed(bits, size);
             appendMember(header, name,
-                         {{"dtype", type}, {"shape", {1}}, {"data_offsets", {data.size(), data.size() + size}}});
-            data += littleEndian(bits, size);
+                         {{"dtype", type}, {"shape", {1}}, {"data_offsets", {start, data.bytes().size()}}});
         };
         // The wider type comes first, so that all are aligned.
         for (const auto& [name, value] : m_floats)
@@ -46,18 +48,12 @@ public:
             add(name, "I8", static_cast<uint32_t>(value), 1);
         std::string text = header.dump();
         text.resize((text.size() + 7) / 8 * 8, ' ');
-        return littleEndian(text.size(), 8) + text + data;
+        archive::ByteWriter length;
+        length.fixed(text.size(), 8);
+        return length.bytes() + text + data.bytes();
     }
 
 private:
-    static std::string littleEndian(uint64_t bits, size_t size)
-    {
-        std::string bytes;
-        for (size_t i = 0; i < size; ++i)
-            bytes += static_cast<char>(bits >> 8 * i);
-        return bytes;
-    }
-
     std::vector<std::pair<std::string, float>> m_floats;
     std::vector<std::pair<std::string, int>> m_bytes;
 };
