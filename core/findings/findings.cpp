@@ -53,6 +53,15 @@ bool isBeyondPrediction(const Observation& observation)
            observation.code == "dead_layer" || isFromTrace(observation);
 }
 
+/// Whether it is about a scale's error, in a layer whose squared predicted error is below `leastNotable`.
+bool isQuiet(const Observation& observation, const std::optional<Prediction>& predicted, double leastNotable)
+{
+    // A prediction is of first order, and does not hold for an error as large as the signal.
+    const bool isLost = observation.code == "lost_signal" && observation.severity == Severity::Serious;
+    return predicted && !predicted->unreliable && predicted->squared() < leastNotable && !isLost &&
+           !isBeyondPrediction(observation) && observation.code != "harmful_layers";
+}
+
 /// Greater comes first. All are equal without predictions.
 std::pair<int, double> urgencyOf(const Sighting& worst, const std::optional<Prediction>& predicted,
                                  bool anyPredicted)
@@ -121,14 +130,6 @@ Observations observeSamples(const LayerFacts& layer)
 {
     static_assert(diagnoses.front().code == "outlier_sample");
     return observeWith(std::span(diagnoses).first(1), layer);
-}
-
-bool isQuiet(const Observation& observation, const std::optional<Prediction>& predicted, double leastNotable)
-{
-    // A prediction is of first order, and does not hold for an error as large as the signal.
-    const bool isLost = observation.code == "lost_signal" && observation.severity == Severity::Serious;
-    return predicted && !predicted->unreliable && predicted->squared() < leastNotable && !isLost &&
-           !isBeyondPrediction(observation) && observation.code != "harmful_layers";
 }
 
 std::optional<Prediction> Finding::predicted() const

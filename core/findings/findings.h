@@ -18,9 +18,6 @@ struct Sighting {
     bool quiet = false;                  ///< The layer hardly matters to the model's output.
 };
 
-/// Whether it is about a scale's error, in a layer whose squared predicted error is below `leastNotable`.
-bool isQuiet(const Observation& observation, const std::optional<Prediction>& predicted, double leastNotable);
-
 /// One cause, in all the layers that show it.
 struct Finding {
     std::vector<Sighting> sightings; ///< The worst first. There is at least one.

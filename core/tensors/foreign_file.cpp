@@ -13,12 +13,13 @@ bool startsLikePickle(std::string_view start)
     return start.size() >= 2 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;
 }
 
-} // namespace
-
+/// With the length and the start of a header.
 bool startsLikeSafetensors(std::string_view start)
 {
     return start.size() > 8 && start.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
 }
+
+} // namespace
 
 bool startsLikeTorchArchive(std::string_view start)
 {

@@ -22,9 +22,7 @@ Failure truncationFailure();
 /// Puts the file before a predicate.
 Error fileError(const Path& path, const Failure& failure);
 
-/// Whether the first bytes of a file can be the length and the start of a safetensors header.
-bool startsLikeSafetensors(std::string_view start);
-/// Whether they are those of a zip archive that torch.save wrote.
+/// Whether the first bytes of a file are those of a zip archive that torch.save wrote.
 bool startsLikeTorchArchive(std::string_view start);
 
 } // namespace calibscope

@@ -10,7 +10,7 @@ class Demands {
 public:
     Demands(const ScaleTable& table, std::string_view format) : m_table(table), m_format(format) {}
 
-    /// `holds` sees the layers that are not kept float. `lack` completes "FORMAT cannot hold …".
+    /// `holds` sees the layers that are not kept float. `lack` completes "FORMAT does not support …".
     void each(const std::function<bool(const ScaleEntry&)>& holds, std::string_view lack,
               std::string_view remedy) const;
     void noFloat() const;
