@@ -2,7 +2,6 @@
 
 #include "app/cli/output.h"
 #include "core/base/numbers.h"
-#include "core/base/text.h"
 #include "core/report/presentation.h"
 
 #include <fmt/core.h>
@@ -60,10 +59,9 @@ bool reportOn(const Budget& budget, const Planned& planned)
         complain("note", fmt::format("Mixed precision changed no layers. The predicted error is {}.",
                                      errorText(chosen.error)));
     } else {
-        complain("note",
-                 fmt::format("{}: {}. That is {} of the MACs. Predicted error: {}.",
-                             fallback.toFloat ? "Kept float" : "Set to 16 bits", listOfNames(chosen.layers, 10),
-                             formatShare(chosen.share), gainText(planned.record.curve[0].error, chosen.error)));
+        complain("note", fmt::format("{}. That is {} of the MACs. Predicted error: {}.",
+                                     fallbackText(fallback, chosen.layers, 10), formatShare(chosen.share),
+                                     gainText(planned.record.curve[0].error, chosen.error)));
         if (!fallback.toFloat && !fallback.costOf16Bits.empty())
             complain("note", fmt::format("{}.", fallback.costOf16Bits));
     }

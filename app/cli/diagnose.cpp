@@ -68,9 +68,8 @@ std::string findingText(const Finding& finding, const Overview& overview)
     if (finding.sightings.size() > count)
         text += fmt::format("  Less serious in {}.\n", counted(finding.sightings.size() - count, "other layer"));
     if (finding.errorAfter)
-        text += fmt::format("  {}: predicted output error {}{}\n", finding.action(),
-                            overview.predicted->coarse ? "≈" : "",
-                            gainText(overview.predicted->error(), *finding.errorAfter));
+        text += fmt::format("  {}: predicted output error {}\n", finding.action(),
+                            gainText(*overview.predicted, *finding.errorAfter));
     const std::string flags = flagsFor(finding);
     return flags.empty() ? text : text + fmt::format("  {}\n", flags);
 }

@@ -7,6 +7,7 @@
 #include "core/formats/import.h"
 #include "core/methods/plugins/plugin.h"
 #include "core/plan/import_schemes.h"
+#include "core/report/presentation.h"
 #include "core/session/overview.h"
 
 #include <fmt/core.h>
@@ -161,8 +162,7 @@ void widen(const std::string& amount, const Session& session, PlanEditor& editor
     const Fallback fallback = editor.plan().fallback();
     if (names.empty())
         return complain("note", fmt::format("--widen {} changed no layers.", amount));
-    complain("note",
-             fmt::format("{}: {}.", fallback.toFloat ? "Kept float" : "Set to 16 bits", listOfNames(names, 10)));
+    complain("note", fallbackText(fallback, names, 10) + '.');
     if (!fallback.costOf16Bits.empty())
         complain("note", fmt::format("{}.", fallback.costOf16Bits));
 }

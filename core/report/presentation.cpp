@@ -1,6 +1,7 @@
 #include "core/report/presentation.h"
 
 #include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/plan/import_schemes.h"
 
 #include <fmt/core.h>
@@ -138,6 +139,16 @@ std::string workText(double share)
 std::string gainText(double error, double errorAfter)
 {
     return fmt::format("{} → {}", errorText(error), errorText(errorAfter));
+}
+
+std::string gainText(const Prediction& predicted, double errorAfter)
+{
+    return (predicted.coarse ? "≈" : "") + gainText(predicted.error(), errorAfter);
+}
+
+std::string fallbackText(const Fallback& fallback, std::span<const std::string> layers, size_t most)
+{
+    return (fallback.toFloat ? "Kept float: " : "Set to 16 bits: ") + listOfNames(layers, most);
 }
 
 std::string alphaText(const Factors& factors)

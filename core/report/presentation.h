@@ -34,6 +34,10 @@ std::string predictionText(const std::optional<Prediction>& predicted);
 std::string workText(double share);
 /// "6.40% → 3.30%".
 std::string gainText(double error, double errorAfter);
+/// The same, after "≈" if the prediction is coarse.
+std::string gainText(const Prediction& predicted, double errorAfter);
+/// "Kept float: a, b" or "Set to 16 bits: a, b", with at most so many names.
+std::string fallbackText(const Fallback& fallback, std::span<const std::string> layers, size_t most);
 
 /// "0.5", or "imported" for factors without an alpha. Empty if the layer is not smoothed.
 std::string alphaText(const Factors& factors);

@@ -177,9 +177,7 @@ QString FindingCard::gainText() const
     if (m_index >= overview.findings.size())
         return {};
     if (const auto after = m_document.alternatives().errorAfter(m_index); after && overview.predicted)
-        return tr("Output error %1%2")
-            .arg(overview.predicted->coarse ? "≈" : "",
-                 shown(calibscope::gainText(overview.predicted->error(), *after)));
+        return tr("Output error %1").arg(shown(calibscope::gainText(*overview.predicted, *after)));
     return tr("Output error from here: %1").arg(shown(predictionText(finding().predicted())));
 }
 

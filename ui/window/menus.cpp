@@ -1,6 +1,6 @@
 #include "ui/window/menus.h"
 
-#include "core/base/text.h"
+#include "core/report/presentation.h"
 #include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/dialogs/method_options.h"
@@ -81,9 +81,7 @@ void askWiden(QWidget* parent, Workbench& bench)
                     const Sensitivity& sensitivity = bench.document.session().attachments().sensitivity();
                     names = editor.graph().namesOf(widenMostHarmful(editor, sensitivity, amount));
                 });
-                const QString widened =
-                    (fallback.toFloat ? QMenu::tr("Kept float: %1.") : QMenu::tr("Set to 16 bits: %1."))
-                        .arg(shown(listOfNames(names, 8)));
+                const QString widened = shown(fallbackText(fallback, names, 8)) + '.';
                 bench.notices.post(
                     {"widen", names.empty() ? QMenu::tr("No layers were changed.") : widened, Severity::Hint});
             });
