@@ -57,7 +57,7 @@ PrecisionComparison Run::comparePrecisions() const
 Session Run::open()
 {
     const MethodRegistry methods = registryFor(m_arguments);
-    Project project = projectFor(m_arguments, methods, m_flagWarnings);
+    GivenProject project = projectFor(m_arguments, methods, m_flagWarnings);
     m_inputFiles = project.attached.all();
     m_inputFiles.insert(m_inputFiles.end(), m_arguments.inputs.begin(), m_arguments.inputs.end());
     m_inputFiles.insert(m_inputFiles.end(), m_arguments.plugins.begin(), m_arguments.plugins.end());

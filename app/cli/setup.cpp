@@ -182,13 +182,12 @@ MethodRegistry registryFor(const Arguments& arguments)
     return registry;
 }
 
-Project projectFor(const Arguments& arguments, const MethodRegistry& methods, std::vector<Warning>& warnings)
+GivenProject projectFor(const Arguments& arguments, const MethodRegistry& methods, std::vector<Warning>& warnings)
 {
-    Project project{{{arguments.inputs.begin(), arguments.inputs.end()}}};
-    if (namesProjectFile(project.inputs))
-        project = loadProject(project.inputs[0]);
-    else if (std::ranges::any_of(project.inputs,
-                                 [](const Path& input) { return formatOf(input) == projectFormat; }))
+    const std::vector<Path> inputs(arguments.inputs.begin(), arguments.inputs.end());
+    GivenProject project =
+        namesProjectFile(inputs) ? GivenProject{loadProject(inputs[0]), true} : GivenProject{{{inputs}}};
+    if (inputs.size() > 1 && std::ranges::count(inputs, projectFormat, formatOf) > 0)
         throw UsageError("A project file names its own inputs, so it cannot be combined with other inputs.");
 
     applyReadingFlags(arguments, project.reading);
@@ -214,7 +213,7 @@ Project projectFor(const Arguments& arguments, const MethodRegistry& methods, st
     return project;
 }
 
-Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods,
+Session sessionFor(const Arguments& arguments, GivenProject project, const MethodRegistry& methods,
                    std::vector<Warning>& warnings)
 {
     // The project's own files may be missing, but not those that a flag names, so those are attached afterwards.
@@ -245,7 +244,7 @@ Session sessionFor(const Arguments& arguments, Project project, const MethodRegi
     checkMethodFlags(arguments, session.proposers(), session.plan().scheme);
     Losses losses;
     const auto editDocument = [&](PlanEditor& editor) {
-        if (!namesProjectFile(std::vector<Path>(arguments.inputs.begin(), arguments.inputs.end()))) {
+        if (!project.isFromFile) {
             compareWhatApplies(editor.plan(), session.dump());
             if (followsImport(arguments))
                 adoptSchemesOf(*session.proposers().imports.front(), editor);

@@ -8,11 +8,15 @@ namespace calibscope::cli {
 
 MethodRegistry registryFor(const Arguments& arguments);
 
+struct GivenProject : Project {
+    bool isFromFile = false;
+};
+
 /// All that can be settled without the dump. Throws UsageError or Error.
-Project projectFor(const Arguments& arguments, const MethodRegistry& methods, std::vector<Warning>& warnings);
+GivenProject projectFor(const Arguments& arguments, const MethodRegistry& methods, std::vector<Warning>& warnings);
 
 /// Opens the project, and applies the flags that need the dump. Throws UsageError or Error.
-Session sessionFor(const Arguments& arguments, Project project, const MethodRegistry& methods,
+Session sessionFor(const Arguments& arguments, GivenProject project, const MethodRegistry& methods,
                    std::vector<Warning>& warnings);
 
 /// For each `--layer` that matches nothing, and each `--override` that reaches none of the layers they select.
