@@ -49,10 +49,7 @@ std::optional<QuotedHarm> harmOf(const Run& run, const LayerResult& result)
 
 Results sorted(const Run& run, const std::string& key)
 {
-    if (key == "harm" && run.session().attachments().sensitivity().empty())
-        throw UsageError("--sort harm needs a --sensitivity file.");
-    if (key == "error" && !run.session().predicts())
-        throw UsageError("--sort error needs a dump with importance, or a --sensitivity file.");
+    run.checkSortKey();
     const auto bestSqnr = [](const SharedResult& result) {
         std::optional<double> best;
         for (const Candidate& candidate : result->candidates) {

@@ -22,8 +22,7 @@ void checkFlags(const Arguments& arguments)
 /// By how they fare under the first precision, which is the one that a user hopes to keep.
 void sortLayers(const Run& run, const std::string& key, std::vector<LayerPrecisions>& layers)
 {
-    if (key == "error" && !run.session().predicts())
-        throw UsageError("--sort error needs a dump with importance, or a --sensitivity file.");
+    run.checkSortKey();
     if (key.empty())
         return;
     std::ranges::stable_sort(layers, {}, [&](const LayerPrecisions& layer) {

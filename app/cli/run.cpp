@@ -39,6 +39,14 @@ std::optional<PlannerRecord> Run::planner() const
     return m_planned ? std::optional(m_planned->record) : std::nullopt;
 }
 
+void Run::checkSortKey() const
+{
+    if (m_arguments.sort == "harm" && m_session.attachments().sensitivity().empty())
+        throw UsageError("--sort harm needs a --sensitivity file.");
+    if (m_arguments.sort == "error" && !m_session.predicts())
+        throw UsageError("--sort error needs a dump with importance, or a --sensitivity file.");
+}
+
 void Run::predictRemedies()
 {
     WorkerPool pool(m_arguments.threads);

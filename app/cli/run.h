@@ -25,6 +25,8 @@ public:
 
     /// Empty without a budget.
     std::optional<PlannerRecord> planner() const;
+    /// Throws UsageError if the session lacks what --sort goes by.
+    void checkSortKey() const;
     /// Works out what each finding's remedy would gain.
     void predictRemedies();
     PrecisionComparison comparePrecisions() const;
