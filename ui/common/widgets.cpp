@@ -73,7 +73,7 @@ protected:
 
 } // namespace
 
-TextLabel::TextLabel(Style style, const QString& text, QWidget* parent) : QLabel(parent), m_style(style)
+TextLabel::TextLabel(Style style, const QString& text) : m_style(style)
 {
     setTextFormat(Qt::PlainText);
     setText(text);
@@ -112,7 +112,7 @@ void TextLabel::paintEvent(QPaintEvent* event)
                                  : fontMetrics().elidedText(text(), Qt::ElideRight, room));
 }
 
-Card::Card(Severity severity, QWidget* parent) : QFrame(parent), m_severity(severity) {}
+Card::Card(Severity severity) : m_severity(severity) {}
 
 void Card::setSeverity(Severity severity)
 {
@@ -141,6 +141,13 @@ QLabel* labelFor(const QString& text, QWidget* control)
     auto* label = new QLabel(text);
     label->setBuddy(control);
     return label;
+}
+
+void scaleFont(QWidget* widget, double factor)
+{
+    QFont font = widget->font();
+    font.setPointSizeF(factor * font.pointSizeF());
+    widget->setFont(font);
 }
 
 QToolButton* makeFoldButton(const QString& text)
@@ -172,6 +179,13 @@ QTreeView* makeTable(const QString& name, QAbstractItemModel* model, int stretch
     table->header()->setMinimumSectionSize(20);
     table->header()->setSectionResizeMode(stretchColumn, QHeaderView::Stretch);
     return table;
+}
+
+void onRowChosen(QTreeView* table, QObject* context, const std::function<void(size_t)>& take)
+{
+    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
+        QObject::connect(table, signal, context,
+                         [take](const QModelIndex& index) { take(static_cast<size_t>(index.row())); });
 }
 
 void fitColumn(QTreeView* table, int column, const QString& sample)

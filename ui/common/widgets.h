@@ -21,7 +21,7 @@ public:
     /// All but `Wrapped` stay on one line, and are cut short rather than widen their panel. A `Hint` is left out.
     enum Style { Line, Quiet, Hint, Heading, Wrapped };
 
-    explicit TextLabel(Style style, const QString& text = {}, QWidget* parent = nullptr);
+    explicit TextLabel(Style style, const QString& text = {});
     void setLayerName(const QString& shortName, const QString& fullName);
     QSize minimumSizeHint() const override;
 
@@ -36,7 +36,7 @@ private:
 /// A tinted box with a coloured edge, for findings and notices.
 class Card : public QFrame {
 public:
-    explicit Card(Severity severity, QWidget* parent = nullptr);
+    explicit Card(Severity severity);
     void setSeverity(Severity severity);
 
 protected:
@@ -60,6 +60,7 @@ QPushButton* makeButton(const QString& text, QObject* context, const std::functi
 
 QLabel* labelFor(const QString& text, QWidget* control);
 
+void scaleFont(QWidget* widget, double factor);
 /// A checkable one with an arrow, for something that folds away.
 QToolButton* makeFoldButton(const QString& text);
 
@@ -69,6 +70,8 @@ QLineEdit* makeField();
 /// A list with columns, of which the stretched one is elided as layers' names are.
 QTreeView* makeTable(const QString& name, QAbstractItemModel* model, int stretchColumn = 0);
 
+/// For a click on a row, or Enter on it.
+void onRowChosen(QTreeView* table, QObject* context, const std::function<void(size_t row)>& take);
 /// Sets a column just wide enough for its heading and for text like `sample`.
 void fitColumn(QTreeView* table, int column, const QString& sample);
 

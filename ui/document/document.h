@@ -27,6 +27,8 @@ public:
     QString shortNameOf(LayerId layer) const;
     /// The default one while nothing is open.
     const Plan& plan() const;
+    /// Null if there is none, or nothing is open.
+    const Trace* trace() const { return isOpen() ? m_session->attachments().trace() : nullptr; }
     /// With the plugins' methods, which outlast a session.
     const MethodRegistry& methods() const { return m_methods; }
     const std::shared_ptr<WorkerPool>& pool() const { return m_pool; }

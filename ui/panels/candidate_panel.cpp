@@ -108,8 +108,7 @@ CandidatePanel::CandidatePanel(Document& document, Notices& notices)
 
     layOut();
 
-    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
-        connect(m_table, signal, this, [this](const QModelIndex& index) { chooseRow(index.row()); });
+    onRowChosen(m_table, this, [this](size_t row) { chooseRow(row); });
     for (QLineEdit* field : {m_min, m_max})
         connect(field, &QLineEdit::editingFinished, this, [this, field] { takeTypedRange(field); });
     connect(m_scheme, &SchemeEditor::edited, this, [this](const SchemeChange& change) {
@@ -256,12 +255,12 @@ QString CandidatePanel::explanation() const
     return lines.join('\n');
 }
 
-void CandidatePanel::chooseRow(int row)
+void CandidatePanel::chooseRow(size_t row)
 {
     const Focus& focus = m_document.focus();
-    if (static_cast<size_t>(row) >= focus.candidates().size())
+    if (row >= focus.candidates().size())
         return;
-    const Candidate& candidate = focus.candidates()[static_cast<size_t>(row)];
+    const Candidate& candidate = focus.candidates()[row];
     if (!candidate.hasNumbers())
         return m_explanation->setText(shown(candidate.label + ": " + remarksOn(candidate)[0]));
     const std::string label = candidate.label;

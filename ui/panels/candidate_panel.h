@@ -31,7 +31,7 @@ private:
     void refresh();
     void showNumbers();
     QString explanation() const;
-    void chooseRow(int row);
+    void chooseRow(size_t row);
     void takeTypedRange(QLineEdit* field);
 
     Document& m_document;

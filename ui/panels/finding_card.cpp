@@ -163,11 +163,7 @@ QWidget* FindingCard::makeList(bool ofWorst)
     fitColumn(list, MarkColumn, "▲");
     list->setColumnHidden(ErrorColumn, !finding().predicted());
     fitRows(list, std::min(model->rowCount(), mostRowsShown));
-    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated}) {
-        connect(list, signal, this, [this, listed](const QModelIndex& row) {
-            emit showRequested(listed[static_cast<size_t>(row.row())]);
-        });
-    }
+    onRowChosen(list, this, [this, listed](size_t row) { emit showRequested(listed[row]); });
     return list;
 }
 

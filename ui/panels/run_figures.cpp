@@ -43,9 +43,7 @@ RunFigures::RunFigures()
             named(new TextLabel(TextLabel::Heading), meanings[tile].first, plainTip(meanings[tile].second));
         m_captions[tile] = new TextLabel(TextLabel::Quiet);
         m_captions[tile]->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-        QFont large = m_figures[tile]->font();
-        large.setPointSizeF((tile < Predicted ? 1.9 : 1.3) * large.pointSizeF());
-        m_figures[tile]->setFont(large);
+        scaleFont(m_figures[tile], tile < Predicted ? 1.9 : 1.3);
         const auto [row, column] = std::div(static_cast<int>(tile), 3);
         grid->addWidget(m_figures[tile], 3 * row, column);
         grid->addWidget(m_captions[tile], 3 * row + 1, column);

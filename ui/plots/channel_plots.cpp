@@ -57,8 +57,7 @@ std::vector<Callout> outliersOf(const AxisExtents& channels, Range view, bool as
 ChannelRangePlot::ChannelRangePlot(Document& document)
     : LayerCanvas(document, tr("Channel ranges"), {5, 3}), m_shares(document, AxisRole::Channel)
 {
-    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
-    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    followCandidatesAndMarks();
 }
 
 void ChannelRangePlot::setLogarithmic(bool log)
@@ -197,8 +196,7 @@ void ChannelRangePlot::clicked(int panel, double x)
 ChannelHistogramPlot::ChannelHistogramPlot(Document& document)
     : LayerCanvas(document, tr("Channel histogram"), {1})
 {
-    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
-    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    followCandidatesAndMarks();
 }
 
 QString ChannelHistogramPlot::prepareLayer(const LayerDetail& detail)

@@ -41,8 +41,7 @@ GraphPainter::GraphPainter(Document& document, const GraphScene& scene, GraphCol
                                  count < 26 ? QString(QChar('A' + count)) : QString::number(count + 1));
         }
     }
-    const Trace* trace =
-        coloring == GraphColoring::Accumulated ? document.session().attachments().trace() : nullptr;
+    const Trace* trace = coloring == GraphColoring::Accumulated ? document.trace() : nullptr;
     for (const TracedTensor& traced : trace ? std::span(trace->tensors) : std::span<const TracedTensor>()) {
         if (const auto tensor = scene.graph->find(traced.name); tensor && traced.accumulated)
             m_accumulated[*tensor] = *traced.accumulated;

@@ -14,6 +14,12 @@ LayerCanvas::LayerCanvas(Document& document, const QString& name, const std::vec
     connect(&focus(), &Focus::detailChanged, this, [this] { focus().detail() ? redraw() : m_patience.start(); });
 }
 
+void LayerCanvas::followCandidatesAndMarks()
+{
+    for (const auto signal : {&Focus::candidatesChanged, &Focus::marksChanged})
+        connect(&focus(), signal, this, [this] { hasLayer() ? redraw() : void(); });
+}
+
 std::vector<Curve> LayerCanvas::smoothingKey()
 {
     const Theme theme = Theme::current();

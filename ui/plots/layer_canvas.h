@@ -13,6 +13,9 @@ protected:
     /// Called from `prepare` once the layer is there. Returns what to say in place of the plot, if anything.
     virtual QString prepareLayer(const LayerDetail& detail) = 0;
 
+    /// Redraws when they change.
+    void followCandidatesAndMarks();
+
     /// For the legend of a plot that shows a layer before and after smoothing.
     static std::vector<Curve> smoothingKey();
 

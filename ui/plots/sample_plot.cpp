@@ -18,8 +18,7 @@ enum Panel { PeakPanel, ErrorPanel, SettlingPanel };
 SamplePlot::SamplePlot(Document& document)
     : LayerCanvas(document, tr("Sample peaks"), {5, 3, 2}), m_shares(document, AxisRole::Sample)
 {
-    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
-    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    followCandidatesAndMarks();
 }
 
 QString SamplePlot::prepareLayer(const LayerDetail& detail)

@@ -36,8 +36,7 @@ QString spotText(const TokenMap& map, const TokenMap::Spot& spot)
 
 TokenPlot::TokenPlot(Document& document) : LayerCanvas(document, tr("Token map"), {14, 7, 4})
 {
-    connect(&focus(), &Focus::candidatesChanged, this, [this] { hasLayer() ? redraw() : void(); });
-    connect(&focus(), &Focus::marksChanged, this, [this] { hasLayer() ? redraw() : void(); });
+    followCandidatesAndMarks();
 }
 
 const TokenMap* TokenPlot::map() const

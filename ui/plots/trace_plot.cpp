@@ -40,7 +40,7 @@ TracePlot::TracePlot(Document& document) : Canvas(tr("Trace"), {1}), m_document(
 
 std::span<const TracedTensor> TracePlot::tensors() const
 {
-    const Trace* trace = m_document.isOpen() ? m_document.session().attachments().trace() : nullptr;
+    const Trace* trace = m_document.trace();
     return trace ? std::span(trace->tensors) : std::span<const TracedTensor>();
 }
 
@@ -118,7 +118,7 @@ std::vector<const TracedTensor*> TracePlot::markedJumps() const
 {
     if (tensors().empty())
         return {};
-    std::vector<const TracedTensor*> jumps = m_document.session().attachments().trace()->jumps();
+    std::vector<const TracedTensor*> jumps = m_document.trace()->jumps();
     jumps.resize(std::min(jumps.size(), mostJumpsMarked));
     std::ranges::sort(jumps);
     return jumps;

@@ -117,7 +117,7 @@ void GraphView::offerColorings()
     if (document().forecast().isAvailable())
         m_coloring->addItem(tr("predicted error"), static_cast<int>(GraphColoring::PredictedError));
     m_coloring->addItem(tr("SQNR"), static_cast<int>(GraphColoring::Sqnr));
-    if (const Trace* trace = document().isOpen() ? document().session().attachments().trace() : nullptr)
+    if (const Trace* trace = document().trace())
         m_coloring->addItem(
             tr("trace of %1").arg(fontMetrics().elidedText(shown(trace->model), Qt::ElideMiddle, 110)),
             static_cast<int>(GraphColoring::Accumulated));

@@ -94,14 +94,11 @@ ModelView::ModelView(Workbench& bench)
     controls()->addStretch();
     controls()->addWidget(m_save);
 
-    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated}) {
-        connect(m_runTable, signal, this,
-                [&bench](const QModelIndex& index) { bench.runs.select(static_cast<size_t>(index.row())); });
-        connect(m_inputTable, signal, this, [this](const QModelIndex& index) {
-            m_bench.runs.pickInput(m_worstInputs[static_cast<size_t>(index.row())]);
-            emit inputOpened();
-        });
-    }
+    onRowChosen(m_runTable, this, [&bench](size_t row) { bench.runs.select(row); });
+    onRowChosen(m_inputTable, this, [this](size_t row) {
+        m_bench.runs.pickInput(m_worstInputs[row]);
+        emit inputOpened();
+    });
     connect(&bench.runs, &Runs::changed, this, &ModelView::refresh);
     connect(&bench.runner, &ModelRunner::measured, m_runTable, &QTreeView::scrollToBottom);
     refresh();

@@ -94,17 +94,10 @@ NetworkView::NetworkView(Document& document)
 
     connect(plot, &NetworkPlot::layerClicked, this, &NetworkView::open);
     connect(tracePlot, &TracePlot::layerClicked, this, &NetworkView::open);
-    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated}) {
-        connect(m_rankingTable, signal, this,
-                [this](const QModelIndex& index) { open(m_ranked[static_cast<size_t>(index.row())]); });
-        connect(m_weightTable, signal, this, [&document](const QModelIndex& index) {
-            document.focus().setLayer(document.session()
-                                          .attachments()
-                                          .trace()
-                                          ->byWeightError()[static_cast<size_t>(index.row())]
-                                          ->layer);
-        });
-    }
+    onRowChosen(m_rankingTable, this, [this](size_t row) { open(m_ranked[row]); });
+    onRowChosen(m_weightTable, this, [&document](size_t row) {
+        document.focus().setLayer(document.trace()->byWeightError()[row]->layer);
+    });
     connect(m_tables, &QTabBar::currentChanged, this, &NetworkView::arrange);
     connect(&document.focus(), &Focus::listChanged, this, &NetworkView::arrange);
     connect(&document.focus(), &Focus::listChanged, this, &NetworkView::showRanking);
@@ -134,7 +127,7 @@ void NetworkView::showTrace()
 
 void NetworkView::arrange()
 {
-    const Trace* trace = document().isOpen() ? document().session().attachments().trace() : nullptr;
+    const Trace* trace = document().trace();
     const bool showsTrace = trace && m_subject->currentIndex() == 0;
     m_subject->setVisible(trace != nullptr);
     m_tracePlot->setVisible(showsTrace);
@@ -158,7 +151,7 @@ void NetworkView::arrange()
 
 void NetworkView::showWeights()
 {
-    const Trace* trace = document().isOpen() ? document().session().attachments().trace() : nullptr;
+    const Trace* trace = document().trace();
     std::vector<TextTableModel::Row> rows;
     for (const TracedTensor* tensor : trace ? trace->byWeightError() : std::vector<const TracedTensor*>()) {
         const TracedWeight& weight = *tensor->weight;

@@ -78,9 +78,7 @@ PlannerView::PlannerView(Document& document)
     controls()->addWidget(m_apply);
 
     connect(m_plot, &PlannerPlot::picked, this, &PlannerView::pick);
-    for (const auto signal : {&QTreeView::clicked, &QTreeView::activated})
-        connect(m_table, signal, this,
-                [this](const QModelIndex& index) { pick(static_cast<size_t>(index.row()) + 1); });
+    onRowChosen(m_table, this, [this](size_t row) { pick(row + 1); });
     connect(&document.alternatives(), &Alternatives::plannerChanged, this, &PlannerView::refresh);
     connect(&document, &Document::opened, this, &PlannerView::forgetBudget);
 }

@@ -55,11 +55,9 @@ QWidget* makeErrorGauge(Document& document, QWidget* parent)
     auto* gauge = new Gauge(parent);
     auto* figure = named(new TextLabel(TextLabel::Heading), QObject::tr("Predicted output error"));
     auto* caveat = named(new TextLabel(TextLabel::Line), QObject::tr("Prediction caveat"));
-    QFont large = figure->font();
-    large.setPointSizeF(1.35 * large.pointSizeF());
-    figure->setFont(large);
+    scaleFont(figure, 1.35);
     // A fixed width spares the window a new layout in each frame of a drag.
-    figure->setFixedWidth(QFontMetrics(large).horizontalAdvance("≥≈00.00%"));
+    figure->setFixedWidth(figure->fontMetrics().horizontalAdvance("≥≈00.00%"));
     caveat->setFixedWidth(caveat->fontMetrics().horizontalAdvance(QObject::tr("unreliable")) + 2);
 
     auto* row = new QHBoxLayout(gauge);

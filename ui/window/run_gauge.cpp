@@ -18,9 +18,7 @@ QWidget* makeRunGauge(Workbench& bench, QAction* quantize)
     auto* caption = new TextLabel(TextLabel::Line);
     auto* figures = new TextLabel(TextLabel::Heading);
     auto* outdated = new TextLabel(TextLabel::Quiet);
-    QFont large = figures->font();
-    large.setPointSizeF(1.35 * large.pointSizeF());
-    figures->setFont(large);
+    scaleFont(figures, 1.35);
     QPushButton* button = makeButton(QObject::tr("Quantize"), quantize, [quantize] { quantize->trigger(); });
     button->setToolTip(QObject::tr("Build the model from the plan, and measure it against float"));
     button->setDefault(true);

@@ -38,9 +38,7 @@ StartPage::StartPage(FileActions& files) : m_files(files), m_recent(new QVBoxLay
     auto* logo = new QLabel;
     logo->setPixmap(themedIcon("calibscope").pixmap({64, 64}, devicePixelRatioF()));
     auto* name = new TextLabel(TextLabel::Heading, "calibscope");
-    QFont large = name->font();
-    large.setPointSizeF(2.2 * large.pointSizeF());
-    name->setFont(large);
+    scaleFont(name, 2.2);
 
     auto* brand = new QGridLayout;
     brand->setHorizontalSpacing(16);
