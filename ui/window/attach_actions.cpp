@@ -19,10 +19,11 @@ void AttachActions::askPlugin()
                    [this](const std::vector<Path>& paths) { m_bench.plugins.load(paths); });
 }
 
-void AttachActions::askAttachment(const QString& title, const QString& filter,
-                                  const std::function<void(AttachedFiles&, const Path&)>& take)
+void AttachActions::askForJson(const QString& title, Path AttachedFiles::*kind)
 {
-    askFilesToOpen(m_window, title, filter, [this, take](const std::vector<Path>& paths) { attach(paths, take); });
+    askFilesToOpen(m_window, title, tr("JSON (*.json)"), [this, kind](const std::vector<Path>& paths) {
+        attach(paths, [kind](AttachedFiles& files, const Path& path) { files.*kind = path; });
+    });
 }
 
 void AttachActions::attach(const std::vector<Path>& paths,
@@ -59,20 +60,17 @@ void AttachActions::askImportScales()
 
 void AttachActions::askTrace()
 {
-    askAttachment(tr("Load a trace"), tr("JSON (*.json)"),
-                  [](AttachedFiles& files, const Path& path) { files.trace = path; });
+    askForJson(tr("Load a trace"), &AttachedFiles::trace);
 }
 
 void AttachActions::askSensitivity()
 {
-    askAttachment(tr("Load measured sensitivities"), tr("JSON (*.json)"),
-                  [](AttachedFiles& files, const Path& path) { files.sensitivity = path; });
+    askForJson(tr("Load measured sensitivities"), &AttachedFiles::sensitivity);
 }
 
 void AttachActions::askNameMap()
 {
-    askAttachment(tr("Load a map from the dump's names to the deployed graph's"), tr("JSON (*.json)"),
-                  [](AttachedFiles& files, const Path& path) { files.nameMap = path; });
+    askForJson(tr("Load a map from the dump's names to the deployed graph's"), &AttachedFiles::nameMap);
 }
 
 } // namespace calibscope::ui

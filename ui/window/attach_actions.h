@@ -22,8 +22,7 @@ public:
 
 private:
     void attach(const std::vector<Path>& paths, const std::function<void(AttachedFiles&, const Path&)>& take);
-    void askAttachment(const QString& title, const QString& filter,
-                       const std::function<void(AttachedFiles&, const Path&)>& take);
+    void askForJson(const QString& title, Path AttachedFiles::*kind);
 
     Workbench& m_bench;
     QWidget* m_window;

@@ -64,11 +64,7 @@ void FileActions::askModelAndInputs()
 
 void FileActions::askOpen()
 {
-    askFilesToOpen(m_window, tr("Open"),
-                   tr("Models, dumps, summaries and projects (*.onnx *.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz "
-                      "*.safetensors *.unfinished "
-                      "*.calsum *.calibscope)"),
-                   [this](const std::vector<Path>& paths) { open(paths); });
+    askFilesToOpen(m_window, tr("Open"), inputFilter(), [this](const std::vector<Path>& paths) { open(paths); });
 }
 
 void FileActions::askOpenFolder()

@@ -12,6 +12,8 @@ namespace calibscope::ui {
 namespace {
 
 constexpr int mostRecent = 8;
+constexpr const char* dumpPatterns =
+    "*.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz *.safetensors *.unfinished *.calsum";
 
 /// The first of a folder of arrays is only one layer or batch, and may lie deep within it.
 Path placeOf(const Dump& dump)
@@ -32,8 +34,12 @@ bool isSample(const Path& path)
 
 QString dumpFilter()
 {
-    return QObject::tr(
-        "Dumps and summaries (*.h5 *.hdf5 *.he5 *.nc *.mat *.npy *.npz *.safetensors *.unfinished *.calsum)");
+    return QObject::tr("Dumps and summaries (%1)").arg(dumpPatterns);
+}
+
+QString inputFilter()
+{
+    return QObject::tr("Models, dumps, summaries and projects (*.onnx %1 *.calibscope)").arg(dumpPatterns);
 }
 
 Path proposedStem(const Document& document, const char* suffix)

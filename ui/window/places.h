@@ -10,6 +10,8 @@ namespace calibscope::ui {
 class Document;
 
 QString dumpFilter();
+/// With models and projects too.
+QString inputFilter();
 
 /// Beside the project or the dump, with the same name and no extension.
 Path proposedStem(const Document& document, const char* suffix);
