@@ -8,7 +8,6 @@
 #include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
-#include <QStyle>
 #include <QSvgRenderer>
 
 namespace calibscope::ui {

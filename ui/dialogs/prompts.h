@@ -3,7 +3,7 @@
 
 #include "core/system/files.h"
 
-#include <QStringList>
+#include <QString>
 
 #include <functional>
 

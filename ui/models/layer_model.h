@@ -54,7 +54,7 @@ private:
     QString tip(LayerId layer) const;
 
     Document& m_document;
-    Indexed<LayerId, Severity> m_marks;
+    Indexed<LayerId, Severity> m_marks; ///< As last announced, so that only the rows that change are.
 };
 
 } // namespace calibscope::ui

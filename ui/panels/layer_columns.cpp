@@ -1,6 +1,5 @@
 #include "ui/panels/layer_columns.h"
 
-#include "ui/common/text.h"
 #include "ui/common/widgets.h"
 #include "ui/document/document.h"
 #include "ui/models/layer_model.h"

@@ -1,6 +1,5 @@
 #include "ui/panels/verdict_card.h"
 
-#include "core/report/presentation.h"
 #include "core/report/worst_blocks.h"
 #include "ui/common/text.h"
 #include "ui/document/document.h"

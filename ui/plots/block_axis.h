@@ -8,7 +8,6 @@ namespace calibscope::ui {
 
 class BlockAxis {
 public:
-    BlockAxis() = default;
     /// The layers stand at 1, 2, 3… The blocks are the outermost that tell them apart, and a layer outside any is
     /// a block of its own.
     BlockAxis(const ShortNames& names, std::span<const LayerId> layers);

@@ -5,7 +5,6 @@
 namespace calibscope::ui {
 
 class Runs;
-struct Run;
 
 /// Each run's measured error against its speed. A click selects one.
 class RunsPlot : public Canvas {

@@ -1,7 +1,6 @@
 #include "ui/plots/sample_plot.h"
 
 #include "core/summary/axis_analysis.h"
-#include "ui/common/text.h"
 #include "ui/common/theme.h"
 #include "ui/plots/extent_bars.h"
 #include "ui/plots/peak_levels.h"

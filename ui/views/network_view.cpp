@@ -12,7 +12,6 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QHeaderView>
 #include <QTabBar>
 #include <QTreeView>
 

@@ -156,9 +156,7 @@ void PrecisionsView::refresh()
     fitRows(m_table, m_rows->rowCount());
     for (const int column : {LayerErrorColumn, ModelErrorColumn})
         m_table->setColumnHidden(column, !session.predicts());
-    subtitle()->setText(
-        tr("Layer: %1")
-            .arg(document().focus().layer() ? document().shortNameOf(*document().focus().layer()) : QString()));
+    subtitle()->setText(tr("Layer: %1").arg(document().shortNameOf(*layer)));
     for (QPushButton* button : {m_useHere, m_useEverywhere})
         button->setEnabled(picked() && scores[*picked()].served > 0);
 }

@@ -2,7 +2,6 @@
 #include "core/methods/toolkits/toolkits.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace calibscope::toolkits {
 namespace {
