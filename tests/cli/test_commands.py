@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import os
 import resource
 import signal
@@ -13,8 +12,8 @@ import jsonschema
 import numpy as np
 import pytest
 from harness import CLI, ROOT, SAMPLES, candidates, cli, method_flags, parse, report, scales, write_dump
+from scale_schema import SCHEMA
 
-SCHEMA = json.loads((ROOT / "resources/schemas/scales.schema.json").read_text())
 VALUES = np.random.default_rng(0).laplace(size=(8, 6, 20, 20)).astype(np.float32)
 
 

@@ -3,13 +3,12 @@
 import json
 
 import h5py
-import jsonschema
 import numpy as np
 import pytest
-from harness import ROOT, SAMPLES, candidates, cli, parse, report, scales, warning_codes, warning_messages
+from harness import SAMPLES, candidates, cli, report, scales, warning_codes, warning_messages
 from important import defined_error, importance_for, values, write_layers
+from scale_schema import exported
 
-SCHEMA = json.loads((ROOT / "resources/schemas/scales.schema.json").read_text())
 X, Y = values(0), values(1) * 5
 OF_X, OF_Y = importance_for(X), importance_for(Y, 1)
 KINDS = {
@@ -26,12 +25,6 @@ KINDS = {
 
 def near(expected):
     return pytest.approx(expected, rel=0.02)
-
-
-def exported(*arguments):
-    result = parse(cli("calibrate", *arguments).stdout)
-    jsonschema.validate(result, SCHEMA)
-    return result
 
 
 @pytest.fixture

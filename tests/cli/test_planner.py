@@ -2,13 +2,12 @@
 
 import json
 
-import jsonschema
 import numpy as np
 import pytest
-from harness import ROOT, cli, parse
+from harness import cli
 from important import values, write_layers
+from scale_schema import exported
 
-SCHEMA = json.loads((ROOT / "resources/schemas/scales.schema.json").read_text())
 CPU = ("--target", "onnxruntime-cpu", "--method", "minmax")
 X = values(0, (4, 10, 100))
 # The importance and the work of each. For its work, b takes the most error away, then a, d and c.
@@ -27,18 +26,12 @@ def model(tmp_path):
     return write_model(tmp_path / "a.h5")
 
 
-def planned(*arguments, status=0):
-    result = parse(cli("calibrate", *arguments, status=status).stdout)
-    jsonschema.validate(result, SCHEMA)
-    return result
-
-
 def types(result):
     return {name: entry["type"] for name, entry in result["layers"].items() if "8" not in entry["type"]}
 
 
 def test_the_curve_takes_the_most_error_for_the_least_work_first(model):
-    result = planned(model, *CPU, "--max-fallback", "0")
+    result = exported(model, *CPU, "--max-fallback", "0")
     curve, unit = result["planner"]["curve"], result["layers"]["a"]["predicted_error"]
     assert [point["layers"] for point in curve] == [[], ["b"], ["a"], ["d"], ["c"]]
     assert [point["fallback_share"] for point in curve] == pytest.approx([0, 0.1, 0.6, 0.9, 1])
@@ -51,14 +44,14 @@ def test_the_curve_takes_the_most_error_for_the_least_work_first(model):
     ("share", "layers"), [("0.1", "b"), ("10%", "b"), ("9 %", ""), ("60%", "ba"), ("0.45", "bd"), ("50%", "bdc")]
 )
 def test_a_share_is_filled_and_never_exceeded(model, share, layers):
-    result = planned(model, *CPU, "--max-fallback", share)
+    result = exported(model, *CPU, "--max-fallback", share)
     assert result["planner"]["fallback_layers"] == list(layers)
     assert types(result) == dict.fromkeys(layers, "float")
 
 
 def test_an_error_is_met_at_the_first_point_within_it(model):
-    for index, point in enumerate(planned(model, *CPU, "--max-fallback", "0")["planner"]["curve"]):
-        result = planned(model, *CPU, "--max-error", point["predicted_error"] * 1.001)
+    for index, point in enumerate(exported(model, *CPU, "--max-fallback", "0")["planner"]["curve"]):
+        result = exported(model, *CPU, "--max-error", point["predicted_error"] * 1.001)
         assert result["planner"]["fallback_layers"] == list("badc"[:index])
         assert result["predicted_error"] == pytest.approx(point["predicted_error"])
 
@@ -71,38 +64,38 @@ def test_an_error_that_cannot_be_met_exits_with_3_and_still_writes(model, tmp_pa
 
 def test_without_a_target_layers_go_to_16_bits_and_work_is_counted_in_values(tmp_path):
     layers = {"large": (np.tile(X, 3), np.ones((4, 10, 300))), "small": (X, np.ones_like(X))}
-    result = planned(write_layers(tmp_path / "a.h5", layers), "--method", "minmax", "--max-fallback", "0.3")
+    result = exported(write_layers(tmp_path / "a.h5", layers), "--method", "minmax", "--max-fallback", "0.3")
     assert types(result) == {"small": "int16"}
     assert result["planner"]["fallback_share"] == 0.25
     assert result["predicted_error"] == pytest.approx(result["planner"]["curve"][1]["predicted_error"])
 
 
 def test_choices_by_hand_are_kept_and_count_against_the_share(model):
-    result = planned(model, *CPU, "--override", "b=uint6", "--override", "d=float", "--max-fallback", "0.45")
+    result = exported(model, *CPU, "--override", "b=uint6", "--override", "d=float", "--max-fallback", "0.45")
     assert types(result) == {"b": "uint6", "c": "float", "d": "float"}
     assert result["planner"]["curve"][0]["fallback_share"] == pytest.approx(0.3)
     assert "already put 30" in cli("calibrate", model, *CPU, "--override=d=float", "--max-fallback=0.1").stderr
 
 
 def test_a_group_moves_as_one(model):
-    result = planned(model, *CPU, "--group", "[bc]", "--max-fallback", "0.2")
+    result = exported(model, *CPU, "--group", "[bc]", "--max-fallback", "0.2")
     assert types(result) == {"b": "float", "c": "float"}
 
 
 def test_a_convolution_leaves_with_its_output_and_is_counted_once(tmp_path):
     output = {"kernel_role": "output", "producer_input": "a", "producer_macs": 600}
     path = write_model(tmp_path / "a.h5", {"a": (0.1, 600), "out": (1.0, 0), "c": (0.01, 400)}, out=output)
-    curve = planned(path, *CPU, "--max-fallback", "0")["planner"]["curve"]
+    curve = exported(path, *CPU, "--max-fallback", "0")["planner"]["curve"]
     assert [point["layers"] for point in curve] == [[], ["out"], ["a"], ["c"]]
     assert [point["fallback_share"] for point in curve] == pytest.approx([0, 0.6, 0.6, 1], abs=1e-5)
 
 
 def test_a_new_budget_replaces_the_plan_of_a_project(model, tmp_path):
     project = tmp_path / "a.calibscope"
-    first = planned(model, *CPU, "--override", "c=float", "--max-fallback", "0.7", "--save-project", project)
-    assert planned(project)["layers"] == first["layers"]
+    first = exported(model, *CPU, "--override", "c=float", "--max-fallback", "0.7", "--save-project", project)
+    assert exported(project)["layers"] == first["layers"]
     assert set(types(first)) == set("abc")
-    assert set(types(planned(project, "--max-fallback", "0.2"))) == set("bc")
+    assert set(types(exported(project, "--max-fallback", "0.2"))) == set("bc")
 
 
 @pytest.mark.parametrize("flag", ["--max-fallback=10", "--max-fallback=-1%", "--max-error=nan", "--max-error=low"])

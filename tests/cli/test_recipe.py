@@ -3,13 +3,12 @@
 import json
 
 import h5py
-import jsonschema
 import numpy as np
 import pytest
-from harness import ROOT, candidates, cli, parse, report, scales, warning_codes, warning_messages, write_dump
+from harness import candidates, cli, parse, report, scales, warning_codes, warning_messages, write_dump
+from scale_schema import exported
 
 CPU = ("--target", "onnxruntime-cpu")
-SCHEMA = json.loads((ROOT / "resources/schemas/scales.schema.json").read_text())
 ALPHAS = [None, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 
 
@@ -58,12 +57,6 @@ def write_model(path, seed=0):
 @pytest.fixture
 def model(tmp_path):
     return write_model(tmp_path / "model.h5")
-
-
-def exported(*arguments):
-    result = parse(cli("calibrate", *arguments).stdout)
-    jsonschema.validate(result, SCHEMA)
-    return result
 
 
 def quantized(*arguments):

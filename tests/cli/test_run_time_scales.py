@@ -3,14 +3,13 @@
 import json
 
 import h5py
-import jsonschema
 import numpy as np
 import pytest
-from harness import ROOT, candidates, cli, parse, report, scales, warning_codes, write_dump
+from harness import candidates, cli, report, scales, warning_codes, write_dump
 from important import importance_for, write_layers
 from run_time_scales import SCHEMES, activations, mse, rounded
+from scale_schema import exported
 
-SCHEMA = json.loads((ROOT / "resources/schemas/scales.schema.json").read_text())
 # One value that is rounded otherwise would move the mean by far more.
 EXACTLY = {"rel": 1e-12}
 
@@ -26,8 +25,7 @@ def test_errors_are_those_of_the_definition(tmp_path, flags):
     x = activations((4, 12, 100))
     importance = importance_for(x)
     path = write_layers(tmp_path / "acts.h5", {"x": (x, importance)}, batches=2)
-    document = parse(cli("calibrate", path, *flags.split(), "-o", "-").stdout)
-    jsonschema.validate(document, SCHEMA)
+    document = exported(path, *flags.split(), "-o", "-")
     entry = document["layers"]["x"]
     assert (document["version"], entry["dynamic"], "scale" in entry) == (2, True, False)
     assert entry["mse"] == pytest.approx(mse(x, entry), **EXACTLY)
