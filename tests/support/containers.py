@@ -6,6 +6,15 @@ import json
 import numpy as np
 
 SAFETENSORS_KINDS = {"f": "F", "i": "I", "u": "U"}
+ONES = np.ones((2, 3), "f4")
+
+
+def whole_numbers(shape, seed=0):
+    """Their sums are exact in any order. A few stand out, so that a value in the wrong place shows."""
+    random = np.random.default_rng(seed)
+    values = random.integers(-8, 9, shape).astype("f4")
+    values.flat[random.integers(values.size, size=5)] = [50, -60, 70, -80, 90]
+    return values
 
 
 def npy_bytes(values, version=None):
@@ -54,3 +63,7 @@ def write_safetensors(stem, layers, dtype=None):
     path = stem.with_name(f"{stem.name}.safetensors")
     path.write_bytes(safetensors_bytes(header, b"".join(parts)))
     return path
+
+
+NUMPY_WRITERS = [write_tree, write_npz, write_deflated_npz]
+WRITERS = [*NUMPY_WRITERS, write_safetensors]

@@ -37,6 +37,11 @@ def report(command, *arguments, **options):
     return parse(cli(command, *arguments, "--json", **options).stdout)
 
 
+def refusal(*arguments):
+    error = report("inspect", *arguments, status=1)["error"]
+    return error["cause"], error["message"]
+
+
 def scales(*arguments, **options):
     return parse(cli("calibrate", *arguments, **options).stdout)["layers"]
 
