@@ -58,8 +58,7 @@ PrecisionComparison Run::comparePrecisions() const
 {
     WorkerPool pool(m_arguments.threads);
     ProgressLine line;
-    return calibscope::comparePrecisions(m_session, m_session.graph().matching(m_arguments.layers),
-                                         {pool, {}, &line.progress()});
+    return calibscope::comparePrecisions(m_session, namedLayers(), {pool, {}, &line.progress()});
 }
 
 Session Run::open()
@@ -79,10 +78,19 @@ Session Run::open()
     return sessionFor(m_arguments, std::move(project), methods, m_flagWarnings);
 }
 
+std::vector<LayerId> Run::namedLayers() const
+{
+    std::vector<LayerId> layers = m_session.graph().matching(m_arguments.layers);
+    if (layers.empty())
+        throw Error(Cause::NoLayers,
+                    fmt::format("No layer of {} matches {}.", dump().title(), join(m_arguments.layers, " or ")));
+    return layers;
+}
+
 std::vector<LayerRequest> Run::requests(bool diagnose) const
 {
     std::vector<LayerRequest> requests;
-    for (const LayerId layer : m_session.graph().matching(m_arguments.layers)) {
+    for (const LayerId layer : namedLayers()) {
         LayerRequest request = m_session.requestFor(layer, m_depth == ComparedMethods);
         request.exact = m_arguments.exact;
         request.diagnose = diagnose;
@@ -96,23 +104,20 @@ std::vector<LayerRequest> Run::requests(bool diagnose) const
         requests.push_back(m_depth <= StatisticsOnly ? LayerRequest::statisticsOf(request.slice)
                                                      : std::move(request));
     }
-    if (requests.empty())
-        throw Error(Cause::NoLayers,
-                    fmt::format("No layer of {} matches {}.", dump().title(), join(m_arguments.layers, " or ")));
     return requests;
 }
 
 Results Run::analyzeLayers(bool diagnose)
 {
-    const std::vector<LayerRequest> wanted = requests(diagnose);
     WorkerPool pool(m_arguments.threads);
     ProgressLine line;
     const Job job{pool, {}, &line.progress()};
     if (m_budget) {
-        m_planned = planWithin(*m_budget, m_session, m_session.graph().matching(m_arguments.layers), job);
+        m_planned = planWithin(*m_budget, m_session, namedLayers(), job);
         m_session = m_planned->session;
         return analyzeAgain(m_session.activations(), requests(diagnose), job, m_planned->known, std::equal_to());
     }
+    const std::vector<LayerRequest> wanted = requests(diagnose);
     if (m_depth != SummaryFile)
         return analyze(m_session.activations(), wanted, job);
     std::vector<LayerSlice> slices;

@@ -47,6 +47,7 @@ public:
 
 private:
     Session open();
+    std::vector<LayerId> namedLayers() const;
     std::vector<LayerRequest> requests(bool diagnose) const;
     Results analyzeLayers(bool diagnose);
     void reportWarnings();

@@ -21,14 +21,20 @@ std::vector<LayerId> layersOf(const Results& results)
     return layers;
 }
 
+std::vector<LayerRequest> choiceRequests(const Session& session, Layers layers)
+{
+    std::vector<LayerRequest> requests;
+    requests.reserve(layers.size());
+    for (const LayerId layer : layers)
+        requests.push_back(session.requestFor(layer, false));
+    return requests;
+}
+
 } // namespace
 
 Results chosenResults(const Session& session, Layers layers, const Results& known, const Job& job)
 {
-    std::vector<LayerRequest> requests;
-    for (const LayerId layer : layers)
-        requests.push_back(session.requestFor(layer, false));
-    return analyzeAgain(session.activations(), requests, job, known, hasSameChoice);
+    return analyzeAgain(session.activations(), choiceRequests(session, layers), job, known, hasSameChoice);
 }
 
 void predictRemedies(const Session& session, const Results& results, std::span<Finding> findings, const Job& job)
@@ -72,17 +78,20 @@ Planner plannerFor(const Session& session, const Results& results, const Job& jo
     });
 
     // 16 bits leave some error, and much of it if the method still clips.
-    const std::vector<LayerId> layers = layersOf(open);
-    Results after;
-    if (!session.plan().fallback().toFloat)
-        after =
-            chosenResults(session.edited([&](PlanEditor& editor) { editor.setPlanned(layers); }), layers, {}, job);
+    Indexed<LayerId, std::optional<Prediction>> after(session.dump().layers.size());
+    const bool toFloat = session.plan().fallback().toFloat;
+    if (!toFloat) {
+        const std::vector<LayerId> layers = layersOf(open);
+        const Session widened = session.edited([&](PlanEditor& editor) { editor.setPlanned(layers); });
+        analyze(widened.activations(), choiceRequests(widened, layers), job,
+                [&](const SharedResult& result) { after[result->layer()] = result->addedError(); });
+    }
 
     std::map<UnitId, double> byUnit;
-    for (size_t i = 0; i < open.size(); ++i) {
-        const Prediction now = *open[i]->addedError();
-        byUnit[open[i]->unit().id] +=
-            now.squared() - (after.empty() ? 0 : after[i]->addedError().value_or(now).squared());
+    for (const SharedResult& result : open) {
+        const Prediction now = *result->addedError();
+        byUnit[result->unit().id] +=
+            now.squared() - (toFloat ? 0 : after[result->layer()].value_or(now).squared());
     }
     std::vector<UnitGain> gains;
     gains.reserve(byUnit.size());
