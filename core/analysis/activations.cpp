@@ -62,7 +62,8 @@ Error withFilesPassedOver(const Error& error, std::span<const Path> inputs, std:
 
 Activations::Activations(std::span<const Path> inputs, const ReadOptions& options, const CacheBudget& budget,
                          const std::stop_token& stop)
-    : m_dump(open(inputs, options, stop)), m_cache(std::make_unique<AnalysisCache>(budget))
+    : m_dump(open(inputs, options, stop)),
+      m_cache(std::make_unique<AnalysisCache>(budget.forLayers(m_dump.layers.size())))
 {
     m_graphs.emplace_back(m_dump);
     if (m_dump.kernelRecords.roles) {

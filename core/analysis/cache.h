@@ -32,6 +32,13 @@ struct CacheBudget {
     size_t summaries = 0;
     size_t proposals = 0;
     size_t results = 0;
+
+    /// The results of very many layers need the room, and a scan of those finds no Summary left from the last one.
+    CacheBudget forLayers(size_t count) const
+    {
+        constexpr size_t bytesOfALayer = 8 << 10;
+        return {summaries - std::min(count * bytesOfALayer, summaries / 8 * 7), proposals, results};
+    }
 };
 
 /// What each stage has worked out about one dump.
