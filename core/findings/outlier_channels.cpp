@@ -28,8 +28,7 @@ void leaveOutTokens(const OutlierTokens& tokens, std::vector<Peak>& channels)
 void findOutlierChannels(const LayerFacts& layer, Observations& found)
 {
     constexpr double leastRatio = 8;
-    std::vector<Peak> peaks = peaksOf(layer.summary.extents[AxisRole::Channel]);
-    std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
+    std::vector<Peak> peaks = nonZeroPeaksOf(layer.summary.extents[AxisRole::Channel]);
     const OutlierTokens tokens = harmfulTokensOf(layer);
     leaveOutTokens(tokens, peaks);
     if (!layer.tensorQuantizer() || !layer.hasChannels() || layer.scheme.type.bits == 16 || peaks.size() < 2)

@@ -14,9 +14,7 @@ namespace calibscope {
 OutlierTokens::OutlierTokens(const AxisExtents& tokens)
 {
     constexpr double leastRatio = 8;
-    std::vector<Peak> all = peaksOf(tokens);
-    // Padding may be stored as zeros.
-    std::erase_if(all, [](const Peak& peak) { return peak.magnitude == 0; });
+    std::vector<Peak> all = nonZeroPeaksOf(tokens);
     if (all.size() < 4)
         return;
     median = medianOf(all);

@@ -29,6 +29,13 @@ std::vector<Peak> peaksOf(const AxisExtents& extents)
     return peaks;
 }
 
+std::vector<Peak> nonZeroPeaksOf(const AxisExtents& extents)
+{
+    std::vector<Peak> peaks = peaksOf(extents);
+    std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
+    return peaks;
+}
+
 std::vector<double> settlingCurve(const AxisExtents& samples)
 {
     std::vector<double> curve;

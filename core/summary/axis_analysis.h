@@ -14,6 +14,8 @@ struct Peak {
 
 /// The largest magnitude of each record that saw a value, largest first.
 std::vector<Peak> peaksOf(const AxisExtents& extents);
+/// Without those of dead channels, or of padding that is stored as zeros.
+std::vector<Peak> nonZeroPeaksOf(const AxisExtents& extents);
 
 /// `peaks` is sorted and not empty.
 inline double medianOf(const std::vector<Peak>& peaks)

@@ -32,8 +32,7 @@ std::array<QColor, 4> barColors()
 std::vector<Callout> outliersOf(const AxisExtents& channels, Range view, bool asMagnitudes)
 {
     constexpr size_t mostLabelled = 6;
-    std::vector<Peak> peaks = peaksOf(channels);
-    std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
+    std::vector<Peak> peaks = nonZeroPeaksOf(channels);
     if (peaks.size() < 2)
         return {};
     const double least = 4 * peaks[std::max<size_t>(peaks.size() / 4, 1)].magnitude;
@@ -87,8 +86,7 @@ QString ChannelRangePlot::prepareLayer(const LayerDetail& detail)
         range = {std::min(range.min, before()->range().min), std::max(range.max, before()->range().max)};
     const double margin = range.width() > 0 ? 0.08 * range.width() : 1;
     if (m_log && range.width() > 0) {
-        std::vector<Peak> peaks = peaksOf(detail.summary->extents[AxisRole::Channel]);
-        std::erase_if(peaks, [](const Peak& peak) { return peak.magnitude == 0; });
+        std::vector<Peak> peaks = nonZeroPeaksOf(detail.summary->extents[AxisRole::Channel]);
         setYAxis(0, {Axis::Log, {medianOf(peaks) / 30, 2 * range.peak()}, tr("largest magnitude")});
     } else {
         setYAxis(0, {Axis::Linear, {range.min - margin, range.max + margin}, tr("value range")});
