@@ -72,7 +72,7 @@ Cell nameCell(const Page& page, const LayerResult& result, std::span<const std::
     if (!findings.empty()) {
         const Severity severity = page.overview().marks[result.layer()];
         summary += fmt::format(R"(<span class="mark {}" title="{}">{}</span>)", nameOf(severity),
-                               escaped(join(findings, ", ")), severity == Severity::Serious ? "◆" : "▲");
+                               escaped(join(findings, ", ")), severity == Severity::Serious ? "▲" : "△");
     }
     return {details(
         summary,
@@ -180,8 +180,8 @@ std::string layersSection(const Page& page)
                     ? fmt::format("Click a name for details. Only the worst {} have a histogram. ", mostHistograms)
                     : "Click a name for its histogram and details. ");
     if (layersByTag.contains("with findings"))
-        legend += element("span", "mark serious", "◆") + " marks a serious finding, and " +
-                  element("span", "mark warning", "▲") + " a warning.";
+        legend += element("span", "mark serious", "▲") + " marks a serious finding, and " +
+                  element("span", "mark warning", "△") + " a warning.";
     std::string html = element("p", "note", legend);
     std::string methods;
     for (const std::string& label : page.session().plan().compared)
