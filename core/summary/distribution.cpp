@@ -42,9 +42,10 @@ std::vector<Cell> cellsOf(const SignedPart& part)
 {
     std::vector<Cell> cells;
     cells.reserve(part.keys.size() + part.extremes.size());
+    cells.resize(part.keys.size());
     for (size_t i = 0; i < part.keys.size(); ++i) {
         const uint32_t key = part.keys[i];
-        cells.push_back({bins::lowerEdge(key), bins::lowerEdge(key + 1), static_cast<double>(part.counts[i])});
+        cells[i] = {bins::lowerEdge(key), bins::lowerEdge(key + 1), static_cast<double>(part.counts[i])};
     }
     for (size_t left = part.extremes.size(); left > 0; --left) {
         if (--cells.back().count == 0)

@@ -30,9 +30,10 @@ void errorsByLevelCount(const Tail& tail, double scale, std::span<const double> 
             break;
     }
     tail.excessesAbove(errors.subspan(1, reached - 1));
+    double error = errors[0];
     for (size_t k = 1; k < reached; ++k)
-        errors[k] = errors[k - 1] - 2 * scale * (units[k] - units[k - 1]) * errors[k];
-    std::ranges::fill(errors.subspan(reached), errors[reached - 1]);
+        errors[k] = error -= 2 * scale * (units[k] - units[k - 1]) * errors[k];
+    std::ranges::fill(errors.subspan(reached), error);
 }
 
 ErrorCurve errorCurve(const Distribution& distribution, const Scheme& scheme, std::span<const Range> ranges)

@@ -20,19 +20,20 @@ std::vector<Region> regionsOf(std::span<const double> levels, Range unclipped, d
     const auto index = [&](size_t i) { return sign > 0 ? i : levels.size() - 1 - i; };
     const auto level = [&](size_t i) { return sign * levels[index(i)]; };
     const size_t last = levels.size() - 1;
-    std::vector<Region> regions;
-    regions.reserve(levels.size() + 2);
-    regions.push_back({sign > 0 ? unclipped.min : -unclipped.max, level(0), index(0), true});
+    std::vector<Region> regions(levels.size() + 2);
+    regions.front() = {sign > 0 ? unclipped.min : -unclipped.max, level(0), index(0), true};
     for (size_t i = 0; i < last; ++i)
-        regions.push_back({(level(i) + level(i + 1)) / 2, level(i), index(i), false});
-    regions.push_back({sign > 0 ? unclipped.max : -unclipped.min, level(last), index(last), false});
-    regions.push_back({std::numeric_limits<double>::infinity(), level(last), index(last), true});
+        regions[i + 1] = {(level(i) + level(i + 1)) / 2, level(i), index(i), false};
+    regions[last + 1] = {sign > 0 ? unclipped.max : -unclipped.min, level(last), index(last), false};
+    regions.back() = {std::numeric_limits<double>::infinity(), level(last), index(last), true};
     return regions;
 }
 
-/// Calls `visit(region, count, squaredError)` for each piece of a cell that lies in one region.
+/// Calls `visit(region, count, squaredError)` for each piece of a cell that lies in one region. It is inlined so
+/// that the caller's sums stay in registers.
 template <typename Visit>
-void visitPieces(std::span<const Cell> cells, std::span<const Region> regions, Visit visit)
+[[gnu::always_inline]] inline void visitPieces(std::span<const Cell> cells, std::span<const Region> regions,
+                                               Visit visit)
 {
     auto region = regions.begin();
     const auto visitPiece = [&](double low, double high, double count) {
@@ -89,15 +90,15 @@ Metrics Metrics::dividedBy(double count) const
 
 Metrics estimateMetrics(const Distribution& distribution, const Quantizer& quantizer)
 {
-    Metrics sums;
-    sums.signal =
-        distribution.negative.squaredDistanceAbove(0, 0) + distribution.positive.squaredDistanceAbove(0, 0);
+    double clipped = 0;
+    double clipping = 0;
+    double rounding = 0;
     const auto add = [&](const Region& region, double count, double squaredError) {
         if (region.clipped) {
-            sums.clipped += count;
-            sums.clippingMse += squaredError;
+            clipped += count;
+            clipping += squaredError;
         } else {
-            sums.roundingMse += squaredError;
+            rounding += squaredError;
         }
     };
     const std::vector<double> levels = quantizer.levels();
@@ -107,7 +108,9 @@ Metrics estimateMetrics(const Distribution& distribution, const Quantizer& quant
     visitPieces({&zeros, 1}, upward, add);
     visitPieces(distribution.positive.cells(), upward, add);
     visitPieces(distribution.negative.cells(), regionsOf(levels, quantizer.unclipped(), -1), add);
-    Metrics metrics = sums.dividedBy(distribution.count());
+    const double signal =
+        distribution.negative.squaredDistanceAbove(0, 0) + distribution.positive.squaredDistanceAbove(0, 0);
+    Metrics metrics = Metrics{signal, clipping, rounding, clipped}.dividedBy(distribution.count());
     if (distribution.weighted) {
         const Metrics weighted = estimateMetrics(*distribution.weighted, quantizer);
         metrics.predict(distribution.meanImportance * weighted.clippingMse,
