@@ -121,6 +121,26 @@ const Codec* findCodec(int id)
     throw Error(Cause::DamagedChunk, fmt::format("a chunk is damaged: {}.", how));
 }
 
+uint32_t fletcher32(Input bytes)
+{
+    // Sums of big-endian words modulo 65535, in which a non-zero multiple is written as 65535.
+    const auto reduce = [](uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 65535 + 1; };
+    uint64_t low = 0;
+    uint64_t high = 0;
+    while (!bytes.empty()) {
+        const Input run = bytes.first(std::min<size_t>(bytes.size(), size_t{1} << 20));
+        for (size_t i = 0; i < run.size(); i += 2) {
+            low += std::to_integer<uint64_t>(run[i]) << 8;
+            low += i + 1 < run.size() ? std::to_integer<uint64_t>(run[i + 1]) : 0;
+            high += low;
+        }
+        low = reduce(low);
+        high = reduce(high);
+        bytes = bytes.subspan(run.size());
+    }
+    return static_cast<uint32_t>(high << 16 | low);
+}
+
 void stripChecksum(Buffer& data)
 {
     const Input bytes = data.bytes();
@@ -188,26 +208,6 @@ void decodeChunk(std::span<const Filter> pipeline, uint32_t skipMask, Buffer& da
     }
     if (data.bytes().size() != size)
         throwDamaged(fmt::format("it holds {} bytes instead of {}", data.bytes().size(), size));
-}
-
-uint32_t fletcher32(std::span<const std::byte> bytes)
-{
-    // Sums of big-endian words modulo 65535, in which a non-zero multiple is written as 65535.
-    const auto reduce = [](uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 65535 + 1; };
-    uint64_t low = 0;
-    uint64_t high = 0;
-    while (!bytes.empty()) {
-        const Input run = bytes.first(std::min<size_t>(bytes.size(), size_t{1} << 20));
-        for (size_t i = 0; i < run.size(); i += 2) {
-            low += std::to_integer<uint64_t>(run[i]) << 8;
-            low += i + 1 < run.size() ? std::to_integer<uint64_t>(run[i + 1]) : 0;
-            high += low;
-        }
-        low = reduce(low);
-        high = reduce(high);
-        bytes = bytes.subspan(run.size());
-    }
-    return static_cast<uint32_t>(high << 16 | low);
 }
 
 } // namespace calibscope

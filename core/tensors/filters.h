@@ -51,6 +51,4 @@ void undoFilter(const Filter& filter, Buffer& data, Buffer& spare, size_t limit)
 /// Undoes a whole pipeline, except the filters whose bit is set in `skipMask`. The result has `size` bytes.
 void decodeChunk(std::span<const Filter> pipeline, uint32_t skipMask, Buffer& data, Buffer& spare, size_t size);
 
-uint32_t fletcher32(std::span<const std::byte> bytes);
-
 } // namespace calibscope
