@@ -47,6 +47,7 @@ def _speed_warning(model: Model, latency: dict[str, float], share: float | None)
     before, after = latency.values()
     message = f"{model.path} is slower than the float model: {after:.3g} ms against {before:.3g} ms"
     if share is not None and share < 0.9:
+        # The window has a button for that target, and cuts the advice off by its words.
         message += (
             f". Only {share:.0%} of its weights are in integer kernels, which on x86 need uint8 and do not "
             "support 16 bits; calibrate with --target onnxruntime-cpu"
