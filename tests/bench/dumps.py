@@ -52,6 +52,7 @@ WRITERS = {
     "few samples": activations(8, IMAGES),
     "ten times the samples": activations(8, (320, 64, 64, 64)),
     "20,000 layers": activations(20_000, (16, 1024)),
+    "20,000 layers with importance": activations(20_000, (16, 1024), importance=True),
     "one layer": activations(1, IMAGES),
     "80 stacked layers": activations(1, (1024, 80, 1024), chunks=(4, 80, 1024), shuffle=True, compression="gzip"),
 }
