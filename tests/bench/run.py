@@ -157,8 +157,8 @@ def main(build, folder, real_dumps):
     against_ourselves(cli, core, folder)
     searches(core, dump(folder, "one layer"))
     imports(cli, folder)
-    shown = {name: dump(folder, name) for name in ("float32", "importance", "20,000 layers", "20,000 layers with importance")}
-    window(build / "test-bin/bench_window", shown)
+    shown = ("float32", "importance", "20,000 layers", "20,000 layers with importance")
+    window(build / "test-bin/bench_window", {name: dump(folder, name) for name in shown})
 
 
 if __name__ == "__main__":
