@@ -150,6 +150,20 @@ def test_a_loop_that_swallows_a_write_error_does_not_make_a_whole_dump(tmp_path,
     assert "unfinished" in warning_codes(report("inspect", tmp_path / "a.h5"))
 
 
+def test_disk_space_is_reserved_once_and_not_again_for_each_layer(tmp_path, monkeypatch):
+    reserved, reserve = [], os.posix_fallocate
+
+    def record(descriptor, start, length):
+        reserved.append(length)
+        reserve(descriptor, start, length)
+
+    monkeypatch.setattr(os, "posix_fallocate", record)
+    model = torch.nn.Sequential(*(torch.nn.Tanh() for _ in range(200)))
+    with calibscope.capture(model, tmp_path / "a.h5"):
+        model(torch.ones(2, 1024))
+    assert 1 < sum(reserved) / (tmp_path / "a.h5").stat().st_size < 2
+
+
 def test_the_loop_may_change_the_working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     capture_ones("a.h5")

@@ -23,10 +23,12 @@ def _reserve(descriptor: int, folder: Path, size: int, more: int) -> None:
     more += more // 128 + _LEAST_SPARE_BYTES
     if shutil.disk_usage(folder).free < more + _MOST_SPARE_BYTES:
         raise OSError(errno.ENOSPC, "the disk is full")
+    # Only the part that is new, since reserving a range again takes time in proportion to its length.
+    start, end = os.fstat(descriptor).st_size, size + more + min(size // 4, _MOST_SPARE_BYTES)
     try:
         # This also meets a quota or a limit on file size, and other writers cannot take the space.
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(descriptor, size, more + min(size // 4, _MOST_SPARE_BYTES))
+        if start < end and hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(descriptor, start, end - start)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
             raise
