@@ -3,6 +3,7 @@
 import os
 import resource
 import zlib
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -135,6 +136,17 @@ def test_a_hundred_thousand_datasets_in_twenty_thousand_layers(tmp_path):
     layers = capped(tmp_path / "a.h5")["layers"]
     assert len(layers) == 20_000
     assert layers["l19999"]["sum"] == 15
+
+
+def test_the_names_of_a_wide_group_are_not_read_again_for_each_member(tmp_path):
+    def bytes_read():
+        """By this process, and by its children that have ended."""
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    dump = write_dump(tmp_path / "a.h5", {f"{'x' * 3000}{i}": np.float32([[1, 2]]) for i in range(2000)})
+    before = bytes_read()
+    assert len(capped(dump)["layers"]) == 2000
+    assert bytes_read() - before < 10 * dump.stat().st_size
 
 
 def test_a_group_of_ten_thousand_layers(tmp_path):

@@ -20,7 +20,13 @@ Handle readingProperties()
     cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
     check(H5Pget_mdc_config(properties, &cache));
     cache.set_initial_size = true;
-    cache.initial_size = cache.max_size = size_t{4} << 20;
+    cache.initial_size = cache.min_size = size_t{1} << 20;
+    cache.incr_mode = H5C_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    // It must still grow for one large entry: the names of a wide group would be read again for each member.
+    cache.flash_incr_mode = H5C_flash_incr__add_space;
+    cache.flash_multiple = 1.25;
+    cache.max_size = size_t{128} << 20;
     check(H5Pset_mdc_config(properties, &cache));
     return properties;
 }
