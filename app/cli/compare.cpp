@@ -79,20 +79,20 @@ Results sorted(const Run& run, const std::string& key)
     return results;
 }
 
-Json comparisonJson(const Run& run, const Results& results)
+Json layerToJson(const Run& run, const LayerResult& result)
 {
-    Json layers = Json::object();
-    for (const SharedResult& result : results) {
-        Json candidates = Json::array();
-        for (const Candidate& candidate : result->candidates)
-            candidates.push_back(candidateToJson(candidate, result->unit().scheme));
-        Json layer{{"candidates", std::move(candidates)}};
-        addRecipe(layer, *result);
-        if (const auto harm = harmOf(run, *result))
-            layer[harm->outdated ? "outdated_harm" : "harm"] = harm->error;
-        if (!result->failure)
-            appendMember(layers, run.infoOf(*result).name, std::move(layer));
-    }
+    Json candidates = Json::array();
+    for (const Candidate& candidate : result.candidates)
+        candidates.push_back(candidateToJson(candidate, result.unit().scheme));
+    Json layer{{"candidates", std::move(candidates)}};
+    addRecipe(layer, result);
+    if (const auto harm = harmOf(run, result))
+        layer[harm->outdated ? "outdated_harm" : "harm"] = harm->error;
+    return layer;
+}
+
+void printComparisonJson(const Run& run, const Results& results)
+{
     Json methods = Json::array();
     for (const MethodScore& score : run.overview().scores) {
         methods.push_back({{"method", score.label},
@@ -103,7 +103,8 @@ Json comparisonJson(const Run& run, const Results& results)
                            {"worst_sqnr_db", orNull(score.worstSqnrDb)}});
         addModelError(methods.back(), score.predicted);
     }
-    return {{"layers", std::move(layers)}, {"methods", std::move(methods)}};
+    run.printLayersJson(results, [&](const LayerResult& result) { return layerToJson(run, result); },
+                        {{"methods", std::move(methods)}});
 }
 
 std::vector<std::string> candidateCells(const Candidate& candidate, const Scheme& scheme, const Session& session)
@@ -197,7 +198,7 @@ ExitStatus compareCommand(const Arguments& arguments)
     const Run run(arguments, Run::ComparedMethods);
     const Results results = sorted(run, arguments.sort);
     if (arguments.json)
-        run.printJson(comparisonJson(run, results));
+        printComparisonJson(run, results);
     else
         print(comparisonText(run, results));
     return run.finish();

@@ -48,20 +48,16 @@ Json layerToJson(const Dump& dump, const LayerResult& result)
     return json;
 }
 
-Json inspectionJson(const Run& run)
+void printInspectionJson(const Run& run)
 {
-    Json layers = Json::object();
-    for (const SharedResult& result : run.results()) {
-        if (!result->failure)
-            appendMember(layers, run.infoOf(*result).name, layerToJson(run.dump(), *result));
-    }
     Json skipped = Json::object();
     for (const Skipped& item : run.dump().skipped)
         appendMember(skipped, item.path, skipCode(item.reason));
     Json others = Json::array();
     for (const Path& path : run.dump().otherFiles())
         others.push_back(validUtf8(path.string()));
-    return {{"layers", std::move(layers)}, {"skipped", std::move(skipped)}, {"other_files", std::move(others)}};
+    run.printLayersJson(run.results(), [&](const LayerResult& result) { return layerToJson(run.dump(), result); },
+                        {{"skipped", std::move(skipped)}, {"other_files", std::move(others)}});
 }
 
 std::string inspectionText(const Run& run)
@@ -92,7 +88,7 @@ ExitStatus inspectCommand(const Arguments& arguments)
 {
     const Run run(arguments, Run::StatisticsOnly);
     if (arguments.json)
-        run.printJson(inspectionJson(run));
+        printInspectionJson(run);
     else
         print(inspectionText(run));
     return run.finish();

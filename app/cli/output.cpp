@@ -54,7 +54,7 @@ Table::Table(std::vector<std::string> headings)
 
 void Table::add(const std::vector<std::string>& cells)
 {
-    std::ranges::transform(cells, std::back_inserter(m_rows.emplace_back()), printable);
+    std::ranges::transform(cells, m_rows.emplace_back(cells.size()).begin(), printable);
 }
 
 std::string Table::text() const

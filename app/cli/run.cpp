@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace calibscope::cli {
 namespace {
 
@@ -148,7 +150,7 @@ void Run::warn(Warning warning)
     m_overview.warnings.push_back(std::move(warning));
 }
 
-void Run::printJson(Json object, const Failures& failures) const
+Json Run::withProblems(Json object, const Failures& failures) const
 {
     Json failed = Json::object();
     for (const auto& [layer, failure] : failures)
@@ -157,7 +159,32 @@ void Run::printJson(Json object, const Failures& failures) const
     Json& warnings = object["warnings"] = Json::array();
     for (const Warning& warning : m_overview.warnings)
         warnings.push_back({{"code", warning.code}, {"layers", warning.layers}, {"message", warning.message}});
-    print(jsonText(object));
+    return object;
+}
+
+void Run::printJson(Json object, const Failures& failures) const
+{
+    print(jsonText(withProblems(std::move(object), failures)));
+}
+
+void Run::printLayersJson(const Results& results, const std::function<Json(const LayerResult&)>& describe,
+                          Json rest) const
+{
+    constexpr std::string_view opening = "{\n  \"layers\": {";
+    constexpr std::string_view closing = "\n  }\n}\n";
+    print(opening);
+    bool isFirst = true;
+    for (const SharedResult& result : results) {
+        if (result->failure)
+            continue;
+        // Written at its place in a document, for the indentation.
+        Json document;
+        document["layers"][infoOf(*result).name] = describe(*result);
+        const std::string text = jsonText(document);
+        print((std::exchange(isFirst, false) ? "" : ",") +
+              text.substr(opening.size(), text.size() - opening.size() - closing.size()));
+    }
+    print((isFirst ? "}," : "\n  },") + jsonText(withProblems(std::move(rest), m_overview.failures)).substr(1));
 }
 
 void Run::deliver(std::string_view content) const

@@ -36,6 +36,10 @@ public:
     /// Adds "failed" and "warnings", and prints the object.
     void printJson(Json object) const { printJson(std::move(object), m_overview.failures); }
     void printJson(Json object, const Failures& failures) const;
+    /// The same, after the member "layers". Each is printed as it is made, since all at once take several times
+    /// the memory of their results.
+    void printLayersJson(const Results& results, const std::function<Json(const LayerResult&)>& describe,
+                         Json rest) const;
     /// To the output file, or else to standard output.
     void deliver(std::string_view content) const;
     /// If it was asked for.
@@ -51,6 +55,7 @@ private:
     std::vector<LayerRequest> requests(bool diagnose) const;
     Results analyzeLayers(bool diagnose);
     void reportWarnings();
+    Json withProblems(Json object, const Failures& failures) const;
     bool writesFile() const { return !m_arguments.output.empty() && m_arguments.output != "-"; }
     void requireOutputReplaceable() const;
 
