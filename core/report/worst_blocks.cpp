@@ -30,7 +30,7 @@ std::vector<BlockFigures> worstBlocksOf(const ShortNames& names, std::span<const
     std::vector<BlockFigures> blocks;
     std::unordered_map<std::string_view, size_t> places;
     for (const SharedResult& result : results) {
-        const Candidate* chosen = result ? result->chosen() : nullptr;
+        const Candidate* chosen = result->chosen();
         if (!chosen || !chosen->isExportable() || !chosen->scaleFrom.empty())
             continue;
         const std::string_view name = names.topBlockOf(result->layer());

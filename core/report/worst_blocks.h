@@ -15,8 +15,7 @@ struct BlockFigures {
     std::optional<Prediction> predicted;
 };
 
-/// The first `most`, by predicted error if there is one, and then by SQNR. They point into the arguments, in which
-/// results may be null.
+/// The first `most`, by predicted error if there is one, and then by SQNR. They point into the arguments.
 std::vector<BlockFigures> worstBlocksOf(const ShortNames& names, std::span<const SharedResult> results,
                                         size_t most);
 

@@ -1,5 +1,7 @@
 #include "ui/document/calibration.h"
 
+#include "core/report/worst_blocks.h"
+
 namespace calibscope::ui {
 namespace {
 
@@ -20,6 +22,15 @@ std::vector<LayerRequest> outdatedAmong(const Calibration::Rows& rows, const Ses
             requests.push_back(std::move(request));
     }
     return requests;
+}
+
+std::optional<Verdict> verdictOn(const Graph& graph, const Results& results, const Overview& overview)
+{
+    const ShortNames names(graph);
+    const std::vector<BlockFigures> blocks = worstBlocksOf(names, results, 1);
+    if (blocks.empty())
+        return std::nullopt;
+    return Verdict{worstBlockText(blocks[0]), blocks[0].worst->layer(), causeOf(blocks[0], names, overview)};
 }
 
 } // namespace
@@ -56,6 +67,7 @@ void Calibration::restart()
     m_pending = count;
     m_unpublished.reset();
     m_digest.cancel();
+    m_verdict.reset();
     m_overview = m_session ? Overview{.warnings = overviewOf(*m_session, {}).warnings} : Overview{};
     emit wasReset();
     emit overviewChanged();
@@ -115,8 +127,10 @@ void Calibration::digest()
         std::erase_if(results, [&](const SharedResult& result) {
             return !complete && !(result && answers(result, tableRequest(session, result->layer())));
         });
-        job.post([this, overview = std::make_shared<Overview>(overviewOf(session, results))] {
+        const auto overview = std::make_shared<Overview>(overviewOf(session, results));
+        job.post([this, overview, verdict = verdictOn(session.graph(), results, *overview)] {
             m_overview = std::move(*overview);
+            m_verdict = verdict;
             emit overviewChanged();
         });
     });

@@ -9,6 +9,13 @@
 
 namespace calibscope::ui {
 
+/// Where to look first.
+struct Verdict {
+    std::string worstBlock; ///< With its figure.
+    LayerId worstLayer{};
+    const Finding* cause = nullptr; ///< One of the overview's.
+};
+
 /// Keeps every layer's result in step with the session. A job finds out what a change touches and redoes that, so
 /// the GUI thread sees only the layers whose results change.
 class Calibration : public QObject {
@@ -45,6 +52,8 @@ public:
     bool isSettled() const { return !isBusy() && !m_digest.isBusy(); }
     double progress() const { return m_progress->share(); }
     const Overview& overview() const { return m_overview; }
+    /// Changes with the overview. Empty if no layer has a scale.
+    const std::optional<Verdict>& verdict() const { return m_verdict; }
 
 signals:
     void aboutToReset();
@@ -68,6 +77,7 @@ private:
     std::optional<size_t> m_pending = 0;
     std::optional<std::pair<LayerId, LayerId>> m_unpublished;
     Overview m_overview;
+    std::optional<Verdict> m_verdict;
     std::shared_ptr<Progress> m_progress = std::make_shared<Progress>();
     QTimer m_ticker; ///< Results can come by the thousand each second, so views hear of them in batches.
     JobLane m_scan;

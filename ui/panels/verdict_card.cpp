@@ -1,6 +1,5 @@
 #include "ui/panels/verdict_card.h"
 
-#include "core/report/worst_blocks.h"
 #include "ui/common/text.h"
 #include "ui/document/document.h"
 
@@ -52,14 +51,12 @@ void VerdictCard::refresh()
     const Calibration& calibration = m_document.calibration();
     const Overview& overview = calibration.overview();
     const bool isKnown = calibration.isComplete() && !overview.marks.empty();
-    const std::vector<BlockFigures> blocks =
-        isKnown ? worstBlocksOf(m_document.names(), {calibration.rows().constData(), calibration.layerCount()}, 1)
-                : std::vector<BlockFigures>();
-    const Finding* cause = blocks.empty() ? nullptr : causeOf(blocks[0], m_document.names(), overview);
+    const std::optional<Verdict> verdict = isKnown ? calibration.verdict() : std::nullopt;
+    const Finding* cause = verdict ? verdict->cause : nullptr;
     QStringList texts{isKnown ? tr("No layer has a scale")
                               : tr("The worst block appears once all layers are read")};
-    if (!blocks.empty()) {
-        texts = {shown(worstBlockText(blocks[0])),
+    if (verdict) {
+        texts = {shown(verdict->worstBlock),
                  cause ? tr("Cause: %1").arg(shown(cause->title())) : tr("No finding names a cause there."),
                  cause ? tr("Remedy: %1").arg(shown(cause->action().empty() ? cause->advice() : cause->action()))
                        : QString(),
@@ -69,7 +66,7 @@ void VerdictCard::refresh()
         line->setText(texts.value(row++));
     setToolTip(plainTip(texts.join('\n')));
     setSeverity(cause ? cause->worst().severity : Severity::Hint);
-    m_worstLayer = blocks.empty() ? std::nullopt : std::optional(blocks[0].worst->layer());
+    m_worstLayer = verdict ? std::optional(verdict->worstLayer) : std::nullopt;
     m_open->setEnabled(m_worstLayer.has_value());
 }
 
