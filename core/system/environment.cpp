@@ -1,5 +1,6 @@
 #include "core/system/environment.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -14,6 +15,12 @@ bool isTerminal(std::FILE* stream)
 void setEnvironmentVariable(const char* name, const char* value)
 {
     ::setenv(name, value, 1);
+}
+
+void lowerThreadPriority()
+{
+    // On Linux each thread has a nice value of its own.
+    ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + 10);
 }
 
 std::filesystem::path resourceFolder()

@@ -2,7 +2,10 @@
 
 #include "core/formats/import.h"
 #include "core/plan/import_schemes.h"
+#include "core/system/environment.h"
 #include "ui/common/text.h"
+
+#include <future>
 
 namespace calibscope::ui {
 namespace {
@@ -30,6 +33,16 @@ bool hasSameLayers(const Session& before, const Session& after)
     };
     return before.dump().sampleCount == after.dump().sampleCount &&
            std::ranges::equal(before.dump().layers, after.dump().layers, {}, identity, identity);
+}
+
+/// Its threads fill every core, and must give way to the GUI thread.
+std::shared_ptr<WorkerPool> makeBackgroundPool()
+{
+    const auto make = [] {
+        lowerThreadPriority();
+        return std::make_shared<WorkerPool>();
+    };
+    return std::async(std::launch::async, make).get();
 }
 
 } // namespace
@@ -95,7 +108,8 @@ private:
     QString m_mergeKey;
 };
 
-Document::Document() = default;
+Document::Document() : m_pool(makeBackgroundPool()) {}
+
 Document::~Document() = default;
 
 const Plan& Document::plan() const

@@ -95,7 +95,7 @@ private:
     std::optional<Session> m_session;
     ShortNames m_names;
     MethodRegistry m_methods;
-    std::shared_ptr<WorkerPool> m_pool = std::make_shared<WorkerPool>();
+    std::shared_ptr<WorkerPool> m_pool;
     ProjectFile m_file;
     std::optional<Project> m_saved;
     Calibration m_calibration{m_session, m_pool};

@@ -1,6 +1,7 @@
 #include "ui/jobs/job_lane.h"
 
 #include "core/base/error.h"
+#include "core/system/environment.h"
 #include "ui/common/text.h"
 
 namespace calibscope::ui {
@@ -26,6 +27,7 @@ void JobLane::start(std::function<void(const Job&)> work)
         });
     };
     *thread = std::jthread([=, this, work = std::move(work)](const std::stop_token& stop) mutable {
+        lowerThreadPriority();
         try {
             work({stop, post});
         } catch (const Cancelled&) {
