@@ -33,11 +33,13 @@ struct CacheBudget {
     size_t proposals = 0;
     size_t results = 0;
 
-    /// The results of very many layers need the room, and a scan of those finds no Summary left from the last one.
+    /// The results of very many layers need the room, and a scan of those finds nothing left from the last one.
     CacheBudget forLayers(size_t count) const
     {
-        constexpr size_t bytesOfALayer = 8 << 10;
-        return {summaries - std::min(count * bytesOfALayer, summaries / 8 * 7), proposals, results};
+        const auto less = [count](size_t budget, size_t bytesPerLayer) {
+            return budget - std::min(count * bytesPerLayer, budget / 8 * 7);
+        };
+        return {less(summaries, 8 << 10), less(proposals, 2 << 10), results};
     }
 };
 
