@@ -92,17 +92,25 @@ std::optional<std::pair<Range, double>> HistogramBars::binAt(double x) const
 
 void HistogramBars::paint(QPainter& painter, const Frame& frame, const QColor& color, Range only) const
 {
-    painter.save();
-    painter.setRenderHint(QPainter::Antialiasing, false);
+    // One shape, since Qt hands every tall translucent fill to other threads and waits for them.
+    QPolygonF shape;
     for (size_t i = 0; i < m_counts.size(); ++i) {
         const double low = std::max(m_edges[i], only.min);
         const double high = std::min(m_edges[i + 1], only.max);
-        if (m_counts[i] > 0 && low < high) {
-            painter.fillRect(QRectF(QPointF(std::round(frame.pixelX(low)), topOf(frame, m_counts[i])),
-                                    QPointF(std::round(frame.pixelX(high)), frame.rect.bottom())),
-                             color);
+        if (low < high) {
+            const double top = topOf(frame, m_counts[i]);
+            shape << QPointF(std::round(frame.pixelX(low)), top) << QPointF(std::round(frame.pixelX(high)), top);
         }
     }
+    if (shape.empty())
+        return;
+    shape << QPointF(shape.last().x(), frame.rect.bottom());
+    shape << QPointF(shape.first().x(), frame.rect.bottom());
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing, false);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(color);
+    painter.drawPolygon(shape);
     painter.restore();
 }
 
