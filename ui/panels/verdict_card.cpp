@@ -12,12 +12,11 @@ namespace {
 QString caveatOf(const Overview& overview)
 {
     if (!overview.predicted)
-        return QObject::tr("SQNR is a proxy. For the output error, capture with importance.");
+        return QObject::tr("SQNR is a proxy. Capture importance to predict errors.");
     if (overview.predicted->coarse)
-        return QObject::tr("≈ marks a coarse prediction, which may be several times off.");
-    return overview.predicted->unreliable
-               ? QObject::tr("Errors add in squares. Heavy clipping makes those with ? unreliable.")
-               : QObject::tr("Errors are predicted, relative to the output, and add in squares.");
+        return QObject::tr("≈ marks a prediction that may be several times off.");
+    return overview.predicted->unreliable ? QObject::tr("? marks predictions that clipping makes unreliable.")
+                                          : QObject::tr("Errors are predicted, and add in squares.");
 }
 
 } // namespace
