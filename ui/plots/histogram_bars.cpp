@@ -90,22 +90,30 @@ std::optional<std::pair<Range, double>> HistogramBars::binAt(double x) const
     return std::pair(Range{m_edges[above - 1], m_edges[above]}, m_counts[above - 1]);
 }
 
-void HistogramBars::paint(QPainter& painter, const Frame& frame, const QColor& color, Range only) const
+QPolygonF HistogramBars::outline(const Frame& frame, Range only) const
 {
-    // One shape, since Qt hands every tall translucent fill to other threads and waits for them.
-    QPolygonF shape;
+    QPolygonF steps;
     for (size_t i = 0; i < m_counts.size(); ++i) {
         const double low = std::max(m_edges[i], only.min);
         const double high = std::min(m_edges[i + 1], only.max);
         if (low < high) {
             const double top = topOf(frame, m_counts[i]);
-            shape << QPointF(std::round(frame.pixelX(low)), top) << QPointF(std::round(frame.pixelX(high)), top);
+            steps << QPointF(frame.pixelX(low), top) << QPointF(frame.pixelX(high), top);
         }
     }
+    return steps;
+}
+
+void HistogramBars::paint(QPainter& painter, const Frame& frame, const QColor& color, Range only) const
+{
+    // One shape, since Qt hands every tall translucent fill to other threads and waits for them.
+    QPolygonF shape = outline(frame, only);
     if (shape.empty())
         return;
     shape << QPointF(shape.last().x(), frame.rect.bottom());
     shape << QPointF(shape.first().x(), frame.rect.bottom());
+    for (QPointF& corner : shape)
+        corner.setX(std::round(corner.x()));
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing, false);
     painter.setPen(Qt::NoPen);
@@ -116,13 +124,8 @@ void HistogramBars::paint(QPainter& painter, const Frame& frame, const QColor& c
 
 void HistogramBars::paintOutline(QPainter& painter, const Frame& frame, const QColor& color) const
 {
-    QPolygonF outline;
-    for (size_t i = 0; i < m_counts.size(); ++i) {
-        const double y = topOf(frame, m_counts[i]);
-        outline << QPointF(frame.pixelX(m_edges[i]), y) << QPointF(frame.pixelX(m_edges[i + 1]), y);
-    }
     painter.setPen(QPen(color, 1));
-    painter.drawPolyline(outline);
+    painter.drawPolyline(outline(frame, {-HUGE_VAL, HUGE_VAL}));
 }
 
 QString describeBin(const HistogramBars& bars, double x)

@@ -33,6 +33,8 @@ public:
     void paintOutline(QPainter& painter, const Frame& frame, const QColor& color) const;
 
 private:
+    QPolygonF outline(const Frame& frame, Range only) const;
+
     std::vector<double> m_edges;
     std::vector<double> m_counts;
 };
